@@ -1,0 +1,13 @@
+import { definePlugin } from "../../src/index.ts";
+import { writtenText } from "../shared/written-text.ts";
+
+/** Adds the written part of the previous summary, whoever wrote it. Computed sections are made afresh each time. */
+export default definePlugin({
+	name: "previous-checkpoint",
+	apply(hooks) {
+		hooks.collect.tap((span, { session }) => {
+			const entry = session.context[0]?.sourceEntry;
+			return entry?.type === "compaction" ? { ...span, previous: writtenText(entry) } : span;
+		});
+	},
+});

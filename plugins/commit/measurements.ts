@@ -1,0 +1,26 @@
+import { definePlugin } from "../../src/index.ts";
+import { renderItem } from "../shared/transcript.ts";
+
+function sum(sizes: readonly number[]): number {
+	return sizes.reduce((total, size) => total + size, 0);
+}
+
+/** Records in `details` how large the history, its transcript and the checkpoint were, and what it took. */
+export default definePlugin({
+	name: "measurements",
+	apply(hooks) {
+		hooks.dedupe.before((items, run) => {
+			run.record({ sourceChars: sum(items.map(({ text }) => text.length)), stretches: 1 });
+		});
+		hooks.commit.after((checkpoint, run) => ({
+			...checkpoint,
+			details: {
+				...checkpoint.details,
+				serializedChars: sum(run.stretches.flatMap(({ items }) => items.map((item) => renderItem(item).length))),
+				summaryChars: checkpoint.summary.length,
+				attempts: run.attempts,
+				durationMs: run.elapsedMs,
+			},
+		}));
+	},
+});

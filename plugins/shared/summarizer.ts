@@ -1,0 +1,63 @@
+/** Which model summarizes, and how much one request to it may hold. */
+import { type Api, clampThinkingLevel, type Model, type ModelThinkingLevel } from "@earendil-works/pi-ai";
+import type { Run, SessionView } from "../../src/index.ts";
+
+/** Below the body limit of common gateways, about 4.5 MB. */
+export const MAX_REQUEST_BYTES = 3_500_000;
+/** A lower `maxRequestBytes` is a wish to compact early, not a body limit, and would shred the transcript. */
+const SMALLEST_GATEWAY_BYTES = 64_000;
+export const BYTES_PER_TOKEN = 3;
+
+export interface Target {
+	readonly model: Model<Api>;
+	readonly thinkingLevel: ModelThinkingLevel;
+}
+
+export function modelName(model: Model<Api>): string {
+	return `${model.provider}/${model.id}`;
+}
+
+export function isSameModel(a: Model<Api> | undefined, b: Model<Api> | undefined): boolean {
+	return !!a && !!b && modelName(a) === modelName(b);
+}
+
+/** Looks up `provider/model`. Only the first slash separates: model ids may contain more. */
+export function findModel(models: SessionView["models"], name: string): Model<Api> | undefined {
+	const slash = name.indexOf("/");
+	return slash < 0 ? undefined : models.find(name.slice(0, slash), name.slice(slash + 1));
+}
+
+/** The configured summarizer; the session's model if the settings say `inherit` or name one that Pi does not know. */
+export function summarizerOf({ settings, session }: Pick<Run, "settings" | "session">): Target | undefined {
+	const model = findModel(session.models, settings.model) ?? session.model;
+	const level = settings.thinkingLevel === "inherit" ? session.thinkingLevel : settings.thinkingLevel;
+	return model && { model, thinkingLevel: clampThinkingLevel(model, level) };
+}
+
+/** The tokens planned for the answer. Many models list an output limit as large as their window. */
+export function outputAllowance(model: Model<Api>, { settings }: Pick<Run, "settings">): number {
+	const limit = Math.min(model.maxTokens, settings.maxSummaryTokens ?? Infinity);
+	return Math.floor(Math.min(limit, model.contextWindow > 0 ? model.contextWindow / 4 : limit));
+}
+
+/** The most bytes that a request to `model` may hold, prompt included. */
+export function requestCapacity(model: Model<Api>, run: Pick<Run, "settings">): number {
+	const byWindow =
+		model.contextWindow > 0 ? (model.contextWindow - outputAllowance(model, run)) * BYTES_PER_TOKEN : Infinity;
+	const byGateway = Math.max(run.settings.maxRequestBytes ?? Infinity, SMALLEST_GATEWAY_BYTES);
+	return Math.min(MAX_REQUEST_BYTES, byGateway, byWindow);
+}
+
+/** The size of a value in a JSON request body. */
+export function jsonBytes(value: unknown): number {
+	return Buffer.byteLength(JSON.stringify(value));
+}
+
+/**
+ * The model with its output limit set to `tokens`. Pi would otherwise hold back 4,096 tokens of the window on top of
+ * our own cautious count, which leaves an 8k model no room to answer.
+ */
+export function withOutputLimit(model: Model<Api>, tokens: number): Model<Api> {
+	const contextWindow = model.contextWindow > 0 ? model.contextWindow + 4096 : 0;
+	return { ...model, contextWindow, maxTokens: Math.max(1, Math.floor(Math.min(model.maxTokens, tokens))) };
+}

@@ -1,0 +1,33 @@
+/** The text form in which a summarizer reads the conversation. */
+import { escapeTags, head, type Item, oneLine } from "../../src/index.ts";
+import { commandOf, pathOf } from "./tools.ts";
+
+function timeOf(timestamp: number): string | undefined {
+	return new Date(timestamp).toJSON()?.slice(0, 19).replace("T", " ");
+}
+
+function attribute(name: string, value: string | number | undefined): string {
+	return value === undefined ? "" : ` ${name}="${head(oneLine(head(String(value), 200)), 80).replace(/["<>]/g, "'")}"`;
+}
+
+export function renderItem(item: Item): string {
+	const { kind, tool, failed, repeats } = item;
+	const isOutput = kind === "result" || kind === "shell";
+	const attributes = [
+		attribute("kind", kind),
+		attribute("tool", kind === "shell" ? undefined : tool?.name),
+		attribute("type", item.customType),
+		// Its call may have been folded into an earlier copy.
+		attribute("of", kind === "result" ? (pathOf(item) ?? commandOf(item)) : undefined),
+		attribute("status", failed ? "FAILED" : undefined),
+		// Times let the reader place the last copy of a repeated entry among the others.
+		attribute("at", kind === "user" || isOutput ? timeOf(item.timestamp) : undefined),
+		attribute("copies", repeats?.copies),
+		attribute("last", repeats && timeOf(repeats.lastTimestamp)),
+	];
+	return `<entry${attributes.join("")}>\n${escapeTags(item.text)}\n</entry>\n`;
+}
+
+export function renderTranscript(items: readonly Item[]): string {
+	return items.map(renderItem).join("");
+}

@@ -1,0 +1,130 @@
+import { getSupportedThinkingLevels } from "@earendil-works/pi-ai";
+import { Type } from "typebox";
+import {
+	type Attempt,
+	type Draft,
+	definePlugin,
+	type Failure,
+	type ModelRequest,
+	type Run,
+	type Rung,
+	type RungInput,
+	type Stretch,
+} from "../../src/index.ts";
+import { MIN_STRETCH_BYTES, pack, transcriptBytes } from "../shared/packing.ts";
+import {
+	BYTES_PER_TOKEN,
+	findModel,
+	jsonBytes,
+	outputAllowance,
+	requestCapacity,
+	withOutputLimit,
+} from "../shared/summarizer.ts";
+
+/** The stretch has to be split before it can be summarized. */
+const TOO_LARGE = Symbol("too large");
+
+function isDenied(run: Run): boolean {
+	return run.failures.some(({ kind }) => kind === "denied");
+}
+
+/** Folds the stretches into one checkpoint, oldest first, climbing the rungs for each. */
+class Ladder {
+	readonly #run: Run;
+	readonly #rungs: readonly Rung[];
+	readonly #timeoutMs: number;
+	/** Once the provider has counted more tokens than we did, our estimate of the room for output is void too. */
+	#hasOverflowed = false;
+
+	constructor(run: Run, rungs: readonly Rung[], timeoutMs: number) {
+		this.#run = run;
+		this.#rungs = rungs;
+		this.#timeoutMs = timeoutMs;
+	}
+
+	async fold(stretches: readonly Stretch[]): Promise<Draft | undefined> {
+		let queue = [...stretches];
+		let draft: Draft | undefined;
+		let done = 0;
+		for (let stretch = queue[0]; stretch; stretch = queue[0]) {
+			this.#run.progress(`stretch ${done + 1}/${done + queue.length}`);
+			const previous = draft
+				? [draft.text, ...(draft.sections ?? []).map(({ body }) => body)].join("\n\n")
+				: this.#run.span.previous;
+			const outcome = await this.#climb({ stretch, previous, isLast: queue.length === 1 });
+			if (!outcome) return undefined;
+			if (outcome === TOO_LARGE) {
+				// The later stretches would be refused too, so all are packed again at the smaller size.
+				const remaining = queue.flatMap(({ items }) => items);
+				queue = pack(remaining, Math.max(MIN_STRETCH_BYTES, transcriptBytes(stretch.items) * 0.55));
+				continue;
+			}
+			draft = outcome;
+			done++;
+			queue.shift();
+		}
+		this.#run.record({ stretches: done });
+		return draft;
+	}
+
+	async #climb(input: Omit<RungInput, "failures">): Promise<Draft | typeof TOO_LARGE | undefined> {
+		const canSplit = transcriptBytes(input.stretch.items) > MIN_STRETCH_BYTES;
+		const failures: Failure[] = [];
+		for (const rung of this.#rungs) {
+			if (isDenied(this.#run)) return undefined;
+			const built = await rung.build({ ...input, failures });
+			if (!built) continue;
+			const request = { name: rung.name, timeoutMs: this.#timeoutMs, ...built };
+			// A rung that sends more than one message chose how much to send; the next may fit where it did not.
+			const isPlainText = request.context.messages.length === 1;
+			const bytes = isPlainText ? jsonBytes(request.context) : undefined;
+			if (canSplit && (bytes ?? 0) > requestCapacity(request.model, this.#run)) return TOO_LARGE;
+			const { draft, failure } = await this.#try(this.#limitOutput(request, bytes), input);
+			if (draft) return draft;
+			if (failure?.kind === "overflow" && isPlainText) {
+				this.#hasOverflowed = true;
+				if (canSplit) return TOO_LARGE;
+			}
+			if (failure) failures.push(failure);
+		}
+		return undefined;
+	}
+
+	async #try(request: ModelRequest, { stretch, isLast }: Omit<RungInput, "failures">): Promise<Attempt> {
+		const partial = isLast ? undefined : stretch;
+		const attempt = await this.#run.attempt(request, partial);
+		const { failure } = attempt;
+		const lowest = getSupportedThinkingLevels(request.model).find((level) => level !== "off");
+		const mustThink = failure?.kind === "rejected" && /think|reason|effort/i.test(failure.message);
+		if (!mustThink || request.thinkingLevel !== "off" || !lowest) return attempt;
+		return this.#run.attempt({ ...request, thinkingLevel: lowest }, partial);
+	}
+
+	#limitOutput(request: ModelRequest, bytes: number | undefined): ModelRequest {
+		const { model } = request;
+		const options = { maxTokens: this.#run.settings.maxSummaryTokens, ...request.options };
+		if (bytes === undefined || model.contextWindow <= 0) return { ...request, options };
+		const allowance = outputAllowance(model, this.#run);
+		const room = this.#hasOverflowed ? allowance : Math.max(allowance, model.contextWindow - bytes / BYTES_PER_TOKEN);
+		return { ...request, options, model: withOutputLimit(model, room) };
+	}
+}
+
+/** Summarizes stretch by stretch, trying the rungs of the `attempts` hook in order until one gives a valid draft. */
+export default definePlugin({
+	name: "ladder",
+	options: Type.Object({
+		attemptTimeoutMs: Type.Integer({ default: 600_000, minimum: 1, description: "How long one attempt may take." }),
+	}),
+	apply(hooks, { attemptTimeoutMs }) {
+		hooks.summarize.tap(async (stretches, run) => {
+			const { model } = run.settings;
+			if (model !== "inherit" && !findModel(run.session.models, model)) {
+				run.warn(
+					`Pi does not know the compaction model ${model}, so the session's model was used. See /compaction-model.`,
+				);
+			}
+			return new Ladder(run, await run.rungs(), attemptTimeoutMs).fold(stretches);
+		});
+	},
+});

@@ -1,0 +1,40 @@
+import fileLists from "../plugins/annotate/file-lists.ts";
+import stretches from "../plugins/chunk/stretches.ts";
+import conversation from "../plugins/collect/conversation.ts";
+import previousCheckpoint from "../plugins/collect/previous-checkpoint.ts";
+import checkpoint from "../plugins/commit/checkpoint.ts";
+import measurements from "../plugins/commit/measurements.ts";
+import exactRepeats from "../plugins/dedupe/exact-repeats.ts";
+import terminalNoise from "../plugins/excerpt/terminal-noise.ts";
+import thinkingExcerpts from "../plugins/excerpt/thinking-excerpts.ts";
+import toolExcerpts from "../plugins/excerpt/tool-excerpts.ts";
+import ladder from "../plugins/summarize/ladder.ts";
+import textTranscript from "../plugins/summarize/text-transcript.ts";
+import finishedAnswer from "../plugins/validate/finished-answer.ts";
+import identifiers from "../plugins/validate/identifiers.ts";
+import retainedIdentifiers from "../plugins/validate/retained-identifiers.ts";
+import sixSections from "../plugins/validate/six-sections.ts";
+import { byName, definePreset } from "../src/index.ts";
+
+/** A six-section checkpoint by a model, with a computed record of files, worktree and background jobs. */
+export default definePreset({
+	onFailure: "cancel",
+	plugins: byName(
+		conversation,
+		previousCheckpoint,
+		exactRepeats,
+		terminalNoise,
+		toolExcerpts,
+		thinkingExcerpts,
+		stretches,
+		textTranscript,
+		ladder,
+		identifiers,
+		finishedAnswer,
+		sixSections,
+		retainedIdentifiers,
+		fileLists,
+		checkpoint,
+		measurements,
+	),
+});

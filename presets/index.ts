@@ -1,0 +1,6 @@
+import type { PresetRegistry } from "../src/config/preset.ts";
+
+/** The built-in presets. Pi loads only the plugins of the one in use. */
+export const presets: PresetRegistry = {
+	default: () => import("./default.ts"),
+};

@@ -1,0 +1,59 @@
+/** Everything that the user sees of a compaction while and after it runs. */
+import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { formatCost, formatCount, formatDuration } from "../format.ts";
+import type { Checkpoint } from "../pipeline/data.ts";
+import type { Progress } from "../pipeline/job.ts";
+import type { PipelineRecord } from "../pipeline/record.ts";
+import { oneLine, plainText } from "../text.ts";
+import type { NoticeLevel } from "./host.ts";
+
+const STATUS_KEY = "smart-compaction";
+
+/** Pi's API throws once its session has ended. From a timer or a background promise, that would end Pi. */
+export function unlessEnded(action: () => void): void {
+	try {
+		action();
+	} catch {
+		// There is no session left to tell.
+	}
+}
+
+export function notify(ctx: ExtensionContext, message: string, level: NoticeLevel = "info"): void {
+	unlessEnded(() => {
+		if (ctx.hasUI) ctx.ui.notify(plainText(message), level);
+		else if (level !== "info") process.stderr.write(`${plainText(message)}\n`);
+	});
+}
+
+/** The status line of a running compaction, redrawn every second. */
+export class ProgressLine {
+	readonly #ctx: ExtensionContext;
+	readonly #startedAt = performance.now();
+	readonly #timer = setInterval(() => this.update({}), 1000).unref();
+	#progress: Progress = {};
+
+	constructor(ctx: ExtensionContext) {
+		this.#ctx = ctx;
+		this.update({});
+	}
+
+	update(change: Progress): void {
+		this.#progress = { ...this.#progress, ...change };
+		const { phrase, attempt, model } = this.#progress;
+		const seconds = Math.floor((performance.now() - this.#startedAt) / 1000);
+		const parts = ["Compacting", phrase, attempt && `attempt ${attempt}`, model, `${seconds} s`];
+		unlessEnded(() => this.#ctx.ui.setStatus(STATUS_KEY, oneLine(parts.filter(Boolean).join(" · "))));
+	}
+
+	clear(): void {
+		clearInterval(this.#timer);
+		unlessEnded(() => this.#ctx.ui.setStatus(STATUS_KEY, undefined));
+	}
+}
+
+/** The one line that follows a compaction. */
+export function outcomeLine({ tokensBefore, details }: Checkpoint): string {
+	const { tokensAfter, durationMs, usage, reason } = details.pipeline as PipelineRecord;
+	const time = `${formatDuration(durationMs)}${reason === "background" ? " in the background" : ""}`;
+	return `Compacted ${formatCount(tokensBefore)} → ${formatCount(tokensAfter)} tokens · ${time} · ${formatCost(usage.cost.total)}`;
+}

@@ -1,0 +1,139 @@
+/** The extension in one Pi session: it keeps the pipeline in step with the settings and answers Pi's compactions. */
+import { join } from "node:path";
+import type {
+	ExtensionAPI,
+	ExtensionContext,
+	SessionBeforeCompactEvent,
+	SessionBeforeCompactResult,
+} from "@earendil-works/pi-coding-agent";
+import { compose } from "../config/compose.ts";
+import type { PresetRegistry } from "../config/preset.ts";
+import { messageOf } from "../pipeline/errors.ts";
+import { Pipeline } from "../pipeline/pipeline.ts";
+import { schemaDefaults } from "../schema.ts";
+import { JsonFile } from "../settings/json-file.ts";
+import { type Settings, settingsSchema } from "../settings/schema.ts";
+import { Compactor } from "./compactor.ts";
+import { Connection } from "./connection.ts";
+import { notify } from "./notices.ts";
+
+const DEFAULT_SETTINGS = schemaDefaults(settingsSchema) as Settings;
+
+export interface RuntimeOptions {
+	readonly presets: PresetRegistry;
+	readonly agentDir: string;
+	/** Command-line flags, which take precedence over the settings file. */
+	readonly overrides?: Partial<Settings>;
+}
+
+export class Runtime {
+	readonly agentDir: string;
+	readonly presets: PresetRegistry;
+	readonly settingsFile: JsonFile<Settings>;
+	readonly compactor: Compactor;
+	settings: Settings = DEFAULT_SETTINGS;
+	connection: Connection | undefined;
+	/** Why nothing can be compacted, while the settings or the config are broken. */
+	problem: string | undefined;
+	readonly #pi: ExtensionAPI;
+	readonly #overrides: Partial<Settings>;
+	#connectedFor: string | undefined;
+	#reportedProblem: string | undefined;
+	#refreshing: Promise<void> = Promise.resolve();
+	#stopAnswering: (() => void) | undefined;
+	#ended = false;
+
+	constructor(pi: ExtensionAPI, { presets, agentDir, overrides = {} }: RuntimeOptions) {
+		this.#pi = pi;
+		this.#overrides = overrides;
+		this.presets = presets;
+		this.agentDir = agentDir;
+		this.settingsFile = new JsonFile(join(agentDir, "smart-compaction.json"), settingsSchema);
+		this.compactor = new Compactor(pi, () => this.settings);
+
+		// The settings are checked at their first use, which keeps the validator out of Pi's start-up.
+		pi.on("session_start", (_event, ctx) => this.#refreshAndReport(ctx, { unchecked: true }));
+		pi.on("before_agent_start", (_event, ctx) => this.#refreshAndReport(ctx));
+		pi.on("agent_settled", () => this.compactor.backOff.runEnded());
+		pi.on("session_shutdown", () => {
+			this.#ended = true;
+			this.connection?.close();
+		});
+		this.#answerCompactionsLast();
+	}
+
+	/** Reads the settings again, and swaps the plugins if the preset changed. A failure becomes `problem`. */
+	refresh(ctx: ExtensionContext, { unchecked = false, recompose = false } = {}): Promise<void> {
+		this.#refreshing = this.#refreshing.then(async () => {
+			try {
+				const stored = unchecked ? this.settingsFile.peek() : await this.settingsFile.read();
+				this.settings = { ...DEFAULT_SETTINGS, ...stored, ...this.#overrides };
+				const wanted = JSON.stringify([this.settings.preset, this.settings.enabled]);
+				if (recompose || wanted !== this.#connectedFor) await this.#connect(ctx, wanted);
+				this.problem = undefined;
+			} catch (error) {
+				this.problem = messageOf(error);
+			}
+		});
+		return this.#refreshing;
+	}
+
+	async updateSettings(changes: Partial<Settings>, ctx: ExtensionContext): Promise<void> {
+		await this.settingsFile.update(changes);
+		await this.refresh(ctx);
+	}
+
+	async #refreshAndReport(ctx: ExtensionContext, options?: { unchecked: boolean }): Promise<void> {
+		await this.refresh(ctx, options);
+		if (this.problem && this.problem !== this.#reportedProblem && this.settings.enabled) {
+			notify(ctx, `Compaction cannot run. ${this.problem}`, "error");
+		}
+		this.#reportedProblem = this.problem;
+	}
+
+	async #connect(ctx: ExtensionContext, wanted: string): Promise<void> {
+		this.connection?.close();
+		this.connection = undefined;
+		this.#connectedFor = undefined;
+		const { presets, agentDir, settings } = this;
+		const pipeline = new Pipeline(await compose({ presets, agentDir, preset: settings.preset, ctx }));
+		if (this.#ended) return;
+		const connection = new Connection(pipeline, this);
+		connection.open(this.#pi, ctx);
+		this.connection = connection;
+		this.#connectedFor = wanted;
+		this.#answerCompactionsLast();
+	}
+
+	/** Pi calls handlers in order, and plugins need to hear of a compaction before it has run. */
+	#answerCompactionsLast(): void {
+		this.#stopAnswering?.();
+		this.#stopAnswering = this.#pi.on("session_before_compact", (event, ctx) =>
+			// If this handler threw, Pi would run its own summarizer.
+			this.#answer(event, ctx).catch((error: unknown) => {
+				notify(ctx, `Compaction cancelled; the conversation is unchanged. ${messageOf(error)}`, "error");
+				return { cancel: true };
+			}),
+		);
+	}
+
+	async #answer(
+		event: SessionBeforeCompactEvent,
+		ctx: ExtensionContext,
+	): Promise<SessionBeforeCompactResult | undefined> {
+		const { reason, signal, customInstructions: instructions, preparation } = event;
+		await this.refresh(ctx);
+		if (!this.settings.enabled) return undefined;
+		const { connection, compactor, problem } = this;
+		const handsOver = connection?.pipeline.composition.onFailure === "pi";
+		if (reason === "threshold" && !handsOver && compactor.isPaused(ctx)) return { cancel: true };
+		if (problem || !connection) {
+			compactor.reportCancel(ctx, problem ?? "The session has ended.");
+			return { cancel: true };
+		}
+		const { firstKeptEntryId } = preparation;
+		const compaction = await compactor.compact(connection, ctx, { reason, firstKeptEntryId, instructions, signal });
+		if (compaction) return { compaction };
+		return handsOver && !signal.aborted && !connection.signal.aborted ? undefined : { cancel: true };
+	}
+}

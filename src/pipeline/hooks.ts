@@ -1,0 +1,74 @@
+/** Every hook that a plugin can tap. `pipeline.ts` calls the stages; `taps.ts` puts tapable behind them. */
+import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type { Host } from "../host/host.ts";
+import type { Checkpoint, Draft, Item, Section, Span, Stretch, Verdict } from "./data.ts";
+import type { Drafted } from "./pipeline.ts";
+import type { ModelRequest, Run, Rung, Trigger } from "./run.ts";
+
+/** What a step returns. Nothing leaves a waterfall's value as it is, and lets a bail hook go on. */
+// biome-ignore lint/suspicious/noConfusingVoidType: a step that only observes has no return statement
+export type StepResult<Out> = Out | null | undefined | void;
+
+/** A step, sync or async. */
+export type Step<In, Out> = (input: In, run: Run) => StepResult<Out> | Promise<StepResult<Out>>;
+
+/** Adds a step. Steps run in the order of their plugins; the optional name shows in the trace and in errors. */
+export interface Tap<In, Out> {
+	(step: Step<In, Out>): void;
+	(name: string, step: Step<In, Out>): void;
+}
+
+/** A hook outside the eight stages. */
+export interface Hook<In, Out = In> {
+	readonly tap: Tap<In, Out>;
+}
+
+/** One of the eight stages. `before` steps can change its input, and `after` steps its output. */
+export interface Stage<In, Out = In> extends Hook<In, Out> {
+	readonly before: Tap<In, In>;
+	readonly after: Tap<Out, Out>;
+}
+
+/** Called once per session, and again after a change of preset, which removes the earlier call's handlers. */
+export type Connect = (pi: ExtensionAPI, host: Host, ctx: ExtensionContext) => void;
+
+/** The first argument of a plugin's `apply`. */
+export interface Hooks {
+	/** Waterfall. Starts from an empty span at the proposed cut. */
+	readonly collect: Stage<Span>;
+	/** Waterfall. Starts from every item of the span's messages. */
+	readonly dedupe: Stage<readonly Item[]>;
+	/** Waterfall. */
+	readonly excerpt: Stage<readonly Item[]>;
+	/** Bail. If no tap answers, all items form one stretch. */
+	readonly chunk: Stage<readonly Item[], readonly Stretch[]>;
+	/** Bail. If no tap answers, the compaction fails. */
+	readonly summarize: Stage<readonly Stretch[], Draft>;
+	/** Waterfall. Runs on every attempt, and on any draft that has not been through it. */
+	readonly validate: Stage<Verdict>;
+	/** Waterfall. A step that fails costs only its own sections. */
+	readonly annotate: Stage<readonly Section[]>;
+	/** Waterfall. Starts from the draft's text and the recorded details. */
+	readonly commit: Stage<Checkpoint>;
+
+	/** Every tap gets raw text and returns the facts in it that a checkpoint must keep word for word. */
+	readonly protect: Hook<string, readonly string[]>;
+	/** Waterfall. The rungs of the attempt ladder, in order. */
+	readonly attempts: Hook<readonly Rung[]>;
+	/** Waterfall. Every model call, just before it is sent. */
+	readonly request: Hook<ModelRequest>;
+	/** Bail. A draft made earlier, to finish instead of drafting anew. It is ignored if it is stale. */
+	readonly prepared: Hook<Trigger, Drafted>;
+	/** Hands the plugin Pi's own API, for events, commands and tools. */
+	readonly connect: { tap(connect: Connect): void };
+}
+
+/** The stages, in order. */
+export const STAGES = ["collect", "dedupe", "excerpt", "chunk", "summarize", "validate", "annotate", "commit"] as const;
+export const HELPER_HOOKS = ["protect", "attempts", "request", "prepared"] as const;
+
+/** The name of a stage. */
+export type StageName = (typeof STAGES)[number];
+export type HookName = StageName | (typeof HELPER_HOOKS)[number];
+export type InputOf<Name extends HookName> = Hooks[Name] extends Hook<infer In, infer _Out> ? In : never;
+export type OutputOf<Name extends HookName> = Hooks[Name] extends Hook<infer _In, infer Out> ? Out : never;

@@ -1,0 +1,172 @@
+/** One half of one compaction: it holds what the stages handed on and provides the services of `Run`. */
+import type { Api, Model, Usage } from "@earendil-works/pi-ai";
+import type { SessionView } from "../session/view.ts";
+import type { Settings } from "../settings/schema.ts";
+import type { Draft, Stretch, Verdict } from "./data.ts";
+import type { InputOf, OutputOf, StageName } from "./hooks.ts";
+import { Journal } from "./journal.ts";
+import { callModel } from "./model-call.ts";
+import { type StateSlot, storedState } from "./record.ts";
+import type { Attempt, Failure, ModelRequest, Outputs, Reply, Run, Trigger } from "./run.ts";
+import type { Taps } from "./taps.ts";
+import type { Watchdog } from "./watchdog.ts";
+
+const CHARS_PER_TOKEN = 4;
+/** For sizing sections when the session has no model, or one that states no window. */
+const ASSUMED_WINDOW = 128_000;
+
+/** What a compaction is busy with. */
+export interface Progress {
+	readonly phrase?: string;
+	readonly attempt?: number;
+	readonly model?: string;
+}
+
+/** How a compaction reaches whoever called it. */
+export interface Reporter {
+	progress(update: Progress): void;
+	warn(message: string): void;
+	/** Called once per model call that was billed, whether or not the compaction succeeds. */
+	usage(model: Model<Api>, usage: Usage, attempt: string): void;
+}
+
+/** What the caller gives to each half of the pipeline. */
+export interface Environment {
+	readonly session: SessionView;
+	readonly settings: Settings;
+	readonly reporter: Reporter;
+	readonly signal: AbortSignal;
+}
+
+/** The drafts that passed `validate`, so that none goes through it twice. */
+const accepted = new WeakSet<Draft>();
+
+export class Job {
+	readonly signal: AbortSignal;
+	readonly reporter: Reporter;
+	readonly journal: Journal;
+	readonly inheritedState: Readonly<Record<string, StateSlot>>;
+	readonly outputs: { -readonly [Key in keyof Outputs]: Outputs[Key] };
+	readonly #taps: Taps;
+	readonly #trigger: Trigger;
+	readonly #environment: Environment;
+	readonly #startedAt = performance.now();
+
+	constructor(
+		taps: Taps,
+		trigger: Trigger,
+		environment: Environment,
+		earlier?: { journal: Journal; outputs: Outputs },
+	) {
+		this.#taps = taps;
+		this.#trigger = trigger;
+		this.#environment = environment;
+		this.signal = environment.signal;
+		this.reporter = environment.reporter;
+		this.journal = earlier?.journal ?? new Journal();
+		this.inheritedState = storedState(environment.session.branch);
+		this.outputs = {
+			span: { messages: [], firstKeptEntryId: trigger.firstKeptEntryId },
+			items: [],
+			stretches: [],
+			draft: { text: "", source: "" },
+			sections: [],
+			...earlier?.outputs,
+		};
+	}
+
+	get elapsedMs(): number {
+		return Math.round(this.journal.spentMs + performance.now() - this.#startedAt);
+	}
+
+	async stage<Name extends StageName>(
+		name: Name,
+		input: InputOf<Name>,
+		otherwise?: (input: InputOf<Name>) => OutputOf<Name>,
+	): Promise<OutputOf<Name>> {
+		const startedAt = performance.now();
+		const output = await this.#taps.call(name as Exclude<Name, "protect">, input as never, this, otherwise as never);
+		this.journal.time(name, performance.now() - startedAt);
+		return output as OutputOf<Name>;
+	}
+
+	async validate(draft: Draft, about: Pick<Verdict, "response" | "partial"> = {}): Promise<Verdict> {
+		if (accepted.has(draft)) return { ...about, draft, problems: [] };
+		const problems = draft.text.trim() ? [] : ["the summary is empty"];
+		const verdict = await this.stage("validate", { ...about, draft, problems });
+		if (verdict.problems.length > 0) {
+			this.journal.failures.push({ kind: "invalid", attempt: draft.source, message: verdict.problems.join("; ") });
+		} else if (!about.partial) {
+			accepted.add(verdict.draft);
+		}
+		return verdict;
+	}
+
+	/** The `Run` that one step of `plugin` sees. */
+	runFor(plugin: string, watchdog: Watchdog): Run {
+		const { session, settings } = this.#environment;
+		const { journal, reporter } = this;
+		const job = this;
+		return {
+			...this.outputs,
+			trigger: this.#trigger,
+			session,
+			settings,
+			signal: watchdog.signal,
+			usage: journal.usage,
+			failures: journal.failures,
+			state: this.inheritedState[plugin],
+			get attempts(): number {
+				return journal.attempts;
+			},
+			get elapsedMs(): number {
+				return job.elapsedMs;
+			},
+			setState: (slot) => {
+				journal.state[plugin] = asJson(slot);
+			},
+			record: (details) => {
+				Object.assign(journal.details, asJson(details));
+			},
+			room: (share, ceiling) =>
+				Math.min(ceiling, Math.floor((session.model?.contextWindow || ASSUMED_WINDOW) * CHARS_PER_TOKEN * share)),
+			progress: (phrase) => reporter.progress({ phrase }),
+			warn: (message) => reporter.warn(message),
+			facts: (text) => watchdog.excuse(this.#taps.findFacts(text, this)),
+			rungs: () => watchdog.excuse(this.#taps.call("attempts", [], this)),
+			complete: (request) => watchdog.excuse(this.#complete(request)),
+			validate: (draft, about) => watchdog.excuse(this.validate(draft, about)),
+			attempt: (request, partial) => watchdog.excuse(this.#attempt(request, partial)),
+		};
+	}
+
+	async #complete(proposed: ModelRequest): Promise<Reply> {
+		const request = await this.#taps.call("request", proposed, this);
+		const { journal, reporter } = this;
+		reporter.progress({ attempt: journal.attempts + 1, model: `${request.model.provider}/${request.model.id}` });
+		const reply = await callModel(request, this.#environment.session, this.signal, (usage) => {
+			journal.addUsage(usage);
+			reporter.usage(request.model, usage, request.name);
+		});
+		if (reply.failure?.kind === "skipped") return reply;
+		journal.attempts++;
+		if (reply.failure) journal.failures.push(reply.failure);
+		return reply;
+	}
+
+	async #attempt(request: ModelRequest, partial?: Stretch): Promise<Attempt> {
+		const reply = await this.#complete(request);
+		if (reply.failure) return reply;
+		const verdict = await this.validate(
+			{ text: reply.text, source: request.name },
+			{ response: reply.response, partial },
+		);
+		if (verdict.problems.length === 0) return { ...reply, draft: verdict.draft };
+		return { ...reply, failure: this.journal.failures.at(-1) as Failure };
+	}
+}
+
+/** A copy as the session file would hold it. A value that cannot be stored fails here, not inside Pi. */
+export function asJson<T>(value: T): T {
+	return JSON.parse(JSON.stringify(value)) as T;
+}

@@ -1,0 +1,58 @@
+import type { Usage } from "@earendil-works/pi-ai";
+import type { StageName } from "./hooks.ts";
+import type { StateSlot, TraceStep } from "./record.ts";
+import type { Failure } from "./run.ts";
+import type { StepInfo } from "./taps.ts";
+
+const AMOUNTS = ["input", "output", "cacheRead", "cacheWrite"] as const;
+
+function roundMs(ms: number): number {
+	return Math.round(ms * 10) / 10;
+}
+
+/** What one compaction accumulates over both of its halves. */
+export class Journal {
+	readonly details: Record<string, unknown> = {};
+	readonly state: Record<string, StateSlot> = {};
+	readonly failures: Failure[] = [];
+	readonly stages: Partial<Record<StageName, number>> = {};
+	readonly usage: Usage = {
+		input: 0,
+		output: 0,
+		cacheRead: 0,
+		cacheWrite: 0,
+		totalTokens: 0,
+		cost: { input: 0, output: 0, cacheRead: 0, cacheWrite: 0, total: 0 },
+	};
+	attempts = 0;
+	/** The time that earlier halves took. */
+	spentMs = 0;
+	readonly #steps = new Map<StepInfo, TraceStep>();
+
+	get steps(): TraceStep[] {
+		return [...this.#steps.values()];
+	}
+
+	trace(info: StepInfo, ms: number, error?: string): void {
+		const earlier = this.#steps.get(info) ?? { ...info, calls: 0, ms: 0 };
+		this.#steps.set(info, {
+			...earlier,
+			calls: earlier.calls + 1,
+			ms: roundMs(earlier.ms + ms),
+			...(error && { error }),
+		});
+	}
+
+	time(stage: StageName, ms: number): void {
+		this.stages[stage] = roundMs((this.stages[stage] ?? 0) + ms);
+	}
+
+	addUsage(usage: Usage): void {
+		for (const amount of AMOUNTS) {
+			this.usage[amount] += usage[amount];
+			this.usage.cost[amount] += usage.cost[amount];
+		}
+		this.usage.totalTokens += usage.totalTokens;
+		this.usage.cost.total += usage.cost.total;
+	}
+}

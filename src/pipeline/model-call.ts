@@ -1,0 +1,91 @@
+/** One model call beside the session's own: its timeout, its usage and the class of its error. */
+import {
+	type AssistantMessage,
+	contentText,
+	isContextOverflow,
+	isRetryableAssistantError,
+	type SimpleStreamOptions,
+	type Usage,
+} from "@earendil-works/pi-ai";
+import type { SessionView } from "../session/view.ts";
+import { clip, oneLine } from "../text.ts";
+import { messageOf } from "./errors.ts";
+import type { Failure, ModelRequest, Reply } from "./run.ts";
+import { untilAborted } from "./watchdog.ts";
+
+const ATTEMPT_TIMEOUT_MS = 10 * 60_000;
+const DENIED_STATUSES: ReadonlySet<number | undefined> = new Set([401, 402, 403]);
+/** Quota errors arrive as 400 or 429, and missing credentials have no status at all. */
+const DENIED_WORDING =
+	/insufficient.(?:quota|credits|balance|funds)|(?:exceeded|reached) your.{0,20}(?:quota|usage limit)|quota.(?:exceeded|exhausted)|usage.limit|credit balance|billing.(?:error|hard)|provider is not configured|no api key|invalid.(?:x.)?api.key|authentication.(?:error|failed)|permission.(?:error|denied)|unauthori[sz]ed|oauth.{0,30}(?:failed|expired)/i;
+
+function classify(response: AssistantMessage, status: number | undefined, window: number): Failure["kind"] | undefined {
+	if (DENIED_STATUSES.has(status)) return "denied";
+	if (status === 413 || isContextOverflow(response, window)) return "overflow";
+	if (response.stopReason !== "error" && response.stopReason !== "aborted") return undefined;
+	if ((status ?? 0) < 500 && DENIED_WORDING.test(response.errorMessage ?? "")) return "denied";
+	return isRetryableAssistantError(response) ? "transient" : "rejected";
+}
+
+/** Resolves with a failure for anything but the caller's own cancel, on which it throws. */
+export async function callModel(
+	request: ModelRequest,
+	session: SessionView,
+	cancel: AbortSignal,
+	onUsage: (usage: Usage) => void,
+): Promise<Reply> {
+	cancel.throwIfAborted();
+	const timeoutMs = request.timeoutMs ?? ATTEMPT_TIMEOUT_MS;
+	const timeout = AbortSignal.timeout(timeoutMs);
+	const signal = AbortSignal.any([cancel, timeout]);
+	let status: number | undefined;
+	let veto: string | undefined;
+	const fail = (kind: Failure["kind"], message: string, response?: AssistantMessage): Reply => ({
+		text: "",
+		response,
+		failure: { kind, attempt: request.name, message: oneLine(clip(message, 400, 100)), status },
+	});
+	const options: SimpleStreamOptions = {
+		// A one-off request would pay for a cache entry that nobody reads.
+		cacheRetention: "none",
+		thinkingBudgets: session.piSettings.thinkingBudgets,
+		...request.options,
+		reasoning: request.thinkingLevel === "off" ? undefined : request.thinkingLevel,
+		// Without these two, the call takes over the session's Anthropic thread or Codex socket.
+		disableContinuation: true,
+		transport: "sse",
+		signal,
+		timeoutMs,
+		onPayload: async (payload, model) => {
+			try {
+				return await request.options?.onPayload?.(payload, model);
+			} catch (error) {
+				veto = messageOf(error);
+				throw error;
+			}
+		},
+		onResponse: (response, model) => {
+			status = response.status;
+			return request.options?.onResponse?.(response, model);
+		},
+	};
+	try {
+		// A stream that is cut off still reports what it used, so usage is taken before the race is decided.
+		const billed = session.models
+			.streamSimple(request.model, request.context, options)
+			.result()
+			.then((response) => {
+				if (response.usage.totalTokens > 0 || response.usage.cost.total > 0) onUsage(response.usage);
+				return response;
+			});
+		const response = await untilAborted(billed, signal);
+		if (veto !== undefined) return fail("skipped", veto);
+		const kind = classify(response, status, request.model.contextWindow);
+		if (kind) return fail(kind, response.errorMessage ?? "the request did not fit the model's window", response);
+		return { text: contentText(response.content).trim(), response };
+	} catch (error) {
+		cancel.throwIfAborted();
+		if (timeout.aborted) return fail("timeout", `no complete answer within ${timeoutMs / 1000} s`);
+		return fail(DENIED_WORDING.test(messageOf(error)) ? "denied" : "rejected", messageOf(error));
+	}
+}

@@ -1,0 +1,106 @@
+/** The eight stages, from top to bottom. */
+import { assertSafeCut, tokensAfterCut } from "../session/cut.ts";
+import { itemsOf } from "../session/items.ts";
+import { contextTokens } from "../session/size.ts";
+import { changeSince, type SessionMark, type SessionView } from "../session/view.ts";
+import type { Checkpoint } from "./data.ts";
+import { NoDraftError } from "./errors.ts";
+import { asJson, type Environment, Job } from "./job.ts";
+import type { Journal } from "./journal.ts";
+import type { Composition } from "./plugin.ts";
+import type { PipelineRecord } from "./record.ts";
+import type { Outputs, Run, Trigger } from "./run.ts";
+import { Taps } from "./taps.ts";
+import { Watchdog } from "./watchdog.ts";
+
+/** The result of the first half, which can be finished later. */
+export interface Drafted {
+	readonly trigger: Trigger;
+	readonly outputs: Outputs;
+	/** Where the session stood when the draft began; see `changeSince`. */
+	readonly mark: SessionMark;
+	/** @internal */
+	readonly journal: Journal;
+}
+
+export class Pipeline {
+	readonly composition: Composition;
+	readonly taps: Taps;
+
+	constructor(composition: Composition) {
+		this.composition = composition;
+		this.taps = new Taps(composition.plugins);
+	}
+
+	/** The slow half. It can run in the background. */
+	async draft(trigger: Trigger, environment: Environment): Promise<Drafted> {
+		const job = new Job(this.taps, trigger, environment);
+		const { outputs, journal } = job;
+		const giveUp = (): never => {
+			throw new NoDraftError(journal.failures);
+		};
+
+		outputs.span = await job.stage("collect", outputs.span);
+		assertSafeCut(environment.session, outputs.span.firstKeptEntryId);
+		outputs.items = await job.stage("dedupe", itemsOf(outputs.span.messages));
+		outputs.items = await job.stage("excerpt", outputs.items);
+		outputs.stretches = await job.stage("chunk", outputs.items, (items) => [{ items }]);
+		const verdict = await job.validate(await job.stage("summarize", outputs.stretches, giveUp));
+		outputs.draft = verdict.problems.length === 0 ? verdict.draft : giveUp();
+
+		journal.spentMs = job.elapsedMs;
+		return { trigger, outputs, journal, mark: environment.session.mark };
+	}
+
+	/** The quick half. It runs just before the commit, so that computed sections are fresh. */
+	async finish(drafted: Drafted, environment: Environment): Promise<Checkpoint> {
+		const { session } = environment;
+		const change = changeSince(drafted.mark, session);
+		if (change) throw new Error(`The draft is out of date: ${change}`);
+		const job = new Job(this.taps, drafted.trigger, environment, drafted);
+		const { outputs } = job;
+
+		outputs.sections = await job.stage("annotate", outputs.draft.sections ?? []);
+		const checkpoint = await job.stage("commit", {
+			summary: outputs.draft.text,
+			firstKeptEntryId: outputs.span.firstKeptEntryId,
+			tokensBefore: contextTokens(session.context),
+			details: {},
+		});
+
+		return this.#seal(checkpoint, drafted, job, session);
+	}
+
+	/** A draft that a plugin made earlier, if it still fits the session. */
+	async prepared(trigger: Trigger, environment: Environment): Promise<Drafted | undefined> {
+		const drafted = await this.taps.call("prepared", trigger, new Job(this.taps, trigger, environment));
+		return drafted && !changeSince(drafted.mark, environment.session) ? drafted : undefined;
+	}
+
+	/** Lends `plugin` the services of a run outside any compaction. */
+	lend(plugin: string, environment: Environment): Run {
+		const job = new Job(this.taps, { reason: "background", firstKeptEntryId: "" }, environment);
+		return job.runFor(plugin, new Watchdog(0, environment.signal));
+	}
+
+	/** Pi stores whatever it is given, so the last checks are ours. */
+	#seal(checkpoint: Checkpoint, drafted: Drafted, job: Job, session: SessionView): Checkpoint {
+		const { journal } = job;
+		job.signal.throwIfAborted();
+		assertSafeCut(session, checkpoint.firstKeptEntryId);
+		if (!checkpoint.summary.trim()) throw new Error("The commit stage produced an empty checkpoint");
+		const pipeline: PipelineRecord = {
+			v: 1,
+			preset: this.composition.preset,
+			reason: drafted.trigger.reason,
+			source: drafted.outputs.draft.source,
+			tokensAfter: tokensAfterCut(session, checkpoint.firstKeptEntryId, checkpoint.summary),
+			durationMs: job.elapsedMs,
+			usage: journal.usage,
+			stages: journal.stages,
+			trace: journal.steps,
+			state: { ...job.inheritedState, ...journal.state },
+		};
+		return { ...checkpoint, details: asJson({ ...journal.details, ...checkpoint.details, pipeline }) };
+	}
+}

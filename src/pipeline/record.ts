@@ -1,0 +1,61 @@
+/** What the pipeline stores in a compaction entry's `details`, and how to read it back. */
+import type { Usage } from "@earendil-works/pi-ai";
+import type { SessionEntry } from "@earendil-works/pi-coding-agent";
+import type { StageName } from "./hooks.ts";
+import type { Reason } from "./run.ts";
+import type { StepInfo } from "./taps.ts";
+
+/** A plugin's stored state: JSON data, and the version of its format. */
+export interface StateSlot {
+	readonly v: number;
+	readonly data: unknown;
+}
+
+/** One step in a trace. The time of a step includes that of the steps it called. */
+export interface TraceStep extends StepInfo {
+	readonly calls: number;
+	readonly ms: number;
+	readonly error?: string;
+}
+
+/** `details.pipeline`. */
+export interface PipelineRecord {
+	readonly v: 1;
+	readonly preset: string;
+	readonly reason: Reason;
+	/** The strategy or rung that wrote the text. */
+	readonly source: string;
+	/** Estimated as Pi does, at four characters a token. */
+	readonly tokensAfter: number;
+	readonly durationMs: number;
+	/** Of all attempts. Pi's totals already have it, from one usage entry per call. */
+	readonly usage: Usage;
+	readonly stages: Readonly<Partial<Record<StageName, number>>>;
+	readonly trace: readonly TraceStep[];
+	readonly state: Readonly<Record<string, StateSlot>>;
+}
+
+/** `details.layout`: where the parts of a checkpoint lie in its summary, as `[start, end]` offsets. */
+export interface Layout {
+	readonly v: 1;
+	readonly text: readonly [number, number];
+	readonly sections: readonly { readonly id: string; readonly at: readonly [number, number] }[];
+}
+
+/** The parts of `details` that every checkpoint of this package can have. */
+export interface StoredDetails {
+	readonly pipeline?: PipelineRecord;
+	readonly layout?: Layout;
+	readonly [field: string]: unknown;
+}
+
+/** The details of a compaction entry that this package wrote; nothing for any other entry. */
+export function storedDetails(entry: SessionEntry | undefined): StoredDetails | undefined {
+	const details = entry?.type === "compaction" ? (entry.details as StoredDetails | null | undefined) : undefined;
+	return typeof details?.pipeline?.v === "number" ? details : undefined;
+}
+
+/** The slots of our latest checkpoint, so that state outlives a compaction by Pi or another extension. */
+export function storedState(branch: readonly SessionEntry[]): Readonly<Record<string, StateSlot>> {
+	return storedDetails(branch.findLast(storedDetails))?.pipeline?.state ?? {};
+}

@@ -1,0 +1,131 @@
+/** What every tap gets beside its input: the session, and the services of one compaction. */
+import type {
+	Api,
+	AssistantMessage,
+	Context,
+	Model,
+	ModelThinkingLevel,
+	SimpleStreamOptions,
+	Usage,
+} from "@earendil-works/pi-ai";
+import type { SessionView } from "../session/view.ts";
+import type { Settings } from "../settings/schema.ts";
+import type { Draft, Item, Section, Span, Stretch, Verdict } from "./data.ts";
+import type { StateSlot } from "./record.ts";
+
+/** Why a compaction started. `background` means that nobody waits for it. */
+export type Reason = "manual" | "threshold" | "overflow" | "background";
+
+/** The request for one compaction. */
+export interface Trigger {
+	readonly reason: Reason;
+	/** The proposed cut. `collect` may move it. */
+	readonly firstKeptEntryId: string;
+	/** The text after `/compact`. */
+	readonly instructions?: string;
+	readonly signal?: AbortSignal;
+}
+
+/** One model call. */
+export interface ModelRequest {
+	/** Names the attempt in the status line, in errors and as the draft's source. */
+	readonly name: string;
+	readonly model: Model<Api>;
+	readonly thinkingLevel: ModelThinkingLevel;
+	readonly context: Context;
+	/** How many leading messages repeat the session's last request. Changing one of them would miss the cache. */
+	readonly cachedMessages?: number;
+	/** Pi's stream options. If `onPayload` throws, nothing is sent and the call fails as `skipped`. */
+	readonly options?: SimpleStreamOptions;
+	/** Ten minutes unless set. */
+	readonly timeoutMs?: number;
+}
+
+/** Why an attempt gave no draft. */
+export interface Failure {
+	/**
+	 * `denied`: authentication, permission or quota, which another attempt cannot fix. `overflow`: too many tokens
+	 * or bytes. `transient`: an outage or a rate limit. `rejected`: any other refusal. `invalid`: `validate`
+	 * rejected the answer. `skipped`: nothing was sent.
+	 */
+	readonly kind: "denied" | "overflow" | "timeout" | "transient" | "rejected" | "invalid" | "skipped";
+	readonly attempt: string;
+	readonly message: string;
+	readonly status?: number;
+}
+
+/** The outcome of a model call. */
+export interface Reply {
+	readonly text: string;
+	readonly response?: AssistantMessage;
+	readonly failure?: Failure;
+}
+
+/** The outcome of a model call and its validation: a draft or a failure. */
+export interface Attempt extends Reply {
+	readonly draft?: Draft;
+}
+
+/** What a ladder rung is asked to summarize. */
+export interface RungInput {
+	readonly stretch: Stretch;
+	readonly isLast: boolean;
+	/** The running checkpoint that the stretch is folded into. */
+	readonly previous?: string;
+	/** What the earlier rungs ran into on this stretch. */
+	readonly failures: readonly Failure[];
+}
+
+/** One step of the attempt ladder. */
+export interface Rung {
+	readonly name: string;
+	/** Called only when the rung's turn comes. Returns nothing if the rung does not apply. */
+	build(input: RungInput): Omit<ModelRequest, "name"> | undefined | Promise<Omit<ModelRequest, "name"> | undefined>;
+}
+
+/** What the stages before the current one handed on. Values of later stages are empty. */
+export interface Outputs {
+	readonly span: Span;
+	readonly items: readonly Item[];
+	readonly stretches: readonly Stretch[];
+	readonly draft: Draft;
+	readonly sections: readonly Section[];
+}
+
+/** The second argument of every tap. */
+export interface Run extends Outputs {
+	readonly trigger: Trigger;
+	/** The session when this half of the pipeline began; `annotate` and `commit` may see a later one. */
+	readonly session: SessionView;
+	readonly settings: Settings;
+	/** Aborted when the user cancels, the session ends or this tap times out. */
+	readonly signal: AbortSignal;
+	/** The requests sent so far, their summed usage, and what went wrong with them. */
+	readonly attempts: number;
+	readonly usage: Usage;
+	readonly failures: readonly Failure[];
+	/** The time spent in the pipeline so far, without any pause between its halves. */
+	readonly elapsedMs: number;
+	/** This plugin's slot from the latest checkpoint on the branch that has one. */
+	readonly state: StateSlot | undefined;
+	/** Stores this plugin's slot with the checkpoint. A slot that is not set is carried on unchanged. */
+	setState(slot: StateSlot): void;
+	/** Adds top-level fields to the compaction entry's `details`. */
+	record(details: Readonly<Record<string, unknown>>): void;
+	/** A size in characters: `share` of the session model's window, and at most `ceiling`. */
+	room(share: number, ceiling: number): number;
+	/** Shows a short phrase, such as "stretch 2/3", in the status line. */
+	progress(phrase: string): void;
+	/** Tells the user of a problem that does not stop the compaction. */
+	warn(message: string): void;
+	/** Runs the `protect` hook on raw text. */
+	facts(text: string): Promise<readonly string[]>;
+	/** Runs the `attempts` hook. */
+	rungs(): Promise<readonly Rung[]>;
+	/** Makes one model call, with the timeout, usage accounting and the `request` hook. Throws only on cancel. */
+	complete(request: ModelRequest): Promise<Reply>;
+	/** Runs the `validate` stage on a draft. */
+	validate(draft: Draft, about?: Pick<Verdict, "response" | "partial">): Promise<Verdict>;
+	/** {@link Run.complete}, then {@link Run.validate} on the answer. */
+	attempt(request: ModelRequest, partial?: Stretch): Promise<Attempt>;
+}

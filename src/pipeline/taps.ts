@@ -1,0 +1,133 @@
+/** Puts tapable behind the hooks. One interceptor times every step, stops it if it hangs, and names it in errors. */
+import { AsyncSeriesBailHook, AsyncSeriesWaterfallHook } from "tapable";
+import { messageOf, PluginError } from "./errors.ts";
+import type { Connect, HookName, Hooks, InputOf, OutputOf, Step } from "./hooks.ts";
+import { HELPER_HOOKS, STAGES } from "./hooks.ts";
+import type { Job } from "./job.ts";
+import type { PluginInstance } from "./plugin.ts";
+import { checkShape } from "./shapes.ts";
+import { Watchdog } from "./watchdog.ts";
+
+const DEFAULT_STEP_TIMEOUT_MS = 30_000;
+const BAIL_HOOKS: ReadonlySet<HookName> = new Set(["chunk", "summarize", "prepared"]);
+
+type Phase = "before" | "tap" | "after";
+type Tapable = AsyncSeriesWaterfallHook<[unknown, Job]> | AsyncSeriesBailHook<[unknown, Job], unknown>;
+
+/** A step as listings and traces show it. */
+export interface StepInfo {
+	/** For example `annotate` or `annotate.before`. */
+	readonly hook: string;
+	readonly plugin: string;
+	readonly step?: string;
+}
+
+/** What the `protect` waterfall carries, so that each tap sees only the text and returns only its own finds. */
+interface Search {
+	readonly text: string;
+	readonly facts: readonly string[];
+}
+
+function labelOf(name: HookName, phase: Phase): string {
+	return phase === "tap" ? name : `${name}.${phase}`;
+}
+
+async function intercept(
+	instance: PluginInstance,
+	info: StepInfo,
+	step: Step<unknown, unknown>,
+	input: unknown,
+	job: Job,
+): Promise<unknown> {
+	const watchdog = new Watchdog(instance.timeoutMs ?? DEFAULT_STEP_TIMEOUT_MS, job.signal);
+	const startedAt = performance.now();
+	let problem: string | undefined;
+	try {
+		// tapable would bail on null.
+		const output = (await watchdog.watch(() => step(input, job.runFor(instance.name, watchdog)))) ?? undefined;
+		if (output !== undefined) checkShape(info.hook, output);
+		return output;
+	} catch (cause) {
+		job.signal.throwIfAborted();
+		problem = messageOf(cause);
+		const hook = info.step ? `${info.hook} (step "${info.step}")` : info.hook;
+		const error = cause instanceof PluginError ? cause : new PluginError(info.plugin, hook, cause);
+		if (!info.hook.startsWith("annotate")) throw error;
+		job.reporter.warn(`${error.message}. Its section was left out.`);
+		return undefined;
+	} finally {
+		job.journal.trace(info, performance.now() - startedAt, problem);
+	}
+}
+
+/** The hooks of one pipeline, tapped by its plugins. */
+export class Taps {
+	readonly steps: StepInfo[] = [];
+	readonly connections: { readonly plugin: string; readonly connect: Connect }[] = [];
+	readonly #hooks = new Map<string, Tapable>();
+
+	constructor(plugins: readonly PluginInstance[]) {
+		for (const instance of plugins) {
+			try {
+				instance.plugin.apply(this.#hooksFor(instance), instance.options);
+			} catch (cause) {
+				throw new PluginError(instance.name, "apply", cause);
+			}
+		}
+	}
+
+	/** Runs a hook with its `before` and `after` steps. `otherwise` answers for a bail hook that no tap answered. */
+	async call<Name extends Exclude<HookName, "protect">>(
+		name: Name,
+		input: InputOf<Name>,
+		job: Job,
+		otherwise?: (input: InputOf<Name>) => OutputOf<Name>,
+	): Promise<OutputOf<Name>> {
+		const run = (phase: Phase, value: unknown): Promise<unknown> | undefined =>
+			this.#hooks.get(labelOf(name, phase))?.promise(value, job);
+		const prepared = ((await run("before", input)) ?? input) as InputOf<Name>;
+		const output = (await run("tap", prepared)) ?? (BAIL_HOOKS.has(name) ? otherwise?.(prepared) : prepared);
+		return ((await run("after", output)) ?? output) as OutputOf<Name>;
+	}
+
+	async findFacts(text: string, job: Job): Promise<readonly string[]> {
+		const search = (await this.#hooks.get("protect")?.promise({ text, facts: [] }, job)) as Search | undefined;
+		return [...new Set(search?.facts)].filter((fact) => fact.trim() !== "");
+	}
+
+	#hooksFor(instance: PluginInstance): Hooks {
+		const tapper =
+			(name: HookName, phase: Phase) =>
+			(first: string | Step<unknown, unknown>, second?: Step<unknown, unknown>): void => {
+				const step = typeof first === "string" ? second : first;
+				if (typeof step !== "function") throw new Error(`hooks.${name}.${phase} needs a function`);
+				const named = typeof first === "string" && { step: first };
+				this.#add(name, phase, instance, { hook: labelOf(name, phase), plugin: instance.name, ...named }, step);
+			};
+		const connect = (step: Connect): void => {
+			this.connections.push({ plugin: instance.name, connect: step });
+			this.steps.push({ hook: "connect", plugin: instance.name });
+		};
+		return Object.fromEntries([
+			...STAGES.map((name) => [
+				name,
+				{ before: tapper(name, "before"), tap: tapper(name, "tap"), after: tapper(name, "after") },
+			]),
+			...HELPER_HOOKS.map((name) => [name, { tap: tapper(name, "tap") }]),
+			["connect", { tap: connect }],
+		]) as Hooks;
+	}
+
+	#add(name: HookName, phase: Phase, instance: PluginInstance, info: StepInfo, step: Step<unknown, unknown>): void {
+		const Kind = phase === "tap" && BAIL_HOOKS.has(name) ? AsyncSeriesBailHook : AsyncSeriesWaterfallHook;
+		const hook: Tapable = this.#hooks.get(info.hook) ?? new Kind(["value", "job"]);
+		this.#hooks.set(info.hook, hook);
+		this.steps.push(info);
+		hook.tapPromise(instance.name, async (value: unknown, job: Job): Promise<unknown> => {
+			if (name !== "protect") return intercept(instance, info, step, value, job);
+			const { text, facts } = value as Search;
+			const found = (await intercept(instance, info, step, text, job)) as readonly string[] | undefined;
+			return { text, facts: facts.concat(found ?? []) };
+		});
+	}
+}

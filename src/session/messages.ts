@@ -1,0 +1,56 @@
+/** Reads the messages of a session as the model is allowed to see them. */
+import {
+	type ContextEditEntry,
+	type ProjectedSessionEntry,
+	type SessionEntry,
+	sessionEntryToContextMessages,
+} from "@earendil-works/pi-coding-agent";
+import type { AgentMessage, SpanMessage } from "../pipeline/data.ts";
+import type { SessionView } from "./view.ts";
+
+/** Leaves out the system prompt, checkpoints, and `!!` commands, which the user keeps from every model. */
+function isConversation(message: AgentMessage): boolean {
+	if (message.role === "bashExecution") return !message.excludeFromContext;
+	return message.role !== "system" && message.role !== "compactionSummary";
+}
+
+/** The conversation in some entries of {@link SessionView.context}. */
+export function conversationOf(entries: readonly ProjectedSessionEntry[]): SpanMessage[] {
+	return entries.flatMap(({ sourceEntry, messages }) =>
+		messages.filter(isConversation).map((message) => ({ entryId: sourceEntry.id, message })),
+	);
+}
+
+function applyEdit(message: AgentMessage, { content }: NonNullable<ContextEditEntry["replacement"]>): AgentMessage {
+	if (!("content" in message)) return message;
+	return {
+		...message,
+		content: typeof content === "string" ? [{ type: "text", text: content }] : content,
+	} as AgentMessage;
+}
+
+/** The conversation of the whole branch, compacted parts too, with context edits applied; up to an entry if given. */
+export function historyOf({ branch }: Pick<SessionView, "branch">, beforeEntryId?: string): SpanMessage[] {
+	const edits = new Map<string, ContextEditEntry["replacement"]>();
+	for (const entry of branch) if (entry.type === "context_edit") edits.set(entry.targetId, entry.replacement);
+	const project = (sourceEntry: SessionEntry): ProjectedSessionEntry => {
+		const edit = edits.get(sourceEntry.id);
+		const messages = edit === null ? [] : sessionEntryToContextMessages(sourceEntry);
+		return { sourceEntry, messages: edit ? messages.map((message) => applyEdit(message, edit)) : messages };
+	};
+	const end = branch.findLastIndex((entry) => entry.id === beforeEntryId);
+	return conversationOf((end < 0 ? branch : branch.slice(0, end)).map(project));
+}
+
+/** The readable text of a message, without its reasoning and tool calls. An image becomes `[image]`. */
+export function textOf(message: AgentMessage): string {
+	if (message.role === "bashExecution") return message.output;
+	if ("summary" in message) return message.summary;
+	if (typeof message.content === "string") return message.content;
+	const parts: string[] = [];
+	for (const block of message.content ?? []) {
+		if (block.type === "text") parts.push(block.text);
+		else if (block.type === "image") parts.push("[image]");
+	}
+	return parts.join("\n");
+}

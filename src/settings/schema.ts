@@ -1,0 +1,43 @@
+/** The format of `<agent-dir>/smart-compaction.json`. The core only stores these values; plugins act on them. */
+import { type Static, Type } from "typebox";
+
+export const THINKING_LEVELS = ["off", "minimal", "low", "medium", "high", "xhigh", "max"] as const;
+
+export const settingsSchema = Type.Object(
+	{
+		$schema: Type.Optional(Type.String()),
+		version: Type.Literal(1, { default: 1, description: "The version of this file's format." }),
+		enabled: Type.Boolean({ default: true, description: "False gives compaction back to Pi." }),
+		preset: Type.Optional(Type.String({ minLength: 1, description: "The preset. Without it, `default`." })),
+		model: Type.String({
+			default: "inherit",
+			pattern: "^(inherit|[^/\\s]+/\\S.*)$",
+			description: "The summarizer as provider/model, or `inherit` for the session's model.",
+		}),
+		thinkingLevel: Type.Enum(["inherit", ...THINKING_LEVELS], {
+			default: "inherit",
+			description: "The summarizer's thinking level, or `inherit` for the session's.",
+		}),
+		thresholdMode: Type.Enum(["percent", "hard", "hybrid"], {
+			default: "hybrid",
+			description: "Which bound starts a compaction. `hybrid` takes the lower of the two.",
+		}),
+		thresholdPercent: Type.Number({ default: 95, minimum: 1, maximum: 100, description: "Of the model's window." }),
+		hardLimitTokens: Type.Integer({ default: 400_000, minimum: 1, description: "The bound in tokens." }),
+		maxSummaryTokens: Type.Optional(
+			Type.Integer({ minimum: 1, description: "Caps the summarizer's output. Without it, the model's own limit." }),
+		),
+		maxRequestBytes: Type.Optional(
+			Type.Integer({ minimum: 1, description: "Also compacts when the serialized messages reach this size." }),
+		),
+		prepareAtTokens: Type.Integer({
+			default: 120_000,
+			minimum: 1,
+			description: "Where the `instant` preset starts to draft in the background.",
+		}),
+	},
+	{ additionalProperties: false, title: "smart-compaction.json" },
+);
+
+/** The user's settings, with defaults filled in. */
+export type Settings = Readonly<Static<typeof settingsSchema>>;
