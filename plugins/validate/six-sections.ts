@@ -80,7 +80,7 @@ export default definePlugin({
 	name: "six-sections",
 	apply(hooks) {
 		hooks.validate.tap((verdict) => {
-			const problem = verdict.problems.length === 0 && problemOf(verdict.draft.text);
+			const problem = verdict.problems.length === 0 && !verdict.draft.format && problemOf(verdict.draft.text);
 			return problem ? { ...verdict, problems: [problem] } : verdict;
 		});
 	},

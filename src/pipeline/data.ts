@@ -59,6 +59,8 @@ export interface Draft {
 	readonly text: string;
 	/** The strategy or ladder rung that wrote it. */
 	readonly source: string;
+	/** Names the text's form if the pipeline's prompt did not ask for it. Validators of another form let it pass. */
+	readonly format?: string;
 	/** Replaces the opening note, which otherwise says that a model wrote the text. */
 	readonly note?: string;
 	/** Sections that belong to this text, such as repairs. They precede those of `annotate`. */

@@ -1,0 +1,102 @@
+/** Pi's own summarizer, with Pi's prompts and format, sending its requests through `run.complete`. */
+import { createAssistantMessageEventStream, type SimpleStreamOptions } from "@earendil-works/pi-ai";
+import { compact, type FileOperations } from "@earendil-works/pi-coding-agent";
+import {
+	type AgentMessage,
+	contextTokens,
+	conversationOf,
+	type Draft,
+	historyOf,
+	itemsOf,
+	piCompaction,
+	type Reply,
+	type Run,
+	splitAt,
+} from "../../src/index.ts";
+import type { Target } from "./summarizer.ts";
+import { withoutComputedBlocks } from "./written-text.ts";
+
+type Preparation = Parameters<typeof compact>[0];
+type StreamFunction = NonNullable<Parameters<typeof compact>[7]>;
+
+export interface PiSummaryOptions {
+	/** Names the requests and the draft's source. `pi-summary` unless set. */
+	readonly name?: string;
+	/** `false` leaves out Pi's `<read-files>` and `<modified-files>`, in the text and in `details`. */
+	readonly fileLists?: boolean;
+	/** Follows the user's own focus. A split turn takes two requests, and both get it. */
+	readonly instruction?: string;
+	readonly options?: SimpleStreamOptions;
+	readonly timeoutMs?: number;
+}
+
+function startsTurn({ role }: AgentMessage): boolean {
+	return role !== "assistant" && role !== "toolResult";
+}
+
+/** From the whole branch, because Pi inherits no lists from a compaction that an extension wrote. */
+function fileOperations({ session, span }: Run, wanted: boolean): FileOperations {
+	const calls = wanted ? itemsOf(historyOf(session, span.firstKeptEntryId)).filter(({ kind }) => kind === "call") : [];
+	const pathsOf = (name: string): Set<string> =>
+		new Set(
+			calls.flatMap(({ tool }) =>
+				tool?.name === name && tool.arguments.path && typeof tool.arguments.path === "string"
+					? tool.arguments.path
+					: [],
+			),
+		);
+	return { read: pathsOf("read"), written: pathsOf("write"), edited: pathsOf("edit") };
+}
+
+/** Pi does not export its own preparation, and makes none for a compaction at a turn boundary. */
+function prepare(run: Run, fileLists: boolean): Preparation {
+	const { span, session } = run;
+	const messages = span.messages.map(({ message }) => message);
+	const [firstKept] = conversationOf(splitAt(session.context, span.firstKeptEntryId).kept);
+	const turnStart = firstKept && !startsTurn(firstKept.message) ? messages.findLastIndex(startsTurn) : -1;
+	const historyEnd = turnStart < 0 ? messages.length : turnStart;
+	return {
+		firstKeptEntryId: span.firstKeptEntryId,
+		messagesToSummarize: messages.slice(0, historyEnd),
+		turnPrefixMessages: messages.slice(historyEnd),
+		isSplitTurn: turnStart >= 0,
+		tokensBefore: contextTokens(session.context),
+		previousSummary: span.previous && withoutComputedBlocks(span.previous),
+		fileOps: fileOperations(run, fileLists),
+		settings: piCompaction(session),
+	};
+}
+
+/** Summarizes `run.span` on `target`. Returns a validated draft, or nothing with the cause in `run.failures`. */
+export async function piSummary(run: Run, target: Target, given: PiSummaryOptions = {}): Promise<Draft | undefined> {
+	const { name = "pi-summary", fileLists = true, instruction, timeoutMs } = given;
+	const { model, thinkingLevel } = target;
+	const draftOf = (text: string): Draft => ({ text, source: name, format: "pi" });
+	let last: Reply | undefined;
+	const send: StreamFunction = async (_model, context, piOptions) => {
+		const options = { sessionId: piOptions?.sessionId, ...given.options };
+		last = await run.complete({ name, model, thinkingLevel, context, options, timeoutMs });
+		// Pi would accept an empty answer.
+		if (!last.response || !last.text) throw new Error(last.failure?.message ?? "the summary is empty");
+		const stream = createAssistantMessageEventStream();
+		stream.end(last.response);
+		return stream;
+	};
+	const focus = [run.trigger.instructions, instruction].filter(Boolean).join("\n\n") || undefined;
+	const preparation = prepare(run, fileLists);
+	let result: Awaited<ReturnType<typeof compact>>;
+	try {
+		result = await compact(preparation, model, undefined, undefined, focus, run.signal, thinkingLevel, send);
+	} catch (error) {
+		run.signal.throwIfAborted();
+		if (last?.failure) return undefined;
+		// The model answered, but Pi cannot use the answer. `validate` names the defect and records it.
+		const verdict = last && (await run.validate(draftOf(last.text), { response: last.response }));
+		if (verdict?.problems.length) return undefined;
+		throw error;
+	}
+	const { draft, problems } = await run.validate(draftOf(result.summary));
+	if (problems.length > 0) return undefined;
+	if (fileLists) run.record({ ...(result.details as object) });
+	return draft;
+}
