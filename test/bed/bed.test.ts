@@ -194,3 +194,14 @@ test("a generated session has the size asked for and depends only on its seed", 
 	expect(generate(1).toJsonl()).not.toBe(generate(2).toJsonl());
 	expect(summaryText({ words: 1500 }).split(/\s+/)).toHaveLength(1500);
 });
+
+test.each(["rpc", "sdk"])("%s loads extensions in the order given", async (mode) => {
+	const tag = (name) =>
+		`export default (pi) => pi.on("before_provider_request", ({ payload }) => ({ ...payload, order: (payload.order ?? "") + "${name}" }));`;
+	const inline = (pi) =>
+		pi.on("before_provider_request", ({ payload }) => ({ ...payload, order: `${payload.order}i` }));
+	const bed = await alone({ before: [tag("b")], after: [tag("a")] });
+	const pi = await bed[mode]({ extension: bed.write("ours.ts", tag("O")), inline: [inline] });
+	await pi.prompt("Go.");
+	expect(bed.provider.lastRequest().body.order).toBe(mode === "sdk" ? "biOa" : "bOa");
+});
