@@ -2,6 +2,7 @@
  * The public API. The built-in plugins use nothing else.
  * @module pi-compaction-pipeline
  */
+export { respond } from "./commands/respond.ts";
 export { byName, definePreset, type PluginEntry, type Preset } from "./config/preset.ts";
 export { formatCost, formatCount, formatDuration } from "./format.ts";
 export type { Host, NoticeLevel, SharedFactory, Subcommand } from "./host/host.ts";
