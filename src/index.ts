@@ -3,7 +3,7 @@
  * @module pi-compaction-pipeline
  */
 export { respond } from "./commands/respond.ts";
-export { byName, definePreset, type PluginEntry, type Preset } from "./config/preset.ts";
+export { byName, defineConfig, definePreset, type PluginEntry, type Preset } from "./config/preset.ts";
 export { formatCost, formatCount, formatDuration } from "./format.ts";
 export type { Host, NoticeLevel, SharedFactory, Subcommand } from "./host/host.ts";
 export type {

@@ -2,7 +2,7 @@ import type { FailurePolicy, Plugin } from "../pipeline/plugin.ts";
 
 /** How a config adds, replaces, configures or moves the plugin of one name. */
 export interface PluginEntry {
-	/** The plugin itself, a file, or an npm package. Leave it out to change a plugin that is already listed. */
+	/** The plugin itself, a file, an npm package or `builtin:<name>`. Leave it out to change a listed plugin. */
 	readonly use?: Plugin<never> | string;
 	/** Merged, key by key, over the options given so far. */
 	readonly options?: Readonly<Record<string, unknown>>;
@@ -15,10 +15,10 @@ export interface PluginEntry {
 
 /** A preset or a config file: both have this form. */
 export interface Preset {
-	/** A built-in preset, a file, or an npm package. */
-	readonly extends?: string;
+	/** A built-in preset, a file, or an npm package. `false` starts from no plugins. */
+	readonly extends?: string | false;
 	readonly onFailure?: FailurePolicy;
-	/** By name, in order. `false` removes a plugin. */
+	/** By name, in order. `false` removes a plugin. One listed under the name of a stage replaces that stage. */
 	readonly plugins?: Readonly<Record<string, Plugin<never> | PluginEntry | false>>;
 }
 
@@ -28,6 +28,11 @@ export type PresetRegistry = Readonly<Record<string, () => Promise<{ default: Pr
 /** Types a preset. */
 export function definePreset(preset: Preset): Preset {
 	return preset;
+}
+
+/** Types a config file. */
+export function defineConfig(config: Preset): Preset {
+	return config;
 }
 
 /** Lists plugins under their own names, for a preset's `plugins`. */

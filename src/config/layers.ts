@@ -1,0 +1,85 @@
+/** Follows `extends`, from a config down to the built-in preset beneath it. */
+import { dirname } from "node:path";
+import { messageOf } from "../pipeline/errors.ts";
+import { schemaProblems, suggest } from "../schema.ts";
+import type { Loader } from "./loader.ts";
+import type { Preset, PresetRegistry } from "./preset.ts";
+
+/** One preset or config, without what it extends. */
+export interface Layer {
+	/** Its file, or `preset <name>`. */
+	readonly source: string;
+	/** Where its relative paths and packages are looked up. A built-in preset has none, and is not checked. */
+	readonly directory?: string;
+	readonly preset: Preset;
+}
+
+/** A config's own layers, deepest first, and the built-in preset that the deepest asks for. */
+export interface Chain {
+	readonly base?: { readonly name: string | false; readonly source: string };
+	readonly layers: readonly Layer[];
+}
+
+/** What the steps of one resolution share. */
+export interface Resolution {
+	readonly presets: PresetRegistry;
+	/** Each starts with the file at fault. */
+	readonly problems: string[];
+	loader(): Promise<Loader>;
+}
+
+const CONFIG_SCHEMA = {
+	type: "object",
+	additionalProperties: false,
+	properties: {
+		$schema: { type: "string" },
+		version: { const: 1 },
+		extends: {},
+		onFailure: { enum: ["cancel", "pi"] },
+		plugins: { type: "object" },
+	},
+};
+
+export function isRecord(value: unknown): value is Record<string, unknown> {
+	return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+/** A built-in preset with those that it extends, deepest first. */
+export async function builtInLayers(presets: PresetRegistry, name: string): Promise<Layer[]> {
+	const load = Object.hasOwn(presets, name) ? presets[name] : undefined;
+	if (!load) throw new Error(`There is no preset "${name}". ${suggest(name, Object.keys(presets))}`);
+	const { default: preset } = await load();
+	return [
+		...(preset.extends ? await builtInLayers(presets, preset.extends) : []),
+		{ source: `preset ${name}`, preset },
+	];
+}
+
+async function parentOf(name: string, directory: string, { presets, loader }: Resolution): Promise<Layer> {
+	const { locate, readPreset } = await loader();
+	const path = locate(name, directory, `Nor is it a built-in preset. ${suggest(name, Object.keys(presets))}`);
+	return { source: path, directory: dirname(path), preset: await readPreset(path) };
+}
+
+export async function chainOf(layer: Layer, resolution: Resolution, children: readonly string[] = []): Promise<Chain> {
+	const { source, directory = "", preset } = layer;
+	const report = (problem: string): void => void resolution.problems.push(`${source}: ${problem}`);
+	for (const problem of await schemaProblems(CONFIG_SCHEMA, preset)) report(problem);
+	if (!isRecord(preset as unknown)) return { layers: [] };
+	const name: unknown = preset.extends;
+	if (name === undefined) return { layers: [layer] };
+	if (name === false || (typeof name === "string" && Object.hasOwn(resolution.presets, name))) {
+		return { base: { name, source }, layers: [layer] };
+	}
+	try {
+		if (typeof name !== "string" || !name) throw new Error("it must name one preset, file or package, or be false.");
+		const parent = await parentOf(name, directory, resolution);
+		const path = [...children, source];
+		if (path.includes(parent.source)) throw new Error(`it forms a cycle: ${[...path, parent.source].join(" → ")}`);
+		const { base, layers } = await chainOf(parent, resolution, path);
+		return { base, layers: [...layers, layer] };
+	} catch (error) {
+		report(`extends: ${messageOf(error)}`);
+		return { layers: [layer] };
+	}
+}
