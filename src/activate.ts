@@ -1,8 +1,11 @@
 import { type ExtensionAPI, getAgentDir } from "@earendil-works/pi-coding-agent";
 import { presets } from "../presets/index.ts";
+import { registerSmartCompaction } from "./commands/smart-compaction.ts";
 import { Runtime, type RuntimeOptions } from "./host/runtime.ts";
 
 /** Starts the extension with the built-in presets. */
 export function activate(pi: ExtensionAPI, options: Partial<RuntimeOptions> = {}): Runtime {
-	return new Runtime(pi, { presets, agentDir: getAgentDir(), ...options });
+	const runtime = new Runtime(pi, { presets, agentDir: getAgentDir(), ...options });
+	registerSmartCompaction(pi, runtime);
+	return runtime;
 }

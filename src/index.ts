@@ -6,6 +6,7 @@ export { respond } from "./commands/respond.ts";
 export { byName, defineConfig, definePreset, type PluginEntry, type Preset } from "./config/preset.ts";
 export { formatCost, formatCount, formatDuration } from "./format.ts";
 export type { Host, NoticeLevel, SharedFactory, Subcommand } from "./host/host.ts";
+export { unlessEnded } from "./host/notices.ts";
 export type {
 	AgentMessage,
 	Checkpoint,
@@ -56,5 +57,5 @@ export {
 	sessionTarget,
 } from "./session/view.ts";
 export { JsonFile } from "./settings/json-file.ts";
-export type { Settings } from "./settings/schema.ts";
+export { type Settings, THINKING_LEVELS } from "./settings/schema.ts";
 export { clip, escapeTags, fence, fitLines, head, oneLine, plainText, tail } from "./text.ts";

@@ -13,7 +13,7 @@ export default definePlugin({
 			host.status((ctx) => {
 				const { model, thinkingLevel, maxSummaryTokens } = host.settings();
 				return [
-					`Model: ${describeModel(model, ctx)}`,
+					`Compaction model: ${describeModel(model, ctx)}`,
 					`Thinking: ${thinkingLevel === "inherit" ? `inherit (${pi.getThinkingLevel()})` : thinkingLevel}`,
 					...(maxSummaryTokens ? [`Summary limit: ${maxSummaryTokens.toLocaleString("en")} tokens`] : []),
 				];

@@ -1,4 +1,5 @@
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { commandRegistrar, type PluginCommand } from "../commands/plugin-commands.ts";
 import { PluginError } from "../pipeline/errors.ts";
 import type { Pipeline } from "../pipeline/pipeline.ts";
 import type { Active } from "./compactor.ts";
@@ -12,6 +13,7 @@ export class Connection implements Active {
 	readonly pipeline: Pipeline;
 	readonly signal: AbortSignal;
 	readonly subcommands = new Map<string, Subcommand>();
+	readonly commands = new Map<string, PluginCommand>();
 	readonly statusLines: Parameters<Host["status"]>[0][] = [];
 	readonly #controller = new AbortController();
 	readonly #shared = new Map<SharedFactory<unknown>, unknown>();
@@ -28,7 +30,7 @@ export class Connection implements Active {
 		const lifetime = this.#runtime.settings.enabled ? this.signal : AbortSignal.abort();
 		for (const { plugin, connect } of this.pipeline.taps.connections) {
 			try {
-				const api = scopeApi(pi, plugin, lifetime);
+				const api = { ...scopeApi(pi, plugin, lifetime), registerCommand: commandRegistrar(pi, this.#runtime, this) };
 				connect(api, this.#hostFor(plugin, api), ctx);
 			} catch (cause) {
 				this.close();
@@ -47,6 +49,7 @@ export class Connection implements Active {
 		const { pipeline, signal } = this;
 		const host: Host = {
 			agentDir: runtime.agentDir,
+			startedAt: runtime.startedAt,
 			signal,
 			settings: () => runtime.settings,
 			updateSettings: (changes, ctx) => runtime.updateSettings(changes, ctx),

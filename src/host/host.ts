@@ -23,6 +23,8 @@ export interface Subcommand {
 /** The running extension, as one plugin sees it. */
 export interface Host {
 	readonly agentDir: string;
+	/** When Pi last loaded its extensions for this session, in epoch milliseconds. A change of preset keeps it. */
+	readonly startedAt: number;
 	/** Aborted when the session ends or the preset changes. After that, Pi's API and contexts may throw. */
 	readonly signal: AbortSignal;
 	/** The settings as last read: before each run, command and compaction. */

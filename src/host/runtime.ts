@@ -27,6 +27,7 @@ export interface RuntimeOptions {
 }
 
 export class Runtime {
+	readonly startedAt = Date.now();
 	readonly agentDir: string;
 	readonly presets: PresetRegistry;
 	readonly settingsFile: JsonFile<Settings>;

@@ -1,10 +1,24 @@
 /** A small JSON file that people edit by hand and that several running Pis write. */
-import { mkdirSync, readFileSync } from "node:fs";
-import { dirname } from "node:path";
+import { existsSync, readFileSync } from "node:fs";
+import { access, constants, mkdir, readlink, realpath } from "node:fs/promises";
+import { dirname, resolve } from "node:path";
 import { messageOf } from "../pipeline/errors.ts";
 import { schemaDefaults, schemaProblems } from "../schema.ts";
 
 type Values = Record<string, unknown>;
+
+/** The file behind any symbolic link, so that the link survives and all writers take the same lock. */
+async function writableTarget(path: string): Promise<string> {
+	if (existsSync(path)) {
+		// A rename would replace even a read-only file.
+		await access(path, constants.W_OK);
+		return realpath(path);
+	}
+	const linked = await readlink(path).catch(() => undefined);
+	const target = linked ? resolve(await realpath(dirname(path)), linked) : path;
+	await mkdir(dirname(target), { recursive: true });
+	return target;
+}
 
 /** Reads a JSON object against a schema, and changes single keys of it. A missing or blank file counts as `{}`. */
 export class JsonFile<T extends object> {
@@ -35,24 +49,34 @@ export class JsonFile<T extends object> {
 			import("proper-lockfile"),
 			import("write-file-atomic"),
 		]);
-		mkdirSync(dirname(this.path), { recursive: true });
-		const release = await lock(this.path, {
+		const unwritable = (error: unknown): never => {
+			throw new Error(`${this.path} cannot be written (${messageOf(error)}). Nothing was changed.`);
+		};
+		const target = await writableTarget(this.path).catch(unwritable);
+		const release = await lock(target, {
 			realpath: false,
-			retries: { retries: 60, minTimeout: 10, maxTimeout: 300, randomize: true },
+			retries: { retries: 100, minTimeout: 10, maxTimeout: 200, randomize: true },
 			// The default throws from a timer, which would end Pi.
 			onCompromised: () => {},
-		});
+		}).catch(unwritable);
 		try {
-			const text = this.#readText();
-			const current = this.#parse(text);
-			await this.#check(current);
-			const { version } = schemaDefaults(this.#schema);
-			const next = JSON.stringify({ ...(!text.trim() && { version }), ...current, ...changes }, null, 2);
-			await this.#check(this.#parse(next));
-			await writeFileAtomic(this.path, `${next}\n`);
+			await writeFileAtomic(target, await this.#textWith(changes)).catch(unwritable);
 		} finally {
 			await release();
 		}
+	}
+
+	/** The file's next content, in its own indentation and line ends. */
+	async #textWith(changes: Partial<T>): Promise<string> {
+		const text = this.#readText();
+		const current = this.#parse(text);
+		await this.#check(current);
+		const defaults = schemaDefaults(this.#schema);
+		const values = { ...(!text.trim() && { version: defaults.version }), ...current, ...changes };
+		const next = `${JSON.stringify(values, null, /^[ \t]+(?=")/m.exec(text)?.[0] ?? 2)}\n`;
+		const problems = await schemaProblems(this.#schema, { ...defaults, ...this.#parse(next) });
+		if (problems.length > 0) throw new Error(`${problems.join(" ")} Nothing was changed.`);
+		return text.includes("\r\n") ? next.replaceAll("\n", "\r\n") : next;
 	}
 
 	#readText(): string {

@@ -39,5 +39,11 @@ export const settingsSchema = Type.Object(
 	{ additionalProperties: false, title: "smart-compaction.json" },
 );
 
+/** The schema for editors, as in `schemas/`. A file may leave out any key: defaults are filled in before the check. */
+export function publishedSchema(): object {
+	const { required: _required, ...schema } = settingsSchema;
+	return { $schema: "http://json-schema.org/draft-07/schema#", ...schema };
+}
+
 /** The user's settings, with defaults filled in. */
 export type Settings = Readonly<Static<typeof settingsSchema>>;

@@ -1,0 +1,64 @@
+/** `/smart-compaction`. It belongs to the core, so that it also works when no plugin could be loaded. */
+import type { ExtensionAPI, ExtensionCommandContext } from "@earendil-works/pi-coding-agent";
+import type { Subcommand } from "../host/host.ts";
+import type { Runtime } from "../host/runtime.ts";
+import { messageOf } from "../pipeline/errors.ts";
+import { suggest } from "../schema.ts";
+import { head } from "../text.ts";
+import { complete } from "./completion.ts";
+import { coreForms } from "./core-forms.ts";
+import { respond } from "./respond.ts";
+
+const COMMAND = "smart-compaction";
+
+function signature({ name, usage }: Subcommand): string {
+	return usage ? `${name} ${usage}` : name;
+}
+
+function helpText(forms: readonly Subcommand[]): string {
+	const width = Math.max(...forms.map((form) => signature(form).length));
+	const rows = forms.map((form) => `  ${signature(form).padEnd(width)}  ${form.description}`);
+	return [`Usage: /${COMMAND} [form]`, ...rows].join("\n");
+}
+
+/** The core's forms come first, so that no plugin can take the way out of a broken set-up. */
+function allForms(pi: ExtensionAPI, runtime: Runtime): readonly Subcommand[] {
+	const help: Subcommand = { name: "help", description: "List these forms", run: () => helpText(forms) };
+	const core = coreForms(pi, runtime);
+	const taken = new Set([...core, help].map(({ name }) => name));
+	const added = [...(runtime.connection?.subcommands.values() ?? [])];
+	const forms = [...core, ...added.filter(({ name }) => !taken.has(name.toLowerCase())), help];
+	return forms;
+}
+
+async function dispatch(pi: ExtensionAPI, runtime: Runtime, line: string, ctx: ExtensionCommandContext): Promise<void> {
+	await runtime.refresh(ctx);
+	const forms = allForms(pi, runtime);
+	const [typed = ""] = line.split(/\s/, 1);
+	const argument = line.slice(typed.length).trim();
+	const form = forms.find(({ name }) => name.toLowerCase() === (typed.toLowerCase() || "status"));
+	if (!form) {
+		const word = head(typed, 40);
+		const names = forms.map(({ name }) => name);
+		const cause =
+			runtime.problem && !runtime.connection ? `No plugin is loaded: ${runtime.problem}` : suggest(word, names);
+		respond(ctx, `/${COMMAND} has no form "${word}". ${cause}\n${helpText(forms)}`, "error");
+		return;
+	}
+	try {
+		const text = await form.run(argument, ctx);
+		if (text) respond(ctx, text);
+	} catch (error) {
+		// With broken settings, the argument was probably fine.
+		const usage = messageOf(error) === runtime.problem ? "" : `\nUsage: /${COMMAND} ${signature(form)}`;
+		respond(ctx, messageOf(error) + usage, "error");
+	}
+}
+
+export function registerSmartCompaction(pi: ExtensionAPI, runtime: Runtime): void {
+	pi.registerCommand(COMMAND, {
+		description: "Show or change how the conversation is compacted",
+		getArgumentCompletions: (typed) => complete(allForms(pi, runtime), typed),
+		handler: (line, ctx) => dispatch(pi, runtime, line.trim(), ctx),
+	});
+}
