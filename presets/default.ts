@@ -1,3 +1,4 @@
+import backgroundJobs from "../plugins/annotate/background-jobs.ts";
 import fileLists from "../plugins/annotate/file-lists.ts";
 import stretches from "../plugins/chunk/stretches.ts";
 import conversation from "../plugins/collect/conversation.ts";
@@ -8,6 +9,8 @@ import exactRepeats from "../plugins/dedupe/exact-repeats.ts";
 import terminalNoise from "../plugins/excerpt/terminal-noise.ts";
 import thinkingExcerpts from "../plugins/excerpt/thinking-excerpts.ts";
 import toolExcerpts from "../plugins/excerpt/tool-excerpts.ts";
+import modelCommand from "../plugins/lifecycle/model-command.ts";
+import thresholdCommands from "../plugins/lifecycle/threshold-commands.ts";
 import ladder from "../plugins/summarize/ladder.ts";
 import textTranscript from "../plugins/summarize/text-transcript.ts";
 import finishedAnswer from "../plugins/validate/finished-answer.ts";
@@ -34,7 +37,10 @@ export default definePreset({
 		sixSections,
 		retainedIdentifiers,
 		fileLists,
+		backgroundJobs,
 		checkpoint,
 		measurements,
+		modelCommand,
+		thresholdCommands,
 	),
 });

@@ -1,0 +1,55 @@
+import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
+import { Type } from "typebox";
+import { definePlugin } from "../../src/index.ts";
+import { read, type Timed } from "./background-jobs/history.ts";
+import type { Adapter } from "./background-jobs/job.ts";
+import { jobSection } from "./background-jobs/sections.ts";
+import { adapterJobs, type Live, reportedJobs } from "./background-jobs/sources.ts";
+import { SUBAGENT_ADAPTERS } from "./background-jobs/subagent-adapters.ts";
+import { TERMINAL_ADAPTERS } from "./background-jobs/terminal-adapters.ts";
+
+const ADAPTERS = [...TERMINAL_ADAPTERS, ...SUBAGENT_ADAPTERS];
+const BUDGET_SHARE = 0.01;
+
+/** Events are not stored in the session, so they are noted as they happen. */
+function listen(pi: ExtensionAPI, adapter: Adapter): Timed[] {
+	const heard: Timed[] = [];
+	for (const channel of Object.keys(adapter.events ?? {})) {
+		pi.events.on(channel, (data) => {
+			const at = Date.now();
+			heard.push(...read(adapter, "events", channel, data).map((seen) => ({ ...seen, at, isEvent: true })));
+		});
+	}
+	return heard;
+}
+
+/** Lists the running background terminals, and the background subagents that have not reported back. */
+export default definePlugin({
+	name: "background-jobs",
+	options: Type.Object({
+		terminals: Type.Boolean({ default: true, description: "Whether terminals are listed." }),
+		subagents: Type.Boolean({ default: true, description: "Whether subagents are listed." }),
+		timeoutMs: Type.Integer({ default: 500, minimum: 1, description: "How long a source has to answer." }),
+	}),
+	apply(hooks, { terminals, subagents, timeoutMs }) {
+		let live: Live | undefined;
+		hooks.connect.tap((pi, { startedAt }) => {
+			live = {
+				events: pi.events,
+				startedAt,
+				heard: new Map(ADAPTERS.map((adapter) => [adapter, listen(pi, adapter)])),
+			};
+		});
+		hooks.annotate.tap(async (sections, run) => {
+			const inquiry = { run, live, timeoutMs };
+			const answers = [reportedJobs(inquiry), ...ADAPTERS.map((adapter) => adapterJobs(adapter, inquiry))];
+			const jobs = (await Promise.all(answers)).flat();
+			const budget = run.room(BUDGET_SHARE, 4000);
+			return [
+				...sections,
+				...(terminals ? await jobSection("terminal", jobs, budget) : []),
+				...(subagents ? await jobSection("subagent", jobs, budget) : []),
+			];
+		});
+	},
+});

@@ -1,0 +1,62 @@
+/** The vocabulary of this plugin, and the form of an adapter for one extension. */
+import type { EventBus } from "@earendil-works/pi-coding-agent";
+
+export type JobKind = "terminal" | "subagent";
+export type Fields = Readonly<Record<string, unknown>>;
+
+/** The id in a sighting that is about all of an adapter's jobs. */
+export const EVERY_JOB = "*";
+
+export interface Job {
+	readonly kind: JobKind;
+	readonly id?: string;
+	readonly title?: string;
+	readonly command?: string;
+	/** A subagent that is done, but whose report the agent has not received. */
+	readonly finished?: boolean;
+	/** Last seen before Pi loaded its extensions, and not confirmed since. */
+	readonly unverified?: boolean;
+	/** Where its extension keeps its state on disk. */
+	readonly directory?: string;
+}
+
+/** What one tool result, message, entry or event says about one job. */
+export interface Sighting extends Pick<Job, "title" | "command" | "directory"> {
+	/** A sighting without an id is ignored: it came from another extension's tool of the same name. */
+	readonly id: string | undefined;
+	/** The id that the job had until now. */
+	readonly formerId?: string;
+	/** `collected`: its report, if there was one by then, has reached the agent. `gone`: nothing more will come. */
+	readonly state: "started" | "running" | "finished" | "collected" | "gone";
+}
+
+/** Reads a tool's `details` and arguments, a message's `details`, or the data of an entry or an event. */
+export type Reader = (data: Fields, args: Fields) => readonly Sighting[];
+export type Channel = "tools" | "messages" | "entries" | "events";
+
+/** How to follow one kind of job of one extension: a table of readers by name for each channel. */
+export interface Adapter extends Readonly<Partial<Record<Channel, Readonly<Record<string, Reader>>>>> {
+	readonly name: string;
+	readonly kind: JobKind;
+	/** Asks the running extension, and returns the jobs to list in place of `known`. Nothing if it is not there. */
+	ask?(
+		known: readonly Job[],
+		events: EventBus | undefined,
+		signal: AbortSignal,
+	): MaybePromise<readonly Job[] | undefined>;
+}
+
+type MaybePromise<T> = T | Promise<T>;
+
+/** Other extensions' data may have any shape, so it is read only through these three. */
+export function fieldsOf(value: unknown): Fields {
+	return typeof value === "object" && value ? (value as Fields) : {};
+}
+
+export function listOf(value: unknown): Fields[] {
+	return Array.isArray(value) ? value.map(fieldsOf) : [];
+}
+
+export function stringOf(value: unknown): string | undefined {
+	return (typeof value === "string" && value) || (typeof value === "number" ? String(value) : undefined);
+}
