@@ -1,5 +1,6 @@
 import backgroundJobs from "../plugins/annotate/background-jobs.ts";
 import fileLists from "../plugins/annotate/file-lists.ts";
+import worktree from "../plugins/annotate/worktree.ts";
 import stretches from "../plugins/chunk/stretches.ts";
 import conversation from "../plugins/collect/conversation.ts";
 import previousCheckpoint from "../plugins/collect/previous-checkpoint.ts";
@@ -12,6 +13,7 @@ import toolExcerpts from "../plugins/excerpt/tool-excerpts.ts";
 import modelCommand from "../plugins/lifecycle/model-command.ts";
 import thresholdCommands from "../plugins/lifecycle/threshold-commands.ts";
 import ladder from "../plugins/summarize/ladder.ts";
+import masking from "../plugins/summarize/masking.ts";
 import textTranscript from "../plugins/summarize/text-transcript.ts";
 import finishedAnswer from "../plugins/validate/finished-answer.ts";
 import identifiers from "../plugins/validate/identifiers.ts";
@@ -32,11 +34,13 @@ export default definePreset({
 		stretches,
 		textTranscript,
 		ladder,
+		masking,
 		identifiers,
 		finishedAnswer,
 		sixSections,
 		retainedIdentifiers,
 		fileLists,
+		worktree,
 		backgroundJobs,
 		checkpoint,
 		measurements,

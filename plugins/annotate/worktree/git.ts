@@ -1,0 +1,112 @@
+/** Runs git read-only, in bounded time and memory, and without any program that the repository's config names. */
+import { existsSync } from "node:fs";
+import type { Readable } from "node:stream";
+
+/** Status and diff together stay under the 30 seconds that a pipeline step may take. */
+const TIMEOUT_MS = 12_000;
+const MAX_OUTPUT_CHARS = 16_000_000;
+const GIT_VARIABLES = ["GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM", "GIT_CEILING_DIRECTORIES"];
+/** What git needs to start and to find the user's config. Others, such as `GIT_DIR`, would point it elsewhere. */
+const INHERITED =
+	/^(?:PATH|PATHEXT|HOME|HOMEDRIVE|HOMEPATH|USERPROFILE|XDG_CONFIG_HOME|SYSTEMROOT|TMPDIR|TE?MP|LD_LIBRARY_PATH|DEVELOPER_DIR|SUDO_UID)$/i;
+/** A partial clone would fetch missing objects, through a command that its config may name. */
+const FIXED = { LC_ALL: "C", GIT_OPTIONAL_LOCKS: "0", GIT_NO_LAZY_FETCH: "1", GIT_ALLOW_PROTOCOL: "none" };
+
+export interface Repository {
+	readonly root: string;
+	/** The content filters that the repository's own config defines. They are switched off. */
+	readonly filters: readonly string[];
+	readonly signal: AbortSignal;
+}
+
+export interface Output {
+	readonly text: string;
+	/** False if git was stopped at the size limit. */
+	readonly isComplete: boolean;
+}
+
+/** Hands git's output to `onText`, which returns false to stop it. */
+export async function streamGit(
+	{ root, filters, signal }: Repository,
+	args: readonly string[],
+	onText: (text: string) => boolean,
+	input?: string,
+): Promise<void> {
+	const { simpleGit } = await import("simple-git");
+	signal.throwIfAborted();
+	const enough = new AbortController();
+	const timeout = AbortSignal.timeout(TIMEOUT_MS);
+	const abort = AbortSignal.any([signal, enough.signal, timeout]);
+	const settings = [
+		...["core.fsmonitor=", "core.quotePath=false", "core.bigFileThreshold=16m", "diff.suppressBlankEmpty=false"],
+		...filters.flatMap((name) => ["clean=", "process=", "required=false"].map((off) => `filter.${name}.${off}`)),
+	];
+	const inherited = Object.entries(process.env).filter(
+		([name]) => INHERITED.test(name) || GIT_VARIABLES.includes(name),
+	);
+	const git = simpleGit({
+		baseDir: root,
+		abort,
+		config: settings,
+		// simple-git guards these keys because they can name a program. Here they are only ever emptied.
+		unsafe: { allowUnsafeFsMonitor: true, allowUnsafeFilter: true },
+		allowConfig: settings.map((setting) => setting.slice(0, setting.indexOf("="))),
+		allowEnvironment: [...GIT_VARIABLES, ...Object.keys(FIXED)],
+		// By default it stops reading 50 ms after git exits, whether or not the pipe is drained.
+		completion: { onClose: true, onExit: false },
+		input: () => input,
+		errors: (error, { exitCode }) => error ?? (exitCode === 0 ? undefined : new Error(`git ${args[0]} failed`)),
+	})
+		.env({ ...Object.fromEntries(inherited), ...FIXED })
+		.outputHandler((_command, stdout, stderr) => {
+			// simple-git's own listener would keep all output in memory.
+			stdout.removeAllListeners("data");
+			stdout.setEncoding("utf8").on("data", (text: string) => {
+				if (!abort.aborted && !onText(text)) enough.abort();
+			});
+			// A filter of the user's may outlive git and hold the pipe open.
+			abort.addEventListener("abort", () => (stderr as Readable).destroy(), { once: true });
+		});
+	try {
+		await git.raw([...args]);
+	} catch (error) {
+		signal.throwIfAborted();
+		if (enough.signal.aborted) return;
+		throw timeout.aborted ? new Error(`git ${args[0]} took more than ${TIMEOUT_MS / 1000} seconds`) : error;
+	}
+}
+
+export async function readGit(repository: Repository, args: readonly string[], input?: string): Promise<Output> {
+	let text = "";
+	const collect = (more: string): boolean => {
+		text += more;
+		return text.length <= MAX_OUTPUT_CHARS;
+	};
+	await streamGit(repository, args, collect, input);
+	return { text, isComplete: text.length <= MAX_OUTPUT_CHARS };
+}
+
+/** `listing` is scope, NUL, key, newline, value, NUL, and so on. */
+function ownFilters(listing: string): string[] {
+	const fields = listing.split("\0");
+	const names = fields.flatMap((field, index) => {
+		const isOwn = index % 2 === 1 && !["system", "global"].includes(fields[index - 1] ?? "");
+		return (isOwn && /^filter\.([^\n]*)\.(?:clean|process)\n/.exec(field)?.slice(1)) || [];
+	});
+	if (names.some((name) => /[=\ufffd]/.test(name))) {
+		throw new Error("the repository defines a content filter that cannot be switched off");
+	}
+	return [...new Set(names)];
+}
+
+/** The repository that `cwd` lies in. Throws git's reason if there is none. */
+export async function openRepository(cwd: string, signal: AbortSignal): Promise<Repository> {
+	if (!existsSync(cwd)) throw new Error("the working directory does not exist");
+	const here = { root: cwd, filters: [], signal };
+	const [top, config] = await Promise.all([
+		readGit(here, ["rev-parse", "--show-toplevel"]),
+		readGit(here, ["config", "--list", "--show-scope", "-z"]),
+	]);
+	if (!config.isComplete) throw new Error("git's config is too large to check");
+	return { root: top.text.replace(/\n$/, ""), filters: ownFilters(config.text), signal };
+}
