@@ -29,6 +29,8 @@ function adviceFor(error: unknown): string {
 
 export class Compactor {
 	readonly backOff = new BackOff();
+	/** Why the latest failed compaction failed. Pi itself learns only that it was cancelled. */
+	lastError: unknown;
 	readonly #pi: ExtensionAPI;
 	readonly #settings: () => Settings;
 
@@ -110,6 +112,7 @@ export class Compactor {
 	}
 
 	#failed(ctx: ExtensionContext, pipeline: Pipeline, error: unknown): void {
+		this.lastError = error;
 		if (pipeline.composition.onFailure === "cancel") {
 			this.reportCancel(ctx, messageOf(error), adviceFor(error));
 		} else if (!(error instanceof NoDraftError) || error.failures.length > 0) {
