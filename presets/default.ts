@@ -1,5 +1,6 @@
 import backgroundJobs from "../plugins/annotate/background-jobs.ts";
 import fileLists from "../plugins/annotate/file-lists.ts";
+import fileSections from "../plugins/annotate/file-sections.ts";
 import worktree from "../plugins/annotate/worktree.ts";
 import stretches from "../plugins/chunk/stretches.ts";
 import conversation from "../plugins/collect/conversation.ts";
@@ -42,6 +43,7 @@ export default definePreset({
 		fileLists,
 		worktree,
 		backgroundJobs,
+		fileSections,
 		checkpoint,
 		measurements,
 		modelCommand,

@@ -6,7 +6,17 @@ let ajv: Promise<Ajv> | undefined;
 
 async function loadAjv(): Promise<Ajv> {
 	const { Ajv } = await import("ajv");
-	return new Ajv({ allErrors: true, verbose: true, strict: false, validateSchema: false, meta: false, logger: false });
+	const options = { allErrors: true, verbose: true, strict: false, validateSchema: false, meta: false };
+	return new Ajv({ ...options, logger: false, formats: { regex: (source) => !regexProblem(source) } });
+}
+
+function regexProblem(source: string): string | undefined {
+	try {
+		new RegExp(source);
+		return undefined;
+	} catch (error) {
+		return (error as SyntaxError).message;
+	}
 }
 
 /** The end of a message about an unknown name: the nearest valid one, or else all of them. */
@@ -32,6 +42,7 @@ function describe(error: ErrorObject, root: string): string {
 	}
 	if (error.keyword === "const") return `${key} must be ${JSON.stringify(error.params.allowedValue)}, not ${found}.`;
 	if (error.keyword === "required") return `${[...path, error.params.missingProperty].join(".")} is missing.`;
+	if (error.params.format === "regex") return `${key}: ${regexProblem(String(error.data))}.`;
 	const hint: unknown = error.parentSchema?.description;
 	if (error.keyword === "pattern" && hint) return `${key} cannot be ${found}. ${hint}`;
 	return `${key} ${error.message}, not ${found}.`;

@@ -58,7 +58,7 @@ function findIdentifiers(text: string): string[] {
 export default definePlugin({
 	name: "identifiers",
 	options: Type.Object({
-		patterns: Type.Array(Type.String({ minLength: 1 }), {
+		patterns: Type.Array(Type.String({ minLength: 1, format: "regex" }), {
 			default: [],
 			description: "Regular expressions for more facts to protect, such as ticket ids.",
 		}),

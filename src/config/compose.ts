@@ -1,16 +1,55 @@
-import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
+/** From the files on disk to a composition: the preset, the agent directory's config, then the project's. */
+import { dirname } from "node:path";
+import { messageOf } from "../pipeline/errors.ts";
+import { configsIn, projectConfigs } from "./discovery.ts";
+import type { Layer } from "./layers.ts";
 import type { PresetRegistry } from "./preset.ts";
-import { type Resolved, resolveConfigs } from "./resolve.ts";
+import { lazyLoader, type Resolved, resolveConfigs } from "./resolve.ts";
+import { distrust, type IgnoredConfig } from "./trust.ts";
 
 export interface ComposeOptions {
 	readonly presets: PresetRegistry;
 	/** The preset that the settings or a flag name. */
 	readonly preset: string | undefined;
 	readonly agentDir: string;
-	readonly ctx?: ExtensionContext;
+	/** Where to look for the project's config. */
+	readonly cwd: string;
+	/** Set inside a Pi that does not trust the project. */
+	readonly vetoedByPi?: boolean;
 }
 
-/** Resolves the chosen preset to one ordered list of plugins. */
-export function compose({ presets, preset }: ComposeOptions): Promise<Resolved> {
-	return resolveConfigs({ presets, preset, configs: [] });
+export interface Composed extends Resolved {
+	/** Set if the project has a config that is not trusted. The caller tells the user. */
+	readonly ignored?: IgnoredConfig;
+}
+
+/** Resolves the chosen preset and the user's configs to one ordered list of plugins. Every file is read afresh. */
+export async function compose({
+	presets,
+	preset,
+	agentDir,
+	cwd,
+	vetoedByPi = false,
+}: ComposeOptions): Promise<Composed> {
+	const personal = configsIn(agentDir);
+	const project = projectConfigs(cwd);
+	const hasProjectConfig = project.files.length > 0 && project.directory !== personal.directory;
+	const ignored = hasProjectConfig ? await distrust(agentDir, project, vetoedByPi) : undefined;
+
+	const loader = lazyLoader();
+	const configs: Layer[] = [];
+	const problems: string[] = [];
+	for (const { files } of hasProjectConfig && !ignored ? [personal, project] : [personal]) {
+		const [source] = files;
+		if (!source) continue;
+		if (files.length > 1) problems.push(`${files.join(" and ")}: a directory can have one config. Merge them.`);
+		try {
+			configs.push({ source, directory: dirname(source), preset: await (await loader()).readPreset(source) });
+		} catch (error) {
+			problems.push(messageOf(error));
+		}
+	}
+
+	const resolved = await resolveConfigs({ presets, preset, configs, loader, problems });
+	return ignored ? { ...resolved, ignored, skipped: [...resolved.skipped, ignored.notice] } : resolved;
 }

@@ -1,18 +1,101 @@
-/** Reads configs, presets and plugins from files and packages. */
+/** Reads configs, presets and plugins from files and packages. It is imported only when there is one to read. */
+import { readFileSync, realpathSync } from "node:fs";
+import { createRequire } from "node:module";
+import { homedir } from "node:os";
+import { basename, extname, isAbsolute, join, sep } from "node:path";
+import * as piAi from "@earendil-works/pi-ai";
+import * as piCodingAgent from "@earendil-works/pi-coding-agent";
+// Not `cosmiconfig()`: creating an explorer runs `.config/config.js` of the working directory, trusted or not.
+import { defaultLoaders } from "cosmiconfig";
 import { createJiti } from "jiti";
+import * as typebox from "typebox";
+import * as publicApi from "../index.ts";
+import { messageOf } from "../pipeline/errors.ts";
+import { MODULE_NAME } from "./discovery.ts";
 import type { Preset } from "./preset.ts";
 
+/** The running copies, so that a config or plugin needs none of them installed beside it. */
+const SUPPLIED_MODULES = {
+	"pi-compaction-pipeline": publicApi,
+	"@earendil-works/pi-ai": piAi,
+	"@earendil-works/pi-coding-agent": piCodingAgent,
+	typebox,
+};
+const DATA_LOADERS: Readonly<Record<string, (path: string, text: string) => unknown>> = {
+	".json": defaultLoaders[".json"],
+	".yaml": defaultLoaders[".yaml"],
+	".yml": defaultLoaders[".yml"],
+	"": defaultLoaders.noExt,
+};
+const commonJsCache = createRequire(import.meta.url).cache;
+
+/** Reads each file once. What it throws names the file. */
 export interface Loader {
+	/** The file that a path or package name stands for, as seen from `directory`. `advice` ends the error. */
 	locate(specifier: string, directory: string, advice?: string): string;
 	importDefault(path: string): Promise<unknown>;
+	/** Its shape is not checked yet. */
 	readPreset(path: string): Promise<Preset>;
 }
 
+function locate(specifier: string, directory: string, advice = ""): string {
+	const target = specifier.replace(/^~(?=[/\\])/, () => homedir());
+	const found = createJiti(join(directory, "config.js")).esmResolve(target, { try: true });
+	if (found?.startsWith("file:")) return realpathSync(new URL(found));
+	if (target.startsWith(".") || isAbsolute(target)) {
+		throw new Error(`there is no file "${specifier}", as seen from ${directory}.`);
+	}
+	const wayOut = 'Install it there, or start a file\'s path with "./".';
+	throw new Error(
+		`no package "${specifier}" with an entry point is installed in ${directory}. ${wayOut} ${advice}`.trim(),
+	);
+}
+
+async function evaluate(path: string): Promise<unknown> {
+	const jiti = createJiti(import.meta.url, { moduleCache: false, virtualModules: SUPPLIED_MODULES });
+	const cachedBefore = new Set(Object.keys(commonJsCache));
+	try {
+		// `jiti.import` would hand ES modules to Node, which never reads a file twice and knows no supplied modules.
+		return jiti(path);
+	} catch (error) {
+		if (error instanceof SyntaxError && error.message.includes("await")) return await jiti.import(path);
+		throw error;
+	} finally {
+		// CommonJS and JSON files do go through Node.
+		for (const file of Object.keys(commonJsCache)) {
+			if (!cachedBefore.has(file) && !file.includes(`${sep}node_modules${sep}`)) delete commonJsCache[file];
+		}
+	}
+}
+
+async function readModule(path: string): Promise<unknown> {
+	const exported = (await evaluate(path)) as { default?: unknown } | undefined;
+	// Unlike the module itself, jiti's view of it claims a default export whether or not there is one.
+	if (exported && Object.hasOwn(exported, "__esModule") && !Object.hasOwn(exported, "default")) {
+		throw new Error('it has no "export default".');
+	}
+	return exported?.default ?? exported;
+}
+
+async function readFile(path: string): Promise<unknown> {
+	const parse = DATA_LOADERS[extname(path).toLowerCase()];
+	if (!parse) return readModule(path);
+	const text = new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(path));
+	if (text.split("\n").every((line) => /^(#|$)/.test(line.trim()))) return {};
+	const value = parse(basename(path), text) as Record<string, unknown> | null;
+	return (basename(path) === "package.json" ? value?.[MODULE_NAME] : value) ?? {};
+}
+
 export function createLoader(): Loader {
-	const jiti = createJiti(import.meta.url, { moduleCache: false });
-	return {
-		locate: (specifier, directory) => createJiti(`${directory}/config.js`).resolve(specifier),
-		importDefault: (path) => jiti.import(path, { default: true }),
-		readPreset: (path) => jiti.import(path, { default: true }),
+	const files = new Map<string, Promise<unknown>>();
+	const read = (path: string): Promise<unknown> => {
+		const value =
+			files.get(path) ??
+			readFile(path).catch((cause: unknown) => {
+				throw new Error(`${path} cannot be loaded: ${messageOf(cause).split("\nRequire stack")[0]}`, { cause });
+			});
+		files.set(path, value);
+		return value;
 	};
+	return { locate, importDefault: read, readPreset: read as Loader["readPreset"] };
 }

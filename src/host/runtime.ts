@@ -16,6 +16,7 @@ import { type Settings, settingsSchema } from "../settings/schema.ts";
 import { Compactor } from "./compactor.ts";
 import { Connection } from "./connection.ts";
 import { notify } from "./notices.ts";
+import { TrustPrompt } from "./trust-prompt.ts";
 
 const DEFAULT_SETTINGS = schemaDefaults(settingsSchema) as Settings;
 
@@ -38,6 +39,7 @@ export class Runtime {
 	problem: string | undefined;
 	readonly #pi: ExtensionAPI;
 	readonly #overrides: Partial<Settings>;
+	readonly #trustPrompt: TrustPrompt;
 	#connectedFor: string | undefined;
 	#reportedProblem: string | undefined;
 	#refreshing: Promise<void> = Promise.resolve();
@@ -51,6 +53,7 @@ export class Runtime {
 		this.agentDir = agentDir;
 		this.settingsFile = new JsonFile(join(agentDir, "smart-compaction.json"), settingsSchema);
 		this.compactor = new Compactor(pi, () => this.settings);
+		this.#trustPrompt = new TrustPrompt(agentDir, (ctx) => this.#refreshAndReport(ctx, { recompose: true }));
 
 		// The settings are checked at their first use, which keeps the validator out of Pi's start-up.
 		pi.on("session_start", (_event, ctx) => this.#refreshAndReport(ctx, { unchecked: true }));
@@ -58,6 +61,7 @@ export class Runtime {
 		pi.on("agent_settled", () => this.compactor.backOff.runEnded());
 		pi.on("session_shutdown", () => {
 			this.#ended = true;
+			this.#trustPrompt.close();
 			this.connection?.close();
 		});
 		this.#answerCompactionsLast();
@@ -84,7 +88,7 @@ export class Runtime {
 		await this.refresh(ctx);
 	}
 
-	async #refreshAndReport(ctx: ExtensionContext, options?: { unchecked: boolean }): Promise<void> {
+	async #refreshAndReport(ctx: ExtensionContext, options?: Parameters<Runtime["refresh"]>[1]): Promise<void> {
 		await this.refresh(ctx, options);
 		if (this.problem && this.problem !== this.#reportedProblem && this.settings.enabled) {
 			notify(ctx, `Compaction cannot run. ${this.problem}`, "error");
@@ -97,8 +101,11 @@ export class Runtime {
 		this.connection = undefined;
 		this.#connectedFor = undefined;
 		const { presets, agentDir, settings } = this;
-		const pipeline = new Pipeline(await compose({ presets, agentDir, preset: settings.preset, ctx }));
+		const vetoedByPi = !ctx.isProjectTrusted();
+		const composition = await compose({ presets, agentDir, preset: settings.preset, cwd: ctx.cwd, vetoedByPi });
+		const pipeline = new Pipeline(composition);
 		if (this.#ended) return;
+		if (settings.enabled) this.#trustPrompt.raise(composition.ignored, ctx);
 		const connection = new Connection(pipeline, this);
 		connection.open(this.#pi, ctx);
 		this.connection = connection;

@@ -69,7 +69,12 @@ export class Taps {
 	constructor(plugins: readonly PluginInstance[]) {
 		for (const instance of plugins) {
 			try {
+				const replaced = STAGES.find((stage) => stage === instance.name);
+				if (replaced) this.#clear(replaced);
 				instance.plugin.apply(this.#hooksFor(instance), instance.options);
+				if (replaced && !this.#hooks.has(replaced)) {
+					throw new Error(`under this name it replaces the stage, so it has to call hooks.${replaced}.tap`);
+				}
 			} catch (cause) {
 				throw new PluginError(instance.name, "apply", cause);
 			}
@@ -93,6 +98,12 @@ export class Taps {
 	async findFacts(text: string, job: Job): Promise<readonly string[]> {
 		const search = (await this.#hooks.get("protect")?.promise({ text, facts: [] }, job)) as Search | undefined;
 		return [...new Set(search?.facts)].filter((fact) => fact.trim() !== "");
+	}
+
+	/** A plugin that is listed under a stage's name takes the place of the taps so far. `before` and `after` steps stay. */
+	#clear(stage: HookName): void {
+		this.#hooks.delete(stage);
+		this.steps.splice(0, this.steps.length, ...this.steps.filter(({ hook }) => hook !== stage));
 	}
 
 	#hooksFor(instance: PluginInstance): Hooks {
