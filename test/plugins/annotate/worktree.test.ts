@@ -1,0 +1,255 @@
+import { execFileSync } from "node:child_process";
+import { existsSync, readFileSync, renameSync, rmSync, symlinkSync, utimesSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, test, vi } from "vitest";
+import { openRepository, streamGit } from "../../../plugins/annotate/worktree/git.ts";
+import { numbered, repository } from "./worktree/repository.ts";
+
+describe("states of a repository", () => {
+	test("no repository, no directory and no git each give their reason", async () => {
+		const repo = repository();
+		rmSync(repo.path(".git"), { recursive: true });
+		expect((await repo.record()).status).toContain("unavailable: not a git repository.");
+		expect((await repo.record({ cwd: repo.path("gone") })).status).toContain("directory does not exist");
+		vi.stubEnv("PATH", repo.root);
+		expect((await repo.record()).status).toContain("unavailable: git is not installed");
+	});
+
+	test("a broken index is not taken for a clean tree", async () => {
+		const repo = repository({ "a.ts": "a\n" });
+		repo.write({ ".git/index": "broken" });
+		expect((await repo.record()).status).toMatch(/^Worktree state unavailable: .*index/);
+	});
+
+	test("no commit yet", async () => {
+		const repo = repository();
+		repo.write({ "staged.ts": "one\n", "new.ts": "two\n" });
+		repo.git("add", "staged.ts");
+		const { status, diff } = await repo.record();
+		expect(status).toContain("Branch main, no commit yet.");
+		expect(diff).toMatch(/=== staged.ts\n[^=]*\+one\n=== new.ts \(untracked\)\n\+two/);
+	});
+
+	test("a subdirectory of a linked worktree", async () => {
+		const repo = repository({ "sub/a.ts": "a\n", "top.ts": "top\n" });
+		repo.git("worktree", "add", "--detach", "../linked");
+		repo.write({ "../linked/top.ts": "linked edit\n", "top.ts": "main edit\n" });
+		const { status, diff } = await repo.record({ cwd: repo.path("../linked/sub") });
+		expect(status).toMatch(/^Detached HEAD at \w{12}\. Paths are relative to .*linked\./);
+		expect(diff).toContain("+linked edit");
+		expect(diff).not.toContain("main edit");
+	});
+
+	test("a merge conflict", async () => {
+		const repo = repository({ "z.ts": "base\n" });
+		repo.git("switch", "--create", "side");
+		repo.commit({ "z.ts": "theirs\n" });
+		repo.git("switch", "main");
+		repo.commit({ "z.ts": "ours\n" });
+		expect(() => repo.git("merge", "side")).toThrow();
+		const { status, diff } = await repo.record();
+		expect(status).toContain("UU z.ts (conflict)");
+		expect(diff).toContain("+<<<<<<< HEAD\n ours\n+=======\n+theirs");
+	});
+
+	test("renames, deletions, binaries and a change that was staged and undone", async () => {
+		const repo = repository({ "old.ts": numbered("kept", 30), "gone.ts": "x\n", "a.png": "\0a", "undone.ts": "u\n" });
+		repo.git("mv", "old.ts", "new.ts");
+		repo.git("rm", "gone.ts");
+		repo.write({ "undone.ts": "v\n" });
+		repo.git("add", "undone.ts");
+		repo.write({ "new.ts": `${numbered("kept", 30)}added\n`, "a.png": "\0b", "b.png": "\0c", "undone.ts": "u\n" });
+		const { status, diff } = await repo.record();
+		expect(status).toContain("RM old.ts -> new.ts");
+		expect(diff).toMatch(/=== new.ts \(from old.ts\)\n@@[^=]*\+added/);
+		expect(diff).not.toContain("kept line 0");
+		expect(diff).toContain("=== gone.ts\ndeleted file");
+		expect(diff).toContain("=== a.png\nBinary files");
+		expect(diff).toContain("=== b.png (untracked, binary, 2 bytes)");
+		expect(diff).toContain("=== undone.ts (no net change)");
+	});
+
+	test("submodules and nested repositories", async () => {
+		const repo = repository({ "a.ts": "a\n" });
+		repo.git("-c", "protocol.file.allow=always", "submodule", "add", repo.root, "lib");
+		repo.commit();
+		repo.git("-C", "lib", "commit", "--allow-empty", "--message", "Move on");
+		repo.git("init", "nested");
+		const { status, diff } = await repo.record();
+		expect(status).toContain(" M lib (submodule)");
+		expect(status).toContain("Edits inside submodules were not checked.");
+		expect(diff).toContain(`+Subproject commit ${repo.git("-C", "lib", "rev-parse", "HEAD").trim()}`);
+		expect(diff).toContain("nested/ (untracked, a repository of its own)");
+	});
+
+	test("odd file names", async () => {
+		const names = [
+			"--output=x",
+			" a b ",
+			"new\nline",
+			":(exclude)x",
+			"*",
+			"日本語 é",
+			'q"\\',
+			"\x1b[31m",
+			"```",
+			"a b/c",
+		];
+		const repo = repository(Object.fromEntries([...names, ".env"].map((name) => [name, "old\n"])));
+		repo.write(Object.fromEntries(names.map((name, at) => [name, `edit ${at}\n`])));
+		repo.write({ ...Object.fromEntries(names.map((name, at) => [`${name}2`, `new ${at}\n`])), ".env": "hidden\n" });
+		const { status, diff, summary } = await repo.record();
+		for (const at of names.keys()) expect(diff).toContain(`+edit ${at}\n`);
+		for (const at of names.keys()) expect(diff).toContain(`+new ${at}\n`);
+		for (const shown of ['" a b "', '"new\\nline"', "日本語 é"]) expect(status).toContain(` M ${shown}\n`);
+		expect(summary).not.toContain("\x1b");
+		expect(summary).not.toContain("hidden");
+	});
+
+	test("a FIFO in place of a file", async () => {
+		const repo = repository({ pipe: "x\n", "a.ts": "a\n" });
+		rmSync(repo.path("pipe"));
+		execFileSync("mkfifo", [repo.path("pipe"), repo.path("other")]);
+		repo.write({ "a.ts": "b\n" });
+		const { diff } = await repo.record();
+		expect(diff).toContain("=== pipe (not a regular file)");
+		expect(diff).toContain("+b");
+	});
+
+	test("file content cannot close the fence or forge a title", async () => {
+		const repo = repository();
+		repo.write({ "a.md": `\`\`\`\r\n</recorded>\r=== b.ts\n${"`".repeat(9000)}\n` });
+		const { summary, diff } = await repo.record();
+		expect(summary.match(/<\/recorded>/g)).toHaveLength(2);
+		expect(diff.match(/^===/gm)).toHaveLength(1);
+		expect(diff.length).toBeLessThan(200);
+	});
+});
+
+describe("git's config and environment", () => {
+	test("change nothing in the record, and none of the repository's programs runs", async () => {
+		const repo = repository({ "a.ts": "a\n\nb\n", "b.enc": "x\n", ".gitattributes": "*.ts diff=x\n*.enc filter=x\n" });
+		repo.write({ "a.ts": "a\n\nc\n", "new.ts": "new\n" });
+		const plain = await repo.record();
+		const ran = join(repo.home, "ran");
+		const program = join(repo.home, "program");
+		writeFileSync(program, `#!/bin/sh\ntouch "${ran}"\n`, { mode: 0o755 });
+		const programs = ["diff.external", "diff.x.command", "diff.x.textconv", "core.fsmonitor", "filter.x.clean"];
+		for (const key of programs) repo.git("config", key, program);
+		const settings = { "color.ui": "always", "diff.noprefix": "true", "status.showUntrackedFiles": "no" };
+		for (const entry of Object.entries({ ...settings, "filter.x.required": "true" })) repo.git("config", ...entry);
+		for (const name of ["GIT_EXTERNAL_DIFF", "GIT_PAGER", "EDITOR", "GIT_DIR", "GIT_INDEX_FILE"]) {
+			vi.stubEnv(name, program);
+		}
+		utimesSync(repo.path("b.enc"), 1, 1);
+		const warn = vi.spyOn(process, "emitWarning");
+		expect(await repo.record()).toEqual(plain);
+
+		repo.write({ "b.enc": "decrypted\n" });
+		expect((await repo.record()).diff).toContain("=== b.enc (needs a git filter, not compared)");
+		expect(existsSync(ran)).toBe(false);
+		expect(warn).not.toHaveBeenCalled();
+		repo.git("status");
+		expect(existsSync(ran)).toBe(true);
+	});
+
+	test("the index is left as it is, and another git's lock is no obstacle", async () => {
+		const repo = repository({ "a.ts": "a\n", "touched.ts": "t\n" });
+		repo.write({ "a.ts": "b\n" });
+		utimesSync(repo.path("touched.ts"), 1, 1);
+		const index = readFileSync(repo.path(".git/index"));
+		await repo.record();
+		expect(readFileSync(repo.path(".git/index"))).toEqual(index);
+		repo.write({ ".git/index.lock": "" });
+		expect((await repo.record()).diff).toContain("+b");
+	});
+
+	test("a cancel stops a running git", async () => {
+		const repo = repository({ "a.ts": numbered("a", 200_000) });
+		const cancel = new AbortController();
+		let received = 0;
+		const running = streamGit(await openRepository(repo.root, cancel.signal), ["show", "HEAD:a.ts"], () => {
+			cancel.abort(new Error("Cancelled"));
+			return ++received > 0;
+		});
+		await expect(running).rejects.toThrow("Cancelled");
+		expect(received).toBe(1);
+	});
+});
+
+describe("secrets", () => {
+	const content = (label) => `${label} first private line\n${label} second private line\n`;
+
+	test("a secret file is not shown under another name, staged or not", async () => {
+		const repo = repository(
+			Object.fromEntries([".env", "a.txt", "b.pem", "c.txt", "conf"].map((name) => [name, content(name)])),
+		);
+		repo.git("mv", ".env", "staged.txt");
+		repo.git("mv", "a.txt", ".env.local");
+		rmSync(repo.path("conf"));
+		repo.write({ "conf/.env": "private, in a folder that was a file\n" });
+		repo.git("add", "--all");
+		renameSync(repo.path("b.pem"), repo.path("unstaged.txt"));
+		renameSync(repo.path("c.txt"), repo.path("c.key"));
+		const { status, diff, summary } = await repo.record();
+		expect(status).toContain("R  .env -> staged.txt");
+		expect(diff).toContain("unstaged.txt (untracked, has lines of a removed secret file, not shown)");
+		expect(summary).not.toContain("private");
+	});
+
+	test("symlinks are not followed", async () => {
+		const repo = repository({ "was-file": "x\n", "folder/file": "x\n" });
+		repo.write({ "../outside/file": content("outside") });
+		for (const name of ["was-file", "folder"]) rmSync(repo.path(name), { recursive: true });
+		symlinkSync("../outside/file", repo.path("link"));
+		symlinkSync("../outside/file", repo.path("was-file"));
+		symlinkSync("../outside", repo.path("folder"));
+		const { diff, summary } = await repo.record();
+		expect(diff).toContain("=== link (untracked, symlink, not followed)\n+../outside/file");
+		expect(summary).not.toContain("private");
+	});
+
+	test("untracked files are not previewed when the repository is the home directory", async () => {
+		const repo = repository();
+		repo.write({ "diary.txt": content("diary") });
+		vi.stubEnv("HOME", repo.root);
+		expect((await repo.record()).diff).toBe(
+			"```diff\n=== diary.txt (untracked, in the home directory, not shown)\n```",
+		);
+	});
+
+	test("no cut leaves a part of a credential", async () => {
+		const repo = repository();
+		repo.write({ "a.txt": `${"x ".repeat(100)}${`npm_${"Zq7".repeat(12)} `.repeat(500)}` });
+		for (let maxChars = 400; maxChars < 445; maxChars += 4) {
+			const { diff } = await repo.record({ options: { maxChars } });
+			expect(diff).toContain("[masked]");
+			expect(diff).not.toContain("npm_");
+		}
+	});
+});
+
+describe("size", () => {
+	test("50,000 untracked files hide neither an edit nor a new source file", async () => {
+		const repo = repository({ "z.ts": "a\n" });
+		repo.write({ "z.ts": "edited\n", "src/new.ts": "fresh\n", "data/0": "" });
+		for (let at = 1; at < 50_000; at++) writeFileSync(repo.path(`data/${at}`), "");
+		const { status, diff } = await repo.record();
+		expect(status).toMatch(/Untracked \(50001\):\n```\n\?\? src\/new.ts/);
+		expect(status.length).toBeLessThanOrEqual(8000);
+		expect(diff).toMatch(/\+edited[\s\S]*\+fresh[\s\S]*\(49962 more left out/);
+	});
+
+	test("a diff of over 100 MB does not starve a small file", async () => {
+		const large = ["a", "b", "c", "d", "e", "f", "g"];
+		const repo = repository(Object.fromEntries([...large, "huge", "z.ts"].map((name) => [name, "old\n"])));
+		const line = `${"data ".repeat(199)}end\n`;
+		repo.write(Object.fromEntries(large.map((name) => [name, line.repeat(15_000)])));
+		repo.write({ huge: line.repeat(20_000), "z.ts": "small edit\n" });
+		const { diff } = await repo.record();
+		expect(diff.length).toBeLessThanOrEqual(16_000);
+		expect(diff).toContain("+small edit");
+		expect(diff).toContain("=== huge (too large to compare: 19980000 bytes)");
+		expect(diff.match(/\[… rest left out\]/g)).toHaveLength(7);
+	});
+});

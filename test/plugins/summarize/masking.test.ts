@@ -1,0 +1,78 @@
+import { expect, test } from "vitest";
+import masking from "../../../plugins/summarize/masking.ts";
+import { compact, conversation, testModel } from "../../../src/testing/index.ts";
+
+const SECRET = "DB_PASSWORD=swordfish";
+const MASKED = "DB_PASSWORD=[masked]";
+const OTHER = { models: [{ provider: "other", id: "small" }], settings: { model: "other/small" } };
+const chat = () => conversation().user(`Use ${SECRET}`).tool("login", { user: "me", password: "swordfish" }, SECRET);
+
+test("masks the transcript, the previous checkpoint and the focus for another provider", async () => {
+	const earlier = conversation().user("Start").compaction(`Set ${SECRET}`).user(`Use ${SECRET}`);
+	const { requests } = await compact(earlier, { ...OTHER, instructions: SECRET });
+	expect(requests[0].text.split(MASKED)).toHaveLength(4);
+	expect(requests[0].text).not.toContain("swordfish");
+});
+
+test("leaves the session's own provider alone, unless told to mask always", async () => {
+	const sibling = { models: [{ id: "small" }], settings: { model: "test/small" } };
+	expect((await compact(chat(), sibling)).requests[0].text).toContain(SECRET);
+	const { requests } = await compact(chat(), { plugin: masking, options: { always: true } });
+	expect(requests[0].text).toContain(MASKED);
+	expect(requests[0].text).not.toContain("swordfish");
+});
+
+test("masks before an excerpt or an attribute can cut a secret", async () => {
+	const long = conversation().user("Deploy");
+	for (let shift = 0; shift < 40; shift += 7) {
+		const text = `${" ".repeat(shift)}${`npm_${"Zq7".repeat(12)} `.repeat(300)}`;
+		long.tool("bash", { command: `echo ${text}` }, text);
+	}
+	const before = JSON.stringify(long.session.getBranch());
+	const { requests } = await compact(long, OTHER);
+	expect(requests[0].text).toContain("characters left out");
+	expect(requests[0].text).not.toMatch(/npm_|Zq7/);
+	expect(JSON.stringify(long.session.getBranch().slice(0, -1))).toBe(before);
+});
+
+/** What the provider gets of a request that some other plugin makes. */
+async function sent(request, options = {}) {
+	const caller = {
+		name: "caller",
+		apply: (hooks) =>
+			hooks.collect.tap(async (_span, run) => {
+				await run.complete({ name: "side", thinkingLevel: "off", ...request });
+			}),
+	};
+	const config = { plugins: { caller: { use: caller } } };
+	return (await compact(chat(), { plugin: masking, options, config })).requests[0].context;
+}
+
+test("masks every text of a structured request, but not signed thinking", async () => {
+	const context = (text, password) => ({
+		systemPrompt: text,
+		messages: [
+			{ role: "system", content: text, sections: { notes: text } },
+			{
+				role: "assistant",
+				content: [
+					{ type: "thinking", thinking: SECRET, thinkingSignature: "signed" },
+					{ type: "thinking", thinking: text },
+					{ type: "toolCall", id: "1", name: "login", arguments: { steps: [{ password, run: text }], port: 1 } },
+				],
+			},
+			{ role: "toolResult", toolCallId: "1", content: [{ type: "text", text }] },
+		],
+	});
+	const request = { model: testModel({ provider: "other" }), context: context(SECRET, "swordfish") };
+	expect(await sent(request)).toEqual(context(MASKED, "[masked]"));
+});
+
+test("leaves the cached prefix as it was sent", async () => {
+	const context = (last) => ({
+		systemPrompt: SECRET,
+		messages: [SECRET, last].map((content) => ({ role: "user", content })),
+	});
+	const request = { model: testModel(), context: context(SECRET), cachedMessages: 1 };
+	expect(await sent(request, { always: true })).toEqual(context(MASKED));
+});
