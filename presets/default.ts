@@ -3,6 +3,7 @@ import fileLists from "../plugins/annotate/file-lists.ts";
 import fileSections from "../plugins/annotate/file-sections.ts";
 import worktree from "../plugins/annotate/worktree.ts";
 import stretches from "../plugins/chunk/stretches.ts";
+import byteCeiling from "../plugins/collect/byte-ceiling.ts";
 import conversation from "../plugins/collect/conversation.ts";
 import previousCheckpoint from "../plugins/collect/previous-checkpoint.ts";
 import checkpoint from "../plugins/commit/checkpoint.ts";
@@ -12,9 +13,13 @@ import terminalNoise from "../plugins/excerpt/terminal-noise.ts";
 import thinkingExcerpts from "../plugins/excerpt/thinking-excerpts.ts";
 import toolExcerpts from "../plugins/excerpt/tool-excerpts.ts";
 import modelCommand from "../plugins/lifecycle/model-command.ts";
+import requestBytes from "../plugins/lifecycle/request-bytes.ts";
+import threshold from "../plugins/lifecycle/threshold.ts";
 import thresholdCommands from "../plugins/lifecycle/threshold-commands.ts";
+import cachedConversation from "../plugins/summarize/cached-conversation.ts";
 import ladder from "../plugins/summarize/ladder.ts";
 import masking from "../plugins/summarize/masking.ts";
+import structuredTail from "../plugins/summarize/structured-tail.ts";
 import textTranscript from "../plugins/summarize/text-transcript.ts";
 import finishedAnswer from "../plugins/validate/finished-answer.ts";
 import identifiers from "../plugins/validate/identifiers.ts";
@@ -26,6 +31,7 @@ import { byName, definePreset } from "../src/index.ts";
 export default definePreset({
 	onFailure: "cancel",
 	plugins: byName(
+		byteCeiling,
 		conversation,
 		previousCheckpoint,
 		exactRepeats,
@@ -33,6 +39,8 @@ export default definePreset({
 		toolExcerpts,
 		thinkingExcerpts,
 		stretches,
+		cachedConversation,
+		structuredTail,
 		textTranscript,
 		ladder,
 		masking,
@@ -46,6 +54,8 @@ export default definePreset({
 		fileSections,
 		checkpoint,
 		measurements,
+		threshold,
+		requestBytes,
 		modelCommand,
 		thresholdCommands,
 	),

@@ -132,6 +132,7 @@ export class Job {
 				Math.min(ceiling, Math.floor((session.model?.contextWindow || ASSUMED_WINDOW) * CHARS_PER_TOKEN * share)),
 			progress: (phrase) => reporter.progress({ phrase }),
 			warn: (message) => reporter.warn(message),
+			wait: (work) => watchdog.excuse(work),
 			facts: (text) => watchdog.excuse(this.#taps.findFacts(text, this)),
 			rungs: () => watchdog.excuse(this.#taps.call("attempts", [], this)),
 			complete: (request) => watchdog.excuse(this.#complete(request)),

@@ -118,6 +118,8 @@ export interface Run extends Outputs {
 	progress(phrase: string): void;
 	/** Tells the user of a problem that does not stop the compaction. */
 	warn(message: string): void;
+	/** Waits for work that has a time limit of its own, without it counting towards this step's. */
+	wait<T>(work: Promise<T>): Promise<T>;
 	/** Runs the `protect` hook on raw text. */
 	facts(text: string): Promise<readonly string[]>;
 	/** Runs the `attempts` hook. */

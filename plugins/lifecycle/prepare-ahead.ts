@@ -1,0 +1,217 @@
+import type { ExtensionAPI, ExtensionContext, SessionBoundaryDraft } from "@earendil-works/pi-coding-agent";
+import {
+	type AgentMessage,
+	type Checkpoint,
+	changeSince,
+	contextTokens,
+	conversationOf,
+	type Drafted,
+	definePlugin,
+	estimatedTokens,
+	formatCount,
+	type Host,
+	messageOf,
+	piCompaction,
+	type Run,
+	type SessionMark,
+	sessionTarget,
+	splitAt,
+	type Trigger,
+} from "../../src/index.ts";
+import { parseTokens } from "../shared/amounts.ts";
+import { type Background, backgroundWork, type Task } from "../shared/background.ts";
+import { type Boundary, compactionEntry, triggerNow, turnBoundary } from "../shared/boundary.ts";
+import { contextGauge, type Gauge, tokenBound } from "../shared/gauge.ts";
+import { modelName } from "../shared/summarizer.ts";
+
+/** What the agent may add while a draft is written: a dozen large turns, or a quarter of a small window. */
+const HEADROOM_TOKENS = 32_000;
+const HEADROOM_SHARE = 0.25;
+/** A run that ends this close to the start is worth drafting for while the cache is warm. */
+const NEAR_SHARE = 0.85;
+/** A draft that would replace less of the context than this is not worth its price. */
+const WORTHWHILE_SHARE = 0.25;
+/** After a draft that failed or went stale, the context must grow by this much, doubled each time. */
+const RETRY_AFTER_TOKENS = 8000;
+/** Long enough for `pi -p` to shut down first, so that it pays for no draft at its end. */
+const IDLE_DELAY_MS = 100;
+
+interface Ahead {
+	readonly task: Task<Drafted>;
+	readonly mark: SessionMark;
+	drafted?: Drafted;
+}
+
+class PrepareAhead {
+	readonly background: Background;
+	readonly #pi: ExtensionAPI;
+	readonly #host: Host;
+	readonly #gauge: Gauge;
+	readonly #boundary: Boundary;
+	#ahead: Ahead | undefined;
+	#setbacks = 0;
+	#notBeforeTokens = 0;
+
+	constructor(pi: ExtensionAPI, host: Host) {
+		this.#pi = pi;
+		this.#host = host;
+		this.#gauge = host.shared(contextGauge);
+		this.#boundary = host.shared(turnBoundary);
+		this.background = host.shared(backgroundWork);
+		pi.on("context_with_system", async ({ messages }, ctx) => ({ messages: await this.#beforeRequest(messages, ctx) }));
+		pi.on("turn_start", ({ turnIndex }, ctx) => {
+			// On a one-slot server the agent would only queue behind the draft.
+			if (turnIndex > 0 && !this.background.isSerial(ctx)) this.#startIfDue(ctx, 1);
+		});
+		pi.on("agent_settled", (_event, ctx) => {
+			const whileIdle = (): void => void this.background.start(ctx, async () => this.#startWhileIdle(ctx), false);
+			if (this.#isDue(ctx, NEAR_SHARE)) setTimeout(whileIdle, IDLE_DELAY_MS).unref();
+		});
+		pi.on("session_tree", () => this.#reset());
+		pi.on("session_compact", () => this.#reset());
+	}
+
+	statusLine(ctx: ExtensionContext): string {
+		const state = this.#ahead?.drafted ? "; a draft is ready" : this.#ahead ? "; drafting now" : "";
+		const when = this.background.isSerial(ctx) ? ", between runs only (the server takes one request at a time)" : "";
+		return `Prepare ahead: from ${formatCount(this.#startTokens(ctx))} tokens${when}${state}`;
+	}
+
+	/** For a compaction that could not wait: the draft under way, if it serves. */
+	async handOver(trigger: Trigger, run: Run): Promise<Drafted | undefined> {
+		const ahead = this.#ahead;
+		const serves = ahead && !trigger.instructions?.trim() && !changeSince(ahead.mark, run.session);
+		if (serves) run.progress("waiting for the prepared draft");
+		// If the user cancels meanwhile, the draft goes on and is committed later.
+		const drafted = serves ? await run.wait(ahead.task.result) : undefined;
+		if (run.signal.aborted) return undefined;
+		this.#reset();
+		if (!drafted) return undefined;
+		// Pi retries an overflow only once, so an older cut must not keep more than fits.
+		const { kept } = splitAt(run.session.context, drafted.outputs.span.firstKeptEntryId);
+		const keptTokens = estimatedTokens(conversationOf(kept).map(({ message }) => message));
+		return trigger.reason === "overflow" && keptTokens > (run.session.model?.contextWindow || Infinity) * 0.6
+			? undefined
+			: drafted;
+	}
+
+	#startTokens(ctx: ExtensionContext): number {
+		const settings = this.#host.settings();
+		const window = sessionTarget(this.#pi, ctx).model?.contextWindow;
+		const { reserveTokens } = piCompaction({ piSettings: this.#pi.getSettings(), model: ctx.model });
+		const waitsAt = Math.max(0, Math.min(tokenBound(settings, window), (window || Infinity) - reserveTokens));
+		return Math.min(settings.prepareAtTokens, waitsAt - Math.min(HEADROOM_TOKENS, waitsAt * HEADROOM_SHARE));
+	}
+
+	#isDue(ctx: ExtensionContext, share: number): boolean {
+		return !this.#ahead && this.#gauge.tokens >= Math.max(this.#startTokens(ctx) * share, this.#notBeforeTokens);
+	}
+
+	#startWhileIdle(ctx: ExtensionContext): void {
+		if (!this.#host.signal.aborted && ctx.isIdle()) this.#startIfDue(ctx, NEAR_SHARE);
+	}
+
+	#startIfDue(ctx: ExtensionContext, share: number): void {
+		if (!this.#isDue(ctx, share) || !this.#host.mayCompact(ctx)) return;
+		// The gauge still shows the old size between a compaction and the next request.
+		const context = ctx.sessionManager.buildSessionProjection().entries;
+		const tokens = contextTokens(context);
+		const trigger = tokens >= this.#startTokens(ctx) * share && triggerNow(this.#pi, ctx, "background");
+		if (!trigger) return;
+		const span = conversationOf(splitAt(context, trigger.firstKeptEntryId).before).map(({ message }) => message);
+		if (estimatedTokens(span) < estimatedTokens(context.flatMap(({ messages }) => messages)) * WORTHWHILE_SHARE) return;
+
+		const { model } = this.#host.settings();
+		const competes = model === "inherit" || (!!ctx.model && model === modelName(ctx.model));
+		const task = this.background.start(ctx, (signal) => this.#host.draft(ctx, { ...trigger, signal }), competes);
+		const ahead: Ahead = { task, mark: ctx.sessionManager.getLeafId() };
+		this.#ahead = ahead;
+		void task.result.then((drafted) => this.#onDrafted(ahead, drafted, ctx));
+	}
+
+	#onDrafted(ahead: Ahead, drafted: Drafted | undefined, ctx: ExtensionContext): void {
+		if (this.#ahead !== ahead || this.#host.signal.aborted) return;
+		ahead.drafted = drafted;
+		if (drafted) return;
+		this.#ahead = undefined;
+		if (!ahead.task.error) return;
+		if (this.#setBack() === 1) {
+			this.#host.notify(
+				ctx,
+				`No checkpoint could be prepared ahead; the conversation is unchanged. ${messageOf(ahead.task.error)}`,
+				"warning",
+			);
+		}
+	}
+
+	/** A draft that was finished while no turn ran takes effect with this request. */
+	async #beforeRequest(messages: AgentMessage[], ctx: ExtensionContext): Promise<AgentMessage[]> {
+		if (!this.#ahead || this.#boundary.isApplied) return messages;
+		const checkpoint = await this.#finish(ctx);
+		if (!checkpoint) {
+			this.#boundary.propose(this.#atBoundary);
+			return messages;
+		}
+		const compacted = this.#boundary.applyToRequest(checkpoint, messages, ctx);
+		this.#gauge.measure(compacted, ctx);
+		return compacted;
+	}
+
+	readonly #atBoundary = async (
+		_event: unknown,
+		ctx: ExtensionContext,
+	): Promise<SessionBoundaryDraft[] | undefined> => {
+		const checkpoint = await this.#finish(ctx);
+		return checkpoint && [compactionEntry(checkpoint)];
+	};
+
+	/** Nothing while the draft is still being written. One that has gone stale is dropped, finished or not. */
+	async #finish(ctx: ExtensionContext): Promise<Checkpoint | undefined> {
+		const ahead = this.#ahead;
+		if (ahead && changeSince(ahead.mark, { branch: ctx.sessionManager.getBranch() })) {
+			ahead.task.abort();
+			this.#ahead = undefined;
+			this.#setBack();
+			return undefined;
+		}
+		if (!ahead?.drafted || !this.#host.mayCompact(ctx)) return undefined;
+		const checkpoint = await this.#host.compact(ctx, { ...ahead.drafted.trigger, signal: ctx.signal }, ahead.drafted);
+		if (checkpoint || !ctx.signal?.aborted) this.#reset();
+		return checkpoint;
+	}
+
+	#setBack(): number {
+		this.#notBeforeTokens = this.#gauge.tokens + RETRY_AFTER_TOKENS * 2 ** this.#setbacks;
+		return ++this.#setbacks;
+	}
+
+	#reset(): void {
+		this.#ahead?.task.abort();
+		this.#ahead = undefined;
+		this.#setbacks = this.#notBeforeTokens = 0;
+	}
+}
+
+/** Drafts the checkpoint in the background while the agent works, and commits it at the next turn boundary. */
+export default definePlugin({
+	name: "prepare-ahead",
+	apply(hooks) {
+		let current: PrepareAhead | undefined;
+		hooks.connect.tap((pi, host) => {
+			const prepareAhead = new PrepareAhead(pi, host);
+			current = prepareAhead;
+			host.status((ctx) => [prepareAhead.statusLine(ctx)]);
+			host.command({
+				name: "prepare-at",
+				usage: "<tokens>",
+				description: "Set the size at which drafting starts",
+				async run(argument, ctx) {
+					await host.updateSettings({ prepareAtTokens: parseTokens(argument) }, ctx);
+					return prepareAhead.statusLine(ctx);
+				},
+			});
+		});
+		hooks.prepared.tap((trigger, run) => current?.handOver(trigger, run));
+		hooks.request.tap((request, run) => current?.background.keepPrefix(request, run));
+	},
+});

@@ -1,0 +1,124 @@
+/** Commits checkpoints during a run. `ctx.compact()` would abort the run, and in print mode lose its answer. */
+import { getCurrentSystemMessage, type Message } from "@earendil-works/pi-ai";
+import type {
+	ExtensionAPI,
+	ExtensionContext,
+	SessionBoundaryDraft,
+	TurnEndEvent,
+	TurnEndEventResult,
+} from "@earendil-works/pi-coding-agent";
+import {
+	type AgentMessage,
+	type Checkpoint,
+	conversationOf,
+	findCut,
+	piCompaction,
+	type Reason,
+	splitAt,
+	type Trigger,
+} from "../../src/index.ts";
+
+export const CONTINUE_MESSAGE = {
+	customType: "smart-compaction-continue",
+	content: "Continue.",
+	display: true,
+} as const;
+
+/** Returns the entries to append at the end of a turn, if any. */
+export type Proposal = (event: TurnEndEvent, ctx: ExtensionContext) => Promise<SessionBoundaryDraft[] | undefined>;
+
+export function compactionEntry({ summary, firstKeptEntryId, details }: Checkpoint): SessionBoundaryDraft {
+	return { type: "compaction", summary, firstKeptEntryId, details };
+}
+
+/** A compaction that keeps Pi's `keepRecentTokens` and ends with the run; nothing if there is nothing to summarize. */
+export function triggerNow(pi: ExtensionAPI, ctx: ExtensionContext, reason: Reason): Trigger | undefined {
+	const { keepRecentTokens } = piCompaction({ piSettings: pi.getSettings(), model: ctx.model });
+	const firstKeptEntryId = findCut(ctx.sessionManager.buildSessionProjection().entries, keepRecentTokens);
+	return firstKeptEntryId ? { reason, firstKeptEntryId, signal: ctx.signal } : undefined;
+}
+
+/** The request's own copies of the kept messages, which carry the changes of other extensions. */
+function keptOf(request: readonly AgentMessage[], firstKeptEntryId: string, ctx: ExtensionContext): AgentMessage[] {
+	const { before, kept } = splitAt(ctx.sessionManager.buildSessionProjection().entries, firstKeptEntryId);
+	const stored = conversationOf(kept).map(({ message }) => message);
+	const isAlike = (message: AgentMessage): boolean =>
+		message.role === stored[0]?.role && message.timestamp === stored[0]?.timestamp;
+	const earlierAlike = conversationOf(before).filter(({ message }) => isAlike(message)).length;
+	const first = request.filter(isAlike)[earlierAlike];
+	return first ? request.slice(request.indexOf(first)).filter(({ role }) => role !== "system") : stored;
+}
+
+export class Boundary {
+	readonly #pi: ExtensionAPI;
+	readonly #proposals = new Set<Proposal>();
+	#applied: Checkpoint | undefined;
+	#unsubscribe: (() => void) | undefined;
+
+	constructor(pi: ExtensionAPI) {
+		this.#pi = pi;
+	}
+
+	/** True from {@link Boundary.applyToRequest} until the end of that turn. */
+	get isApplied(): boolean {
+		return this.#applied !== undefined;
+	}
+
+	/** Asks `proposal` once, at the end of this or the next turn, unless that failed or is compacted anyway. */
+	propose(proposal: Proposal): void {
+		this.#proposals.add(proposal);
+		this.#subscribe();
+	}
+
+	/** For a request that no boundary preceded: returns its messages compacted, and commits at the end of its turn. */
+	applyToRequest(checkpoint: Checkpoint, request: readonly AgentMessage[], ctx: ExtensionContext): AgentMessage[] {
+		const { summary, tokensBefore, firstKeptEntryId } = checkpoint;
+		const system = getCurrentSystemMessage(request as Message[]);
+		const kept = keptOf(request, firstKeptEntryId, ctx);
+		this.#applied = checkpoint;
+		this.#subscribe();
+		// With an older timestamp, Pi would size the output limit by the usage of the kept replies.
+		return [
+			...(system ? [system] : []),
+			{ role: "compactionSummary", summary, tokensBefore, timestamp: Date.now() + 1 },
+			...kept,
+		];
+	}
+
+	/** While any `turn_end` handler exists, Pi copies the whole branch twice per turn, so ours comes and goes. */
+	#subscribe(): void {
+		this.#unsubscribe ??= this.#pi.on("turn_end", (event, ctx) => this.#onTurnEnd(event, ctx));
+	}
+
+	async #onTurnEnd(event: TurnEndEvent, ctx: ExtensionContext): Promise<TurnEndEventResult | undefined> {
+		const applied = this.#applied;
+		const proposals = [...this.#proposals];
+		this.#unsubscribe?.();
+		this.#unsubscribe = this.#applied = undefined;
+		this.#proposals.clear();
+		if (applied) {
+			const isOvertaken = event.entries.some((entry) => conflicts(entry, applied, ctx));
+			return isOvertaken ? undefined : { entries: [...event.entries, compactionEntry(applied)] };
+		}
+		// The session does not show another extension's drafts yet, so a checkpoint made now would miss them.
+		const isChanging = event.entries.some(({ type }) => type === "compaction" || type === "context_edit");
+		if (isChanging || event.outcome !== "completed") return undefined;
+		for (const proposal of proposals) {
+			const entries = await proposal(event, ctx);
+			if (entries) return { entries: [...event.entries, ...entries] };
+		}
+		return undefined;
+	}
+}
+
+/** Another compaction, or an edit of a message that the checkpoint summarizes. */
+function conflicts(entry: SessionBoundaryDraft, checkpoint: Checkpoint, ctx: ExtensionContext): boolean {
+	if (entry.type !== "context_edit") return entry.type === "compaction";
+	const { before } = splitAt(ctx.sessionManager.buildSessionProjection().entries, checkpoint.firstKeptEntryId);
+	return before.some(({ sourceEntry }) => sourceEntry.id === entry.targetId);
+}
+
+/** For `host.shared`. */
+export function turnBoundary(pi: ExtensionAPI): Boundary {
+	return new Boundary(pi);
+}

@@ -1,0 +1,27 @@
+import type { Message } from "@earendil-works/pi-ai";
+import { convertToLlm } from "@earendil-works/pi-coding-agent";
+import type { AgentMessage, SessionView, SpanMessage } from "../../src/index.ts";
+
+export function hasImage(message: AgentMessage): boolean {
+	return "content" in message && Array.isArray(message.content) && message.content.some(({ type }) => type === "image");
+}
+
+/** A copy in which `note` stands for each image that `shouldReplace` picks by its size in bytes. */
+export function replaceImages<T extends AgentMessage>(
+	message: T,
+	note: string,
+	shouldReplace: (bytes: number) => boolean,
+): T {
+	if (!("content" in message) || !Array.isArray(message.content) || !hasImage(message)) return message;
+	const content = message.content.map((block) =>
+		block.type === "image" && shouldReplace(block.data.length) ? { type: "text", text: note } : block,
+	);
+	return { ...message, content };
+}
+
+/** Messages as Pi would send them. Pi's `blockImages` setting is not applied to our calls unless we do it. */
+export function forProvider(messages: readonly SpanMessage[], session: SessionView): Message[] {
+	const converted = convertToLlm(messages.map(({ message }) => message));
+	if (!session.piSettings.images?.blockImages) return converted;
+	return converted.map((message) => replaceImages(message, "[image]", () => true));
+}
