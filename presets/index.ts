@@ -3,4 +3,7 @@ import type { PresetRegistry } from "../src/config/preset.ts";
 /** The built-in presets. Pi loads only the plugins of the one in use. */
 export const presets: PresetRegistry = {
 	default: () => import("./default.ts"),
+	extractive: () => import("./extractive.ts"),
+	instant: () => import("./instant.ts"),
+	native: () => import("./native.ts"),
 };

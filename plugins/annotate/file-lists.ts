@@ -1,17 +1,8 @@
-import { isAbsolute, relative, resolve } from "node:path";
 import { Type } from "typebox";
 import { definePlugin, fitLines, historyOf, itemsOf, oneLine, type Run } from "../../src/index.ts";
-import { isEdit, pathOf } from "../shared/tools.ts";
+import { displayPath, isEdit, pathOf } from "../shared/tools.ts";
 
 const BUDGET_SHARE = 0.025;
-
-/** One file has one name, whether a tool was given `src/a.ts`, `./src/a.ts` or the absolute path. */
-function displayPath(path: string, cwd: string): string {
-	if (path.startsWith("~")) return path;
-	const absolute = resolve(cwd, path.replace(/^@/, ""));
-	const inside = relative(cwd, absolute);
-	return inside.startsWith("..") || isAbsolute(inside) ? absolute : inside;
-}
 
 /** Newest first, from the whole branch: Pi passes on no file lists once an extension has written a summary. */
 function touchedFiles({ session, span }: Run): { read: string[]; changed: string[] } {

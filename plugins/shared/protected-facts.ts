@@ -1,5 +1,6 @@
 /** Which facts a checkpoint must keep, and in what order they give way when there are too many. */
 import { type Run, type SpanMessage, type Stretch, storedDetails, textOf } from "../../src/index.ts";
+import { checkpointsOf, isExtractive, sourceOf } from "./extract/sources.ts";
 import { passagesOf } from "./typed-text.ts";
 
 /** Most important first. */
@@ -59,7 +60,9 @@ async function gather(run: Run): Promise<ProtectedFacts> {
 	const slot = storedDetails(run.session.branch.findLast(storedDetails))?.pipeline?.state[FACTS_PLUGIN];
 	const carried = slot?.v === 1 ? (slot.data as ProtectedFacts) : { typed: [], checkpoint: [], pasted: [], leftOut: 0 };
 	const { typed, pasted } = await factsOfUser(run.span.messages, run);
-	const inPrevious = run.span.previous ? await run.facts(run.span.previous) : [];
+	// An extractive text quotes tool output, and the facts of what came before it are carried already.
+	const isExtract = isExtractive(sourceOf(checkpointsOf(run.session.branch).at(-1)));
+	const inPrevious = run.span.previous && !isExtract ? await run.facts(run.span.previous) : [];
 	const found = {
 		typed: [...typed, ...carried.typed],
 		checkpoint: [...inPrevious, ...carried.checkpoint],

@@ -1,4 +1,5 @@
 /** What the names and arguments of Pi's tools mean. */
+import { isAbsolute, relative, resolve } from "node:path";
 import type { Item } from "../../src/index.ts";
 
 const EDIT_TOOLS: ReadonlySet<string | undefined> = new Set(["edit", "write", "apply_patch"]);
@@ -23,4 +24,12 @@ export function pathOf(item: Item): string | undefined {
 
 export function commandOf(item: Item): string | undefined {
 	return stringArgument(item, "command");
+}
+
+/** One file has one name, whether a tool was given `src/a.ts`, `./src/a.ts` or the absolute path. */
+export function displayPath(path: string, cwd: string): string {
+	if (path.startsWith("~")) return path;
+	const absolute = resolve(cwd, path.replace(/^@/, ""));
+	const inside = relative(cwd, absolute);
+	return inside.startsWith("..") || isAbsolute(inside) ? absolute : inside;
 }

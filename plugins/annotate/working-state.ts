@@ -1,0 +1,58 @@
+import { Type } from "typebox";
+import { conversationOf, definePlugin, fitLines, historyOf, itemsOf, splitAt } from "../../src/index.ts";
+import { checkLines } from "./working-state/checks.ts";
+import { skillLines } from "./working-state/skills.ts";
+import { todoLines } from "./working-state/todos.ts";
+
+const BUDGET_SHARE = 0.015;
+/** Below this, the three labels would leave no room for a single line each. */
+const SMALLEST_BUDGET = 700;
+
+type List = readonly [label: string, lines: readonly string[]];
+
+function sizeOf([label, lines]: List): number {
+	return label.length + lines.join("\n").length;
+}
+
+/** Each list gets an equal share, and what a short one does not need goes to the longer ones. */
+function render(lists: readonly List[], budget: number): string {
+	const rendered = new Map<List, string>();
+	let room = budget;
+	for (const list of lists.toSorted((a, b) => sizeOf(a) - sizeOf(b))) {
+		const [label, lines] = list;
+		const text = `${label}\n${fitLines(lines, room / (lists.length - rendered.size) - label.length - 3)}`;
+		rendered.set(list, text);
+		room -= text.length + 2;
+	}
+	return lists.map((list) => rendered.get(list)).join("\n\n");
+}
+
+/** Lists loaded skills, open todo items and the last result of each test or build, computed from the whole branch. */
+export default definePlugin({
+	name: "working-state",
+	options: Type.Object({
+		checks: Type.Boolean({ default: true, description: "Whether to list the results of tests and builds." }),
+	}),
+	apply(hooks, { checks }) {
+		hooks.annotate.tap((sections, { session, span, room }) => {
+			const history = historyOf(session);
+			const items = itemsOf(history);
+			const kept = conversationOf(splitAt(session.context, span.firstKeptEntryId).kept);
+			const keptIds = new Set(kept.map(({ entryId }) => entryId));
+			const lists: List[] = [
+				[
+					"Loaded skills. Reload one by reading its file before you rely on it:",
+					skillLines(items, keptIds, session.cwd),
+				],
+				["Open todo items:", todoLines(history)],
+				["Last result of each test or build:", checks ? checkLines(items, session.cwd) : []],
+			];
+			const budget = Math.max(SMALLEST_BUDGET, room(BUDGET_SHARE, 6000));
+			const body = render(
+				lists.filter(([, lines]) => lines.length > 0),
+				budget,
+			);
+			return body ? [...sections, { id: "working-state", title: "Working state", body, budget }] : sections;
+		});
+	},
+});

@@ -1,0 +1,22 @@
+/** The last result of each test, build or lint command. */
+import type { Item } from "../../../src/index.ts";
+import { outcomeOf } from "../../shared/command-outcome.ts";
+import { isEdit } from "../../shared/tools.ts";
+import { dateOf } from "../../shared/user-ledger.ts";
+
+/** One line for each command, newest first. A command is left out once all of its checks have run again. */
+export function checkLines(items: readonly Item[], cwd: string): string[] {
+	const seen = new Set<string>();
+	const lines: string[] = [];
+	let editedSince = false;
+	for (const item of items.toReversed()) {
+		editedSince ||= item.kind === "result" && !item.failed && isEdit(item);
+		const outcome = outcomeOf(item, cwd);
+		if (!outcome || outcome.checks.every((check) => seen.has(check))) continue;
+		for (const check of outcome.checks) seen.add(check);
+		const when = `${dateOf(item.timestamp)}${editedSince ? ", before later edits" : ""}`;
+		const output = outcome.lines[0] ? ` Output: ${JSON.stringify(outcome.lines[0])}` : "";
+		lines.push(`- $ ${outcome.command} → ${outcome.verdict} (${when}).${output}`);
+	}
+	return lines;
+}

@@ -1,0 +1,62 @@
+/** The open items of a todo tool. Such tools hold the whole list in each result's details or each call's arguments. */
+import type { SpanMessage } from "../../../src/index.ts";
+import { shortLine } from "../../shared/command-outcome.ts";
+
+const TODO_TOOL = /to-?do|^(?:update|write)_?plan$|^task_?(?:list|write)$/i;
+const LIST_FIELDS = ["todos", "todoList", "tasks", "items", "plan", "phases"];
+const TEXT_FIELDS = ["text", "content", "subject", "title", "step", "task", "description"];
+const CLOSED = /^(?:done|completed?|finished|closed|resolved|cancell?ed|deleted|abandoned|dropped|skipped)$/i;
+
+type Fields = Readonly<Record<string, unknown>>;
+
+interface Todo {
+	readonly id: string;
+	readonly text: string;
+	readonly status: string;
+}
+
+function fieldsOf(value: unknown): Fields {
+	return typeof value === "object" && value !== null ? (value as Fields) : {};
+}
+
+/** The list in a value, with that of each phase if it is a list of phases. */
+function listIn(value: unknown): Fields[] | undefined {
+	const list = LIST_FIELDS.map((name) => fieldsOf(value)[name]).find(Array.isArray);
+	return list?.map(fieldsOf).flatMap((entry) => (Array.isArray(entry.tasks) ? entry.tasks.map(fieldsOf) : [entry]));
+}
+
+function todoOf(fields: Fields, earlier?: Todo): Todo {
+	const text = TEXT_FIELDS.map((name) => fields[name]).find((value) => typeof value === "string");
+	const status = fields.done === true || fields.completed === true ? "done" : (fields.status ?? earlier?.status);
+	const id = typeof fields.id === "string" || typeof fields.id === "number" ? String(fields.id) : "";
+	return { id, text: text ?? earlier?.text ?? "", status: typeof status === "string" ? status : "" };
+}
+
+function latestList(history: readonly SpanMessage[]): Todo[] {
+	const calls = new Map<string, Fields>();
+	let todos: Todo[] = [];
+	for (const { message } of history) {
+		if (message.role === "assistant") {
+			for (const block of message.content) if (block.type === "toolCall") calls.set(block.id, block.arguments);
+		}
+		if (message.role !== "toolResult" || message.isError || !TODO_TOOL.test(message.toolName)) continue;
+		const call = fieldsOf(calls.get(message.toolCallId));
+		const stored = listIn(message.details);
+		const list = stored ?? listIn(call);
+		if (!list) continue;
+		const merged = new Map<unknown, Todo>(!stored && call.merge === true ? todos.map((todo) => [todo.id, todo]) : []);
+		for (const fields of list) {
+			const key = todoOf(fields).id || fields;
+			merged.set(key, todoOf(fields, merged.get(key)));
+		}
+		todos = [...merged.values()];
+	}
+	return todos;
+}
+
+/** One line for each open item of the latest list, in its order. */
+export function todoLines(history: readonly SpanMessage[]): string[] {
+	return latestList(history)
+		.filter(({ text, status }) => text && !CLOSED.test(status))
+		.map(({ id, text, status }) => shortLine(`- ${id && `#${id} `}${status && `(${status}) `}${text}`, 300));
+}

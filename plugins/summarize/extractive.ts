@@ -1,0 +1,13 @@
+import { definePlugin } from "../../src/index.ts";
+import { extractiveDraft } from "../shared/extract/draft.ts";
+import { checkpointsOf, EXTRACTIVE } from "../shared/extract/sources.ts";
+
+/** Writes the six sections from the user's words, commands, edits, errors and the latest plan. It calls no model. */
+export default definePlugin({
+	name: "extractive",
+	apply(hooks) {
+		hooks.summarize.tap((stretches, run) =>
+			extractiveDraft(stretches, run, checkpointsOf(run.session.branch).at(-1), EXTRACTIVE),
+		);
+	},
+});

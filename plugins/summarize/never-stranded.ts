@@ -1,0 +1,72 @@
+import { isContextOverflow } from "@earendil-works/pi-ai";
+import type { CompactionEntry } from "@earendil-works/pi-coding-agent";
+import { Type } from "typebox";
+import { contextTokens, definePlugin, historyOf, type Run, type SessionView, type Span } from "../../src/index.ts";
+import { shortLine } from "../shared/command-outcome.ts";
+import { extractiveDraft } from "../shared/extract/draft.ts";
+import { checkpointsOf, STAND_IN, sourceOf } from "../shared/extract/sources.ts";
+import { writtenText } from "../shared/written-text.ts";
+
+/** With fewer tokens free than this, or than a quarter of a small window, hardly one more turn fits. */
+const TURN_TOKENS = 8192;
+
+function wasRefusedAsTooLarge({ branch }: SessionView): boolean {
+	const last = branch.findLast(
+		(entry) => entry.type === "compaction" || (entry.type === "message" && entry.message.role === "assistant"),
+	);
+	return last?.type === "message" && last.message.role === "assistant" && isContextOverflow(last.message);
+}
+
+function isStranded({ trigger, session }: Run): boolean {
+	// Nobody waits for a background draft, and the models get another try when someone does.
+	if (trigger.reason === "background") return false;
+	if (trigger.reason === "overflow" || wasRefusedAsTooLarge(session)) return true;
+	const window = session.model?.contextWindow ?? 0;
+	return window > 0 && window - contextTokens(session.context) < Math.min(TURN_TOKENS, window / 4);
+}
+
+/** The checkpoint before the latest stand-ins, of which it skips at most `most`. */
+function baseOf({ branch }: SessionView, most: number): CompactionEntry | undefined {
+	const checkpoints = checkpointsOf(branch);
+	const lastProper = checkpoints.findLastIndex((entry) => sourceOf(entry) !== STAND_IN);
+	return checkpoints[Math.max(lastProper, checkpoints.length - 1 - most)];
+}
+
+/** Puts back into the span what the stand-ins replaced. */
+function reachBack(span: Span, session: SessionView, base: CompactionEntry | undefined): Span {
+	const latest = checkpointsOf(session.branch).at(-1);
+	if (!latest || latest === base) return span;
+	const start = session.branch.findIndex(({ id }) => id === base?.firstKeptEntryId || id === base?.id);
+	const uncovered = new Set(session.branch.slice(Math.max(0, start)).map(({ id }) => id));
+	const earlier = historyOf(session, latest.firstKeptEntryId).filter(({ entryId }) => uncovered.has(entryId));
+	return { ...span, messages: [...earlier, ...span.messages], previous: base && writtenText(base) };
+}
+
+/**
+ * When no model wrote a summary and the context cannot go on, an extractive checkpoint stands in. The next compaction
+ * that reaches a model summarizes that part again from the original messages. List it after the other summarizers.
+ */
+export default definePlugin({
+	name: "never-stranded",
+	options: Type.Object({
+		maxCatchUp: Type.Integer({
+			default: 5,
+			minimum: 0,
+			description: "The most extractive checkpoints in a row whose messages are summarized again.",
+		}),
+	}),
+	apply(hooks, { maxCatchUp }) {
+		hooks.collect.tap((span, { session }) => reachBack(span, session, baseOf(session, maxCatchUp)));
+		hooks.summarize.tap((stretches, run) =>
+			isStranded(run) ? extractiveDraft(stretches, run, baseOf(run.session, maxCatchUp), STAND_IN) : undefined,
+		);
+		hooks.commit.after((_checkpoint, { draft, failures, warn }) => {
+			if (draft.source !== STAND_IN) return;
+			const cause = shortLine(failures.at(-1)?.message ?? "no model is available", 300);
+			warn(
+				`The context was full and no model could summarize it (${cause}), so this checkpoint is extractive. ` +
+					"The next compaction that reaches a model summarizes this part properly.",
+			);
+		});
+	},
+});

@@ -1,0 +1,20 @@
+import pins from "../plugins/annotate/pins.ts";
+import workingState from "../plugins/annotate/working-state.ts";
+import extractive from "../plugins/summarize/extractive.ts";
+import { definePreset } from "../src/index.ts";
+
+/** The default pipeline with a summarizer that calls no model. */
+export default definePreset({
+	extends: "default",
+	plugins: {
+		"exact-repeats": false,
+		stretches: false,
+		"text-transcript": false,
+		ladder: false,
+		masking: false,
+		extractive: { use: extractive, before: "identifiers" },
+		pins: { use: pins, before: "file-lists" },
+		// Sections 2 and 4 already have the results of tests and builds.
+		"working-state": { use: workingState, before: "file-lists", options: { checks: false } },
+	},
+});
