@@ -35,9 +35,9 @@ export default definePlugin({
 		hooks.commit.tap((checkpoint, run) => {
 			const sections = run.sections.filter(({ body }) => body.trim());
 			const titles = new Set(sections.map(({ title }) => comparable(title)));
-			let summary = [run.draft.note ?? MODEL_NOTE, ...(sections.length > 0 ? [SECTIONS_NOTE] : [])].join(" ");
+			let summary = [run.draft.note ?? MODEL_NOTE, ...(sections.length > 0 ? [SECTIONS_NOTE] : [])].join(" ").trim();
 			const append = (part: string): [number, number] => {
-				summary += `\n\n${part}`;
+				summary += summary ? `\n\n${part}` : part;
 				return [summary.length - part.length, summary.length];
 			};
 			const layout: Layout = {

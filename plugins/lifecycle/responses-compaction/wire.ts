@@ -1,0 +1,50 @@
+/** The parts of a Responses request body that replay reads and writes. */
+import { createHash } from "node:crypto";
+
+export interface InputItem {
+	readonly type?: string;
+	readonly role?: string;
+	readonly [field: string]: unknown;
+}
+
+export interface Payload {
+	readonly model?: string;
+	readonly input: readonly InputItem[];
+	readonly [field: string]: unknown;
+}
+
+/** Identifies a run of conversation items without storing them. */
+export interface Fingerprint {
+	readonly items: number;
+	readonly sha256: string;
+}
+
+const SETUP_TYPES: ReadonlySet<string | undefined> = new Set([
+	"configuration_update",
+	"tool_search_call",
+	"tool_search_output",
+]);
+
+export function isPayload(body: unknown): body is Payload {
+	return Array.isArray((body as Payload | undefined)?.input);
+}
+
+/** False for the system prompt, tool declarations and changes of effort, which no artifact replaces. */
+export function isConversation({ role, type }: InputItem): boolean {
+	return role !== "system" && role !== "developer" && !SETUP_TYPES.has(type);
+}
+
+export function userItem(text: string): InputItem {
+	return { role: "user", content: [{ type: "input_text", text: text.toWellFormed() }] };
+}
+
+export function holdsText({ role, content }: InputItem, text: string): boolean {
+	return role === "user" && Array.isArray(content) && content.some((part) => part.text?.includes(text));
+}
+
+/** Leaves out ids: Pi makes some up from a message's position, which a compaction changes. */
+export function fingerprint(items: readonly InputItem[]): Fingerprint {
+	const hash = createHash("sha256");
+	for (const item of items) hash.update(JSON.stringify({ ...item, id: undefined }));
+	return { items: items.length, sha256: hash.digest("hex") };
+}

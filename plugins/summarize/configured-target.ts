@@ -1,0 +1,69 @@
+import { join } from "node:path";
+import { clampThinkingLevel } from "@earendil-works/pi-ai";
+import { type Static, Type } from "typebox";
+import { definePlugin, JsonFile, messageOf, type SessionView, THINKING_LEVELS } from "../../src/index.ts";
+import { describeModel, INHERIT, registerModelCommand } from "../shared/model-command.ts";
+import { piSummary } from "../shared/pi-summary.ts";
+import { findModel, isSameModel, type Target } from "../shared/summarizer.ts";
+
+const schema = Type.Object(
+	{
+		version: Type.Literal(1, { default: 1, description: "The version of this file's format." }),
+		model: Type.Optional(
+			Type.String({ pattern: "^(inherit|[^/\\s]+/\\S.*)$", description: "The summarizer as provider/model." }),
+		),
+		reasoningEffort: Type.Optional(Type.Enum([...THINKING_LEVELS], { description: "Clamped to the model." })),
+	},
+	{ additionalProperties: false, title: "compaction.json" },
+);
+type Choice = Static<typeof schema>;
+
+/** Nothing if the file asks for what Pi would use anyway. */
+async function overrideIn(file: JsonFile<Choice>, session: SessionView): Promise<Target | undefined> {
+	const { model: name = INHERIT, reasoningEffort = session.thinkingLevel } = await file.read();
+	const model = name === INHERIT ? session.model : findModel(session.models, name);
+	if (!model && name !== INHERIT) {
+		throw new Error(`${file.path}: Pi does not know the model ${name}. Choose one with /compaction-model.`);
+	}
+	if (!model) return undefined;
+	const thinkingLevel = clampThinkingLevel(model, reasoningEffort);
+	const isPis = isSameModel(model, session.model) && thinkingLevel === clampThinkingLevel(model, session.thinkingLevel);
+	return isPis ? undefined : { model, thinkingLevel };
+}
+
+/** Has the model and effort of `<agent-dir>/compaction.json` write Pi's own summary. Without an override, it passes. */
+export default definePlugin({
+	name: "configured-target",
+	options: Type.Object({
+		fileLists: Type.Boolean({ default: true, description: "Ends the summary with Pi's lists of files." }),
+		attemptTimeoutMs: Type.Integer({ default: 600_000, minimum: 1, description: "How long one request may take." }),
+	}),
+	apply(hooks, { fileLists, attemptTimeoutMs: timeoutMs }) {
+		let file: JsonFile<Choice> | undefined;
+
+		hooks.connect.tap((pi, host, sessionContext) => {
+			const choice = new JsonFile<Choice>(join(host.agentDir, "compaction.json"), schema);
+			file = choice;
+			registerModelCommand(pi, sessionContext, {
+				read: async () => (await choice.read()).model ?? INHERIT,
+				store: (model) => choice.update({ model: model === INHERIT ? undefined : model }),
+			});
+			host.status(async (ctx) => {
+				try {
+					const { model = INHERIT, reasoningEffort = INHERIT } = await choice.read();
+					return [`Compaction model: ${describeModel(model, ctx)}`, `Reasoning effort: ${reasoningEffort}`];
+				} catch (error) {
+					return [messageOf(error)];
+				}
+			});
+		});
+
+		hooks.summarize.tap(async (_stretches, run) => {
+			const target = file && (await overrideIn(file, run.session).catch((error) => run.warn(messageOf(error))));
+			if (!target) return undefined;
+			const draft = await piSummary(run, target, { name: "configured-target", fileLists, timeoutMs });
+			// Pi's own summaries have no opening note.
+			return draft && { ...draft, note: "" };
+		});
+	},
+});
