@@ -9,6 +9,8 @@ export default definePreset({
 	plugins: {
 		"exact-repeats": false,
 		stretches: false,
+		"cached-conversation": false,
+		"structured-tail": false,
 		"text-transcript": false,
 		ladder: false,
 		masking: false,
