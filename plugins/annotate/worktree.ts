@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { join, relative } from "node:path";
 import { Type } from "typebox";
 import { definePlugin, head, messageOf, oneLine, type Run, type Section } from "../../src/index.ts";
-import { loadMasker, maskSecrets } from "../shared/secrets.ts";
+import { maskSecrets } from "../shared/secrets.ts";
 import { readContents } from "./worktree/contents.ts";
 import { limitsFor, renderDiff } from "./worktree/diff.ts";
 import { openRepository } from "./worktree/git.ts";
@@ -34,7 +34,8 @@ function opening({ branch, commit, changes, isComplete }: Status, root: string, 
 async function record(run: Run, maxChars: number): Promise<Section[]> {
 	const { cwd } = run.session;
 	const repository = await openRepository(cwd, run.signal);
-	const [status] = await Promise.all([readStatus(repository), loadMasker()]);
+	// The masker's first call loads and compiles its rules, which takes about as long as git does.
+	const [status] = await Promise.all([readStatus(repository), maskSecrets("warm-up")]);
 	const groups = groupChanges(status.changes);
 	const budget = Math.max(STATUS_FLOOR, run.room(STATUS_SHARE, STATUS_CEILING));
 	const first = opening(status, repository.root, cwd);

@@ -4,7 +4,6 @@ import { maskPrivateKeys } from "./secrets/private-keys.ts";
 import { maskVendorTokens } from "./secrets/secretlint.ts";
 import { maskShapes } from "./secrets/shapes.ts";
 
-export { loadSecretlint as loadMasker } from "./secrets/secretlint.ts";
 export { MASK } from "./secrets/shapes.ts";
 
 const DATA_FILE = String.raw`(?:\.(?:json|ya?ml|toml|ini|xml|txt|csv|conf|cfg|properties|enc))`;

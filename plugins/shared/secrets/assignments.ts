@@ -10,7 +10,7 @@ const MENTIONS_SECRET = /pass|pwd|secret|token|key|auth|cred/i;
 const QUOTED = /^(?:[bfru@]?(\\?["'`]))(?![\s,;)+"'`])/;
 /** A call, an index, a generic type, a member, or the start of some other expression. */
 const EXPRESSION =
-	/^(?:[[({<>|\\"'`]|[!&*@:-]{0,2}[A-Za-z_$][\w$]{0,40}(?:[([<]|!\(|(?:\??\.|::|->)[A-Za-z_$#])|[!&*@:]{1,2}[A-Za-z_]+\W*$)/;
+	/^(?:[[({<>|\\"'`]|\/[\^[(]|\+\+|[!&*@:-]{0,2}[A-Za-z_$][\w$]{0,40}(?:[([<]|!\(|\?\.|(?:\??\.|::|->)[A-Za-z_$#])|[!&*@:]{1,2}[A-Za-z_]+\W*$)/;
 const KEYWORD =
 	/^(?:str(?:ing)?|text|bytes|number|int|bool(?:ean)?|any|unknown|never|object|void|null|nil|none|undefined|true|false|yes|no|await|new|async|function|typeof|required|optional|inherit|write|read|[uif]\d{1,3}|u?int\d{1,2}(?:array)?)$/i;
 /** Enough of a value to judge it. Looking no further keeps the scan linear. */
@@ -43,6 +43,8 @@ function isSecretLiteral(value: string, { kind, isUpperCase }: Name): boolean {
 	if (kind === "vague") return looksGenerated(value);
 	// A label or a message, such as "Password" or "The password is too short".
 	if (/^(?:password|secret|token)$/i.test(value) || (/\s/.test(value) && MENTIONS_SECRET.test(value))) return false;
+	// The name of an environment variable, a colour or a format string.
+	if (/^(?:[A-Z_]{1,60}_(?:KEY|TOKEN|SECRET|PASSWORD)|#[\da-fA-F]{6}|%s\W%s)$/.test(value)) return false;
 	if (kind === "secret") return value.length >= 3;
 	return value.length >= 6 && (isUpperCase || /\d/.test(value) || value.length >= 16);
 }
@@ -53,7 +55,8 @@ function isSecretWord(value: string, after: string, operator: string, name: Name
 	if (name.kind === "vague" && name.isUpperCase && name.lead.length < 9 && /^[\da-f]{32,}$/.test(value)) {
 		return operator === "=";
 	}
-	if (!isSecretLiteral(value, name)) return false;
+	const isTypeName = operator.startsWith(":") && /^[A-Z]\w*(?:Token|Key|Secret|Credentials?)$/.test(value);
+	if (isTypeName || !isSecretLiteral(value, name)) return false;
 	if (!/^[A-Za-z_$][\w$]*[?!]?$/.test(value) || looksGenerated(value)) return !/^\d{1,3}$/.test(value);
 	const isTight = operator === "=";
 	if (isTight && (name.isUpperCase || /(?:--|[?&;])$/.test(name.lead))) return !/^[,)]/.test(after);
@@ -73,7 +76,7 @@ function secretIn(rest: string, operator: string, name: Name): readonly [number,
 	const [opening = "", quote] = QUOTED.exec(rest) ?? [];
 	const stop = quote
 		? new RegExp(String.raw`[\r\n]|(?<!\\)${quote.replace("\\", "\\\\")}`)
-		: /\s|\\[nr"]|[&;,][\w ]{1,32}=|["'`]?[,;)}\]]{0,8}(?:\s|$)|["'`][,;)}\]]/;
+		: /\s|\\[nr"]|[&;,][\w ]{1,32}=|["'`]?(?:[,;)}\]]{1,8}:?)?(?:\s|$)|["'`][,;)}\]]/;
 	const sample = rest.slice(opening.length, opening.length + SAMPLE_CHARS);
 	const value = sample.slice(0, lengthBefore(stop, sample));
 	if (!value || PLACEHOLDER.test(value) || value.includes("${") || value.startsWith("[masked")) return undefined;

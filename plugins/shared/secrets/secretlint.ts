@@ -40,15 +40,10 @@ async function createScanner(): Promise<Scanner> {
 	};
 }
 
-/** Loads secretlint. Masking does so itself; an earlier call lets the loading overlap other work. */
-export function loadSecretlint(): Promise<Scanner> {
-	scanner ??= createScanner();
-	return scanner;
-}
-
 export async function maskVendorTokens(texts: readonly string[]): Promise<string[]> {
 	if (texts.length === 0) return [];
-	const scan = await loadSecretlint();
+	scanner ??= createScanner();
+	const scan = await scanner;
 	const separator = `\n\0${randomUUID()}\0\n`;
 	const text = texts.join(separator);
 	const ranges: Range[] = [];

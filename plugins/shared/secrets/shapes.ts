@@ -11,7 +11,7 @@ const SHAPES = [
 	// A URL's password may contain "@", so it runs to the last one before the host.
 	/(:\/\/[^\s:/@"'<>[]{0,256}:)(?!\d{1,5}[/?#,])([^\s"'<>@]{1,256}(?:@[^\s"'<>@/,;]{1,64}){0,4})(?=@)/g,
 	/(https?:\/\/)([\w-]{20,256})(?=@)/g,
-	/(authorization\\?["']?\]?[ \t]{0,8}[:=,][ \t]{0,8}\\?["'`]?(?:bearer|basic|token|bot|apikey)[ \t]{1,8})([\w.~+/=|:-]{4,})/gi,
+	/(authorization\\?["']?\]?[ \t]{0,8}[:=,][ \t]{0,8}\\?["'`]?(?:bearer|basic|token|bot|apikey)[ \t]{1,8})(?!(?:header|token|scheme|auth\w{0,12})\s)([\w.~+/=|:-]{4,})/gi,
 	/(\bBearer[ \t]{1,8})(?=[\w.~+/-]{0,64}\d)([\w.~+/=|-]{12,})/g,
 	/(\b(?:Set-)?[Cc]ookie:[ \t]{1,8})([\w.-]{1,64}=[^\r\n"'\\]{8,})/g,
 	/(\bcurl\b[^\n]{0,200}?[ \t](?:-u|--user)[ \t=]["']?[^\s:]{1,64}:)([^\s"']+)/g,
