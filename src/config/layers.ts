@@ -36,7 +36,8 @@ const CONFIG_SCHEMA = {
 		version: { const: 1 },
 		extends: {},
 		onFailure: { enum: ["cancel", "pi"] },
-		plugins: { type: "object" },
+		// In YAML, a list whose entries are all commented out is null.
+		plugins: { type: "object", nullable: true },
 	},
 };
 
