@@ -12,6 +12,7 @@ import exactRepeats from "../plugins/dedupe/exact-repeats.ts";
 import terminalNoise from "../plugins/excerpt/terminal-noise.ts";
 import thinkingExcerpts from "../plugins/excerpt/thinking-excerpts.ts";
 import toolExcerpts from "../plugins/excerpt/tool-excerpts.ts";
+import heldMessages from "../plugins/lifecycle/held-messages.ts";
 import modelCommand from "../plugins/lifecycle/model-command.ts";
 import requestBytes from "../plugins/lifecycle/request-bytes.ts";
 import threshold from "../plugins/lifecycle/threshold.ts";
@@ -54,9 +55,10 @@ export default definePreset({
 		fileSections,
 		checkpoint,
 		measurements,
+		modelCommand,
+		heldMessages,
 		threshold,
 		requestBytes,
-		modelCommand,
 		thresholdCommands,
 	),
 });

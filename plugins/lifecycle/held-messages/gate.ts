@@ -1,0 +1,32 @@
+import type { ExtensionContext, SessionBeforeCompactEvent } from "@earendil-works/pi-coding-agent";
+
+/** Holds the start of a run for the length of one manual compaction. */
+export class Gate {
+	readonly #opened = Promise.withResolvers<void>();
+	readonly #event: SessionBeforeCompactEvent;
+	#ended = false;
+
+	constructor(event: SessionBeforeCompactEvent) {
+		this.#event = event;
+	}
+
+	get opened(): Promise<void> {
+		return this.#opened.promise;
+	}
+
+	get cancelledByUser(): boolean {
+		return this.#event.signal.aborted;
+	}
+
+	/** Extensions that load before this one hear of the stored checkpoint first, so the session itself is asked. */
+	isSummarizing(ctx: ExtensionContext): boolean {
+		const newer = ctx.sessionManager.getBranch().slice(this.#event.branchEntries.length);
+		return !this.#ended && !newer.some((entry) => entry.type === "compaction");
+	}
+
+	/** Opens once Pi has told its clients: the terminal redraws the chat then, and would wipe a run's first output. */
+	end(): void {
+		this.#ended = true;
+		setImmediate(this.#opened.resolve);
+	}
+}
