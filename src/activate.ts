@@ -1,5 +1,6 @@
 import { type ExtensionAPI, getAgentDir } from "@earendil-works/pi-coding-agent";
 import { presets } from "../presets/index.ts";
+import { routeCommand } from "./commands/plugin-commands.ts";
 import { registerSmartCompaction } from "./commands/smart-compaction.ts";
 import { Runtime, type RuntimeOptions } from "./host/runtime.ts";
 
@@ -7,5 +8,7 @@ import { Runtime, type RuntimeOptions } from "./host/runtime.ts";
 export function activate(pi: ExtensionAPI, options: Partial<RuntimeOptions> = {}): Runtime {
 	const runtime = new Runtime(pi, { presets, agentDir: getAgentDir(), ...options });
 	registerSmartCompaction(pi, runtime);
+	// Known even while no plugin supplies it: Pi would send an unknown command to the model as a prompt.
+	routeCommand(pi, runtime, "compaction-model", "Choose the model that writes compaction summaries");
 	return runtime;
 }

@@ -26,7 +26,11 @@ function describeThreshold({ thresholdMode, thresholdPercent, hardLimitTokens }:
 	const percent = `${thresholdPercent}% of the model's window`;
 	const hard = `${formatExact(hardLimitTokens)} tokens`;
 	const bounds = { percent, hard, hybrid: `${percent} or ${hard}, whichever comes first` };
-	return `Threshold: ${thresholdMode}, at ${bounds[thresholdMode]}.`;
+	return `Threshold: ${thresholdMode}, at ${bounds[thresholdMode]}`;
+}
+
+function describeByteLimit({ maxRequestBytes }: Settings): string {
+	return `Request size limit: ${maxRequestBytes ? `${formatExact(maxRequestBytes)} bytes` : "off"}`;
 }
 
 /** Says so when the value just stored is one that the current mode does not look at. */
@@ -66,16 +70,16 @@ const FORMS: readonly Form[] = [
 		change: (argument) => ({
 			maxRequestBytes: /^off$/i.test(argument) ? undefined : atLeast(parseBytes(argument), FEWEST_BYTES, "bytes", "mb"),
 		}),
-		confirm: ({ maxRequestBytes }) =>
-			`Request size limit: ${maxRequestBytes ? `${formatExact(maxRequestBytes)} bytes` : "off"}.`,
+		confirm: describeByteLimit,
 	},
 ];
 
-/** Adds the forms of `/smart-compaction` that set the threshold. */
+/** Adds the forms of `/smart-compaction` that set the threshold, and shows their values in the status. */
 export default definePlugin({
 	name: "threshold-commands",
 	apply(hooks) {
 		hooks.connect.tap((_pi, host) => {
+			host.status(() => [describeThreshold(host.settings()), describeByteLimit(host.settings())]);
 			for (const { change, confirm, ...form } of FORMS) {
 				host.command({
 					...form,

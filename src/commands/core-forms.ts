@@ -1,10 +1,11 @@
 /** The forms of `/smart-compaction` that every preset has. */
 import type { ExtensionAPI, ExtensionCommandContext } from "@earendil-works/pi-coding-agent";
+import { setTrust } from "../config/trust.ts";
 import type { Subcommand } from "../host/host.ts";
 import type { Runtime } from "../host/runtime.ts";
 import { presetForm } from "./preset-form.ts";
 import { respond } from "./respond.ts";
-import { statusText } from "./status.ts";
+import { composed, statusText } from "./status.ts";
 
 function withoutArgument(
 	name: string,
@@ -28,6 +29,20 @@ function confirm(runtime: Runtime, ctx: ExtensionCommandContext, done: string): 
 	return undefined;
 }
 
+async function answerTrust(
+	runtime: Runtime,
+	ctx: ExtensionCommandContext,
+	trusted: boolean,
+): Promise<string | undefined> {
+	const directory = await setTrust(runtime.agentDir, ctx.cwd, trusted);
+	await runtime.refresh(ctx, { recompose: true });
+	const ignored = composed(runtime)?.ignored;
+	if (!trusted) return confirm(runtime, ctx, `A compaction config in ${directory} is now ignored.`);
+	if (!ignored) return confirm(runtime, ctx, `A compaction config in ${directory} may now be loaded and run code.`);
+	respond(ctx, `Your answer is saved, but ${ignored.notice}`, "warning");
+	return undefined;
+}
+
 export function coreForms(pi: ExtensionAPI, runtime: Runtime): Subcommand[] {
 	return [
 		withoutArgument("status", "Show the settings and the last compaction", (ctx) => statusText(pi, runtime, ctx)),
@@ -40,5 +55,13 @@ export function coreForms(pi: ExtensionAPI, runtime: Runtime): Subcommand[] {
 			return "Smart compaction is disabled. Pi compacts by itself.";
 		}),
 		presetForm(runtime, (ctx, done) => confirm(runtime, ctx, done)),
+		withoutArgument("pipeline", "Show every step, option and where it was set", async () => {
+			const { connection, problem, settingsFile } = runtime;
+			if (problem || !connection) throw new Error(problem ?? "The session has ended.");
+			const { describePipeline, renderDescription } = await import("../config/describe.ts");
+			return renderDescription(describePipeline(connection.pipeline, { file: settingsFile }));
+		}),
+		withoutArgument("trust", "Load this project's compaction config", (ctx) => answerTrust(runtime, ctx, true)),
+		withoutArgument("untrust", "Ignore this project's compaction config", (ctx) => answerTrust(runtime, ctx, false)),
 	];
 }

@@ -1,6 +1,7 @@
 /** What `/smart-compaction` shows without an argument. */
 import type { Usage } from "@earendil-works/pi-ai";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type { Composed } from "../config/compose.ts";
 import { formatCost, formatCount, formatDuration } from "../format.ts";
 import type { Runtime } from "../host/runtime.ts";
 import { messageOf } from "../pipeline/errors.ts";
@@ -13,8 +14,13 @@ const AGE_UNITS = [
 	["minute", 60_000],
 ] as const;
 
-export function activePreset({ connection, settings }: Runtime): string {
-	return connection?.pipeline.composition.preset ?? settings.preset ?? "default";
+/** The runtime builds its pipeline from `compose`. */
+export function composed({ connection }: Runtime): Composed | undefined {
+	return connection?.pipeline.composition as Composed | undefined;
+}
+
+export function activePreset(runtime: Runtime): string {
+	return composed(runtime)?.preset ?? runtime.settings.preset ?? "default";
 }
 
 function age(timestamp: string): string {
@@ -72,6 +78,7 @@ export async function statusText(pi: ExtensionAPI, runtime: Runtime, ctx: Extens
 		`Smart compaction: ${state(runtime)}`,
 		...(runtime.problem ? [`Problem: ${runtime.problem}`] : []),
 		`Preset: ${activePreset(runtime)}`,
+		...(composed(runtime)?.skipped ?? []).map((notice) => `  ${notice}`),
 		`Session model: ${ctx.model ? `${ctx.model.provider}/${ctx.model.id}` : "none"}`,
 		// Broken settings would make the plugins show values that are not in force.
 		...(runtime.problem ? [] : await pluginLines(runtime, ctx)),

@@ -1,5 +1,5 @@
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { commandRegistrar, type PluginCommand } from "../commands/plugin-commands.ts";
+import { type PluginCommand, routeCommand } from "../commands/plugin-commands.ts";
 import { PluginError } from "../pipeline/errors.ts";
 import type { Pipeline } from "../pipeline/pipeline.ts";
 import type { Active } from "./compactor.ts";
@@ -28,9 +28,13 @@ export class Connection implements Active {
 	/** While the extension is disabled, plugins still add their commands, but get no events and no tools. */
 	open(pi: ExtensionAPI, ctx: ExtensionContext): void {
 		const lifetime = this.#runtime.settings.enabled ? this.signal : AbortSignal.abort();
+		const registerCommand = (name: string, command: PluginCommand): void => {
+			this.commands.set(name, command);
+			routeCommand(pi, this.#runtime, name, command.description);
+		};
 		for (const { plugin, connect } of this.pipeline.taps.connections) {
 			try {
-				const api = { ...scopeApi(pi, plugin, lifetime), registerCommand: commandRegistrar(pi, this.#runtime, this) };
+				const api = { ...scopeApi(pi, plugin, lifetime), registerCommand };
 				connect(api, this.#hostFor(plugin, api), ctx);
 			} catch (cause) {
 				this.close();
