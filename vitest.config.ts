@@ -1,6 +1,12 @@
 import { defineConfig } from "vitest/config";
 
 export default defineConfig({
+	// Examples import the package by its name, which would otherwise lead to the last build.
+	resolve: {
+		alias: [
+			{ find: /^pi-compaction-pipeline(\/library|\/testing)?$/, replacement: `${import.meta.dirname}/src$1/index.ts` },
+		],
+	},
 	test: {
 		include: ["test/**/*.test.ts"],
 		// End-to-end tests start the real Pi, which is slow on a busy machine.

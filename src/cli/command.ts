@@ -1,0 +1,36 @@
+/** What a command of the CLI declares. `main.ts` parses its arguments and writes its help from that. */
+import { SessionError } from "../library/errors.ts";
+
+/** A flag. With `value`, which names it in the help, it takes one. */
+export interface Flag {
+	readonly value?: string;
+	readonly help: string;
+}
+
+type Flags = Readonly<Record<string, Flag>>;
+type Values<Declared extends Flags> = {
+	readonly [Name in keyof Declared]?: Declared[Name] extends { value: string } ? string : boolean;
+};
+
+export interface Command<Declared extends Flags = Flags> {
+	/** Its one argument: `<required>` or `[optional]`. */
+	readonly argument: string;
+	readonly flags: Declared;
+	/** An optional argument that was not given is `.`. `signal` aborts on Ctrl-C. */
+	run(argument: string, flags: Values<Declared>, signal: AbortSignal): Promise<void>;
+}
+
+export function defineCommand<const Declared extends Flags>(command: Command<Declared>): Command<Declared> {
+	return command;
+}
+
+export const JSON_FLAG = { help: "Print the result as JSON" } as const;
+export const PRESET_FLAG = { value: "name", help: "The preset, in place of the one in the settings" } as const;
+
+/** A count of tokens such as `8000` or `8k`. */
+export function tokenCount(flag: string, text: string | undefined): number | undefined {
+	if (text === undefined) return undefined;
+	const [, digits, thousands] = /^([1-9]\d{0,8})(k?)$/i.exec(text) ?? [];
+	if (!digits) throw new SessionError("input", `--${flag} takes a count of tokens such as 8000 or 8k, not "${text}".`);
+	return Number(digits) * (thousands ? 1000 : 1);
+}

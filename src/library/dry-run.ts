@@ -1,0 +1,104 @@
+/** The whole compaction, with every model call recorded and answered by a stand-in instead of being sent. */
+import {
+	type Api,
+	type AssistantMessageEventStream,
+	type Context,
+	calculateCost,
+	createAssistantMessageEventStream,
+	type Model,
+	type SimpleStreamOptions,
+	type Usage,
+} from "@earendil-works/pi-ai";
+import { estimatedTokens } from "../session/size.ts";
+import { type CompactOptions, runCompaction } from "./compact.ts";
+import type { Damage } from "./damage.ts";
+import { withHeadlessPi } from "./headless-pi.ts";
+import { openSession } from "./open-session.ts";
+import { nameOf } from "./pi-setup.ts";
+import { restrictModels } from "./restrict-models.ts";
+
+/** The 1,500 words that a checkpoint is asked to have. */
+const ASSUMED_ANSWER_TOKENS = 2000;
+const PLACEHOLDER = "[dry run: the model's answer to the previous request]";
+/** In six sections, so that validation passes and no retry is listed. */
+const STAND_IN = [1, 2, 3, 4, 5, 6].map((section) => `## ${section}. Section\n${PLACEHOLDER}`).join("\n\n");
+
+/** A request as it would be handed to Pi's provider client. */
+export interface PlannedRequest {
+	/** `provider/id`. */
+	readonly model: string;
+	readonly thinkingLevel: string;
+	readonly maxOutputTokens: number;
+	readonly context: Context;
+	/** Estimated as Pi does, at four characters a token. */
+	readonly inputTokens: number;
+	/** In dollars, without any cache: for an answer of 2,000 tokens, and for one that reaches the output limit. */
+	readonly cost: number;
+	readonly maxCost: number;
+}
+
+/** What {@link planCompaction} found. */
+export interface CompactionPlan {
+	/** The version of this object's format. */
+	readonly v: 1;
+	/** If every first attempt succeeds. Where a request quotes an earlier answer, it holds a marked placeholder. */
+	readonly requests: readonly PlannedRequest[];
+	/** The sums over `requests`. */
+	readonly cost: number;
+	readonly maxCost: number;
+	readonly damage: readonly Damage[];
+}
+
+function usageOf(input: number, output: number): Usage {
+	const cost = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0, total: 0 };
+	return { input, output, cacheRead: 0, cacheWrite: 0, totalTokens: input + output, cost };
+}
+
+function plan(model: Model<Api>, context: Context, options: SimpleStreamOptions = {}): PlannedRequest {
+	const { systemPrompt = "", messages, tools } = context;
+	const framing = systemPrompt + (tools ? JSON.stringify(tools) : "");
+	const quoted = JSON.stringify(messages).includes(PLACEHOLDER) ? ASSUMED_ANSWER_TOKENS : 0;
+	const inputTokens = estimatedTokens([{ role: "user", content: framing, timestamp: 0 }, ...messages]) + quoted;
+	const maxOutputTokens = Math.min(model.maxTokens, options.maxTokens ?? Infinity);
+	const costAt = (output: number): number => calculateCost(model, usageOf(inputTokens, output)).total;
+	return {
+		model: nameOf(model),
+		thinkingLevel: options.reasoning ?? "off",
+		maxOutputTokens,
+		context,
+		inputTokens,
+		cost: costAt(Math.min(ASSUMED_ANSWER_TOKENS, maxOutputTokens)),
+		maxCost: costAt(maxOutputTokens),
+	};
+}
+
+function standInAnswer({ api, provider, id }: Model<Api>): AssistantMessageEventStream {
+	const stream = createAssistantMessageEventStream();
+	const content = [{ type: "text" as const, text: STAND_IN }];
+	const origin = { api, provider, model: id, timestamp: Date.now() };
+	stream.push({
+		type: "done",
+		reason: "stop",
+		message: { role: "assistant", content, ...origin, usage: usageOf(0, 0), stopReason: "stop" },
+	});
+	return stream;
+}
+
+/** The requests that {@link compactSession} would send, and their estimated cost. It sends nothing and needs no login. */
+export async function planCompaction(path: string, options: Omit<CompactOptions, "out"> = {}): Promise<CompactionPlan> {
+	const { manager, damage } = await openSession(path, options);
+	const requests: PlannedRequest[] = [];
+	await withHeadlessPi(manager, options, (pi) => {
+		const record = (model: Model<Api>, context: Context, given?: object): AssistantMessageEventStream => {
+			requests.push(plan(model, context, given));
+			return standInAnswer(model);
+		};
+		// Plugins and Pi's own summarizer all reach a provider through these two.
+		pi.models.streamSimple = record;
+		pi.models.stream = record;
+		restrictModels(pi, options);
+		return runCompaction(pi, options);
+	});
+	const sum = (key: "cost" | "maxCost"): number => requests.reduce((total, request) => total + request[key], 0);
+	return { v: 1, requests, cost: sum("cost"), maxCost: sum("maxCost"), damage };
+}

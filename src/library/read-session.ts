@@ -1,0 +1,132 @@
+/** Reads a session file. Pi's own loader rewrites old formats in place and skips damaged lines without a word. */
+import { createReadStream } from "node:fs";
+import { stat } from "node:fs/promises";
+import {
+	CURRENT_SESSION_VERSION,
+	type FileEntry,
+	migrateSessionEntries,
+	type SessionEntry,
+	type SessionHeader,
+} from "@earendil-works/pi-coding-agent";
+import { messageOf } from "../pipeline/errors.ts";
+import { type Damage, traceDamage } from "./damage.ts";
+import { entryProblem } from "./entry-shape.ts";
+import { SessionError } from "./errors.ts";
+
+/** All entries are held in memory, as in Pi, and Node's default heap ends not far above this. */
+const MAX_FILE_BYTES = 1_000_000_000;
+/** A file with more is some other kind of file, and listing them would help nobody. */
+const MAX_DAMAGED_LINES = 1000;
+const NEWLINE = 0x0a;
+
+export interface SessionFile {
+	readonly header: SessionHeader;
+	/** The format version on disk. `header` and `entries` have been brought to the current one. */
+	readonly version: number;
+	readonly entries: readonly SessionEntry[];
+	readonly damage: readonly Damage[];
+}
+
+function refuse(path: string, cause: string): SessionError {
+	return new SessionError("input", `${path}: ${cause}`);
+}
+
+/** Splits at line feeds only: `node:readline` also ends a line at U+2028, which JSON leaves unescaped. */
+async function forEachLine(
+	path: string,
+	signal: AbortSignal | undefined,
+	visit: (line: string) => void,
+): Promise<void> {
+	const tooLarge = refuse(path, "it is larger than the limit of 1 GB. Start a new session with /new in Pi.");
+	if ((await stat(path)).size > MAX_FILE_BYTES) throw tooLarge;
+	const decoder = new TextDecoder();
+	const stream = createReadStream(path, { signal, highWaterMark: 1 << 20 });
+	let unfinished: Buffer[] = [];
+	for await (const chunk of stream as AsyncIterable<Buffer>) {
+		// A pipe states no size.
+		if (stream.bytesRead > MAX_FILE_BYTES) throw tooLarge;
+		let start = 0;
+		for (let end = chunk.indexOf(NEWLINE); end >= 0; end = chunk.indexOf(NEWLINE, start)) {
+			const rest = chunk.subarray(start, end);
+			visit(decoder.decode(unfinished.length > 0 ? Buffer.concat([...unfinished, rest]) : rest));
+			unfinished = [];
+			start = end + 1;
+		}
+		unfinished.push(chunk.subarray(start));
+	}
+	visit(decoder.decode(Buffer.concat(unfinished)));
+}
+
+function parse(text: string): unknown {
+	try {
+		return JSON.parse(text);
+	} catch {
+		return undefined;
+	}
+}
+
+function asHeader(path: string, line: number, value: unknown): SessionHeader {
+	const header = value as SessionHeader | null | undefined;
+	if (header?.type !== "session" || typeof header.id !== "string") {
+		throw refuse(
+			path,
+			`line ${line} is not a session header. A Pi session is JSON Lines in UTF-8 and begins with one.`,
+		);
+	}
+	const { version = 1 } = header;
+	if (!Number.isInteger(version) || version < 1 || version > CURRENT_SESSION_VERSION) {
+		const known = `this Pi reads 1 to ${CURRENT_SESSION_VERSION}. Upgrade @earendil-works/pi-coding-agent.`;
+		throw refuse(path, `it has format version ${JSON.stringify(version)}, and ${known}`);
+	}
+	return header;
+}
+
+/** Version 1 has no ids, and Pi draws random ones. These are the same on every run and cannot collide. */
+function numberEntries(entries: readonly SessionEntry[]): void {
+	const idAt = (index: number): string => (index + 1).toString(16).padStart(8, "0");
+	const ids = new Map(entries.map(({ id }, index) => [id, idAt(index)]));
+	for (const [index, entry] of entries.entries()) {
+		entry.id = idAt(index);
+		entry.parentId = entries[index - 1]?.id ?? null;
+		if (entry.type === "compaction") entry.firstKeptEntryId = ids.get(entry.firstKeptEntryId) ?? entry.firstKeptEntryId;
+	}
+}
+
+export async function readSession(path: string, signal?: AbortSignal): Promise<SessionFile> {
+	let header = undefined as SessionHeader | undefined;
+	const entries: SessionEntry[] = [];
+	const lines: number[] = [];
+	const unreadable: { line: number; cause: string }[] = [];
+	let line = 0;
+	const visit = (text: string): void => {
+		line++;
+		if (!text.trim()) return;
+		const value = parse(text);
+		if (!header) {
+			header = asHeader(path, line, value);
+			return;
+		}
+		const cause = entryProblem(value, header.version ?? 1);
+		if (cause) {
+			if (unreadable.push({ line, cause }) <= MAX_DAMAGED_LINES) return;
+			const first = `The first is line ${unreadable[0]?.line}: ${unreadable[0]?.cause}.`;
+			throw refuse(path, `more than ${MAX_DAMAGED_LINES} lines are damaged. ${first}`);
+		}
+		if ((value as FileEntry).type === "session") {
+			throw refuse(path, `a second session begins at line ${line}. Split the file there.`);
+		}
+		entries.push(value as SessionEntry);
+		lines.push(line);
+	};
+	try {
+		await forEachLine(path, signal, visit);
+		if (!header) throw refuse(path, "the file is empty.");
+		const { version = 1 } = header;
+		migrateSessionEntries([header, ...entries]);
+		if (version === 1) numberEntries(entries);
+		return { header, version, entries, damage: traceDamage(entries, lines, unreadable) };
+	} catch (error) {
+		signal?.throwIfAborted();
+		throw error instanceof SessionError ? error : refuse(path, `it cannot be read (${messageOf(error)}).`);
+	}
+}
