@@ -4,6 +4,7 @@ import { access, constants, mkdir, readlink, realpath } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
 import { messageOf } from "../pipeline/errors.ts";
 import { schemaDefaults, schemaProblems } from "../schema.ts";
+import { oneLine } from "../text.ts";
 
 type Values = Record<string, unknown>;
 
@@ -93,7 +94,7 @@ export class JsonFile<T extends object> {
 		try {
 			value = JSON.parse(text.trim() ? text : "{}");
 		} catch (error) {
-			throw this.#broken(`it is not valid JSON in UTF-8 (${messageOf(error)}).`);
+			throw this.#broken(`it is not valid JSON in UTF-8 (${oneLine(messageOf(error))}).`);
 		}
 		if (typeof value !== "object" || !value || Array.isArray(value)) throw this.#broken("it must hold a JSON object.");
 		return value as Values;
