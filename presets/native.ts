@@ -3,11 +3,20 @@ import previousCheckpoint from "../plugins/collect/previous-checkpoint.ts";
 import checkpoint from "../plugins/commit/checkpoint.ts";
 import responsesCompaction from "../plugins/lifecycle/responses-compaction.ts";
 import configuredTarget from "../plugins/summarize/configured-target.ts";
+import masking from "../plugins/summarize/masking.ts";
 import finishedAnswer from "../plugins/validate/finished-answer.ts";
 import { byName, definePreset } from "../src/index.ts";
 
 /** Pi's own timing and summary, on a model of the user's choice, with OpenAI's server-side compaction beside it. */
 export default definePreset({
 	onFailure: "pi",
-	plugins: byName(conversation, previousCheckpoint, configuredTarget, finishedAnswer, checkpoint, responsesCompaction),
+	plugins: byName(
+		conversation,
+		previousCheckpoint,
+		configuredTarget,
+		masking,
+		finishedAnswer,
+		checkpoint,
+		responsesCompaction,
+	),
 });

@@ -1,5 +1,6 @@
 import { Type } from "typebox";
 import { definePlugin, type Run, sessionTarget } from "../../src/index.ts";
+import { warmRequests } from "../shared/warm-request.ts";
 import { Artifacts } from "./responses-compaction/artifacts.ts";
 import { Attempt, type Setting } from "./responses-compaction/attempt.ts";
 import { rejectsArtifact, replay } from "./responses-compaction/replay.ts";
@@ -47,7 +48,7 @@ export default definePlugin({
 
 		hooks.connect.tap((pi, host, sessionContext) => {
 			const artifacts = new Artifacts(pi, sessionContext.sessionManager);
-			setting = { ...options, host, artifacts, ctx: sessionContext };
+			setting = { ...options, host, artifacts, warm: host.shared(warmRequests), ctx: sessionContext };
 			let replayedFor: string | undefined;
 
 			const close = (): Promise<void> | undefined => attempt?.close();

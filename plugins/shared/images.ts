@@ -1,4 +1,4 @@
-import type { Message } from "@earendil-works/pi-ai";
+import type { Message, TextContent } from "@earendil-works/pi-ai";
 import { convertToLlm } from "@earendil-works/pi-coding-agent";
 import type { AgentMessage, SessionView, SpanMessage } from "../../src/index.ts";
 
@@ -23,5 +23,13 @@ export function replaceImages<T extends AgentMessage>(
 export function forProvider(messages: readonly SpanMessage[], session: SessionView): Message[] {
 	const converted = convertToLlm(messages.map(({ message }) => message));
 	if (!session.piSettings.images?.blockImages) return converted;
-	return converted.map((message) => replaceImages(message, "[image]", () => true));
+	return converted.map((message) => (hasImage(message) ? withImagesBlocked(message) : message));
+}
+
+/** In Pi's words, and one note for a row of images, so that the message equals the one that Pi sends. */
+function withImagesBlocked(message: Message): Message {
+	const note = "Image reading is disabled.";
+	const blocks = replaceImages(message, note, () => true).content as TextContent[];
+	const content = blocks.filter(({ text }, index) => text !== note || blocks[index - 1]?.text !== note);
+	return { ...message, content };
 }

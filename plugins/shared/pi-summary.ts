@@ -12,12 +12,17 @@ import {
 	type Reply,
 	type Run,
 	splitAt,
+	textOf,
 } from "../../src/index.ts";
+import { maskEach } from "./secrets.ts";
 import type { Target } from "./summarizer.ts";
 import { withoutComputedBlocks } from "./written-text.ts";
 
 type Preparation = Parameters<typeof compact>[0];
 type StreamFunction = NonNullable<Parameters<typeof compact>[7]>;
+
+/** Where Pi cuts off a tool result. */
+const PI_RESULT_CHARS = 2000;
 
 export interface PiSummaryOptions {
 	/** Names the requests and the draft's source. `pi-summary` unless set. */
@@ -48,10 +53,22 @@ function fileOperations({ session, span }: Run, wanted: boolean): FileOperations
 	return { read: pathsOf("read"), written: pathsOf("write"), edited: pathsOf("edit") };
 }
 
+/** Pi's cut can fall inside a secret, and the part that is left would pass the masking of the request. */
+async function maskBeforeCut(messages: readonly AgentMessage[]): Promise<AgentMessage[]> {
+	const long = messages.filter((message) => message.role === "toolResult" && textOf(message).length > PI_RESULT_CHARS);
+	const texts = await maskEach(long.map(textOf));
+	const masked = new Map(long.map((message, index) => [message, texts[index]]));
+	return messages.map((message) => {
+		const text = masked.get(message);
+		return text === undefined ? message : ({ ...message, content: [{ type: "text", text }] } as AgentMessage);
+	});
+}
+
 /** Pi does not export its own preparation, and makes none for a compaction at a turn boundary. */
-function prepare(run: Run, fileLists: boolean): Preparation {
+async function prepare(run: Run, { model }: Target, fileLists: boolean): Promise<Preparation> {
 	const { span, session } = run;
-	const messages = span.messages.map(({ message }) => message);
+	const raw = span.messages.map(({ message }) => message);
+	const messages = model.provider === session.model?.provider ? raw : await maskBeforeCut(raw);
 	const [firstKept] = conversationOf(splitAt(session.context, span.firstKeptEntryId).kept);
 	const turnStart = firstKept && !startsTurn(firstKept.message) ? messages.findLastIndex(startsTurn) : -1;
 	const historyEnd = turnStart < 0 ? messages.length : turnStart;
@@ -83,7 +100,7 @@ export async function piSummary(run: Run, target: Target, given: PiSummaryOption
 		return stream;
 	};
 	const focus = [run.trigger.instructions, instruction].filter(Boolean).join("\n\n") || undefined;
-	const preparation = prepare(run, fileLists);
+	const preparation = await prepare(run, target, fileLists);
 	let result: Awaited<ReturnType<typeof compact>>;
 	try {
 		result = await compact(preparation, model, undefined, undefined, focus, run.signal, thinkingLevel, send);

@@ -59,7 +59,9 @@ export default definePlugin({
 		});
 
 		hooks.summarize.tap(async (_stretches, run) => {
-			const target = file && (await overrideIn(file, run.session).catch((error) => run.warn(messageOf(error))));
+			const target = await (file && overrideIn(file, run.session))?.catch((error: unknown) => {
+				run.warn(messageOf(error));
+			});
 			if (!target) return undefined;
 			const draft = await piSummary(run, target, { name: "configured-target", fileLists, timeoutMs });
 			// Pi's own summaries have no opening note.

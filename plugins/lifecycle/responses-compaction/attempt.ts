@@ -10,14 +10,16 @@ import {
 	type SessionView,
 	splitAt,
 } from "../../../src/index.ts";
-import type { Artifacts } from "./artifacts.ts";
-import { fingerprintOf, requestArtifact, retainedMessages } from "./request.ts";
-import type { InputItem } from "./wire.ts";
+import type { WarmRequests } from "../../shared/warm-request.ts";
+import type { Artifact, Artifacts } from "./artifacts.ts";
+import { fingerprintOf, requestArtifact } from "./request.ts";
+import { retainedMessages } from "./retained.ts";
 
 export interface Setting {
 	readonly host: Host;
 	readonly ctx: ExtensionContext;
 	readonly artifacts: Artifacts;
+	readonly warm: WarmRequests;
 	readonly graceMs: number;
 	readonly retainedTokens: number;
 }
@@ -34,27 +36,29 @@ export class Attempt {
 	readonly #setting: Setting;
 	readonly #session: SessionView;
 	readonly #model: Model<Api>;
-	readonly #retained: string[];
 	readonly #request: Promise<void>;
-	#item: InputItem | undefined;
+	#answer: Pick<Artifact, "item" | "retained"> | undefined;
 
 	constructor(setting: Setting, run: Run, model: Model<Api>) {
-		const { host, ctx, artifacts, retainedTokens } = setting;
+		const { host, ctx, artifacts, warm, retainedTokens } = setting;
 		this.#setting = setting;
 		this.#session = run.session;
 		this.#model = model;
-		this.#retained = retainedMessages(run.session, run.room(RETAINED_SHARE, retainedTokens * 4));
 		run.trigger.signal?.addEventListener("abort", () => this.isOpen && this.giveUp("the compaction was cancelled"), {
 			signal: this.#controller.signal,
 		});
 		// A run of its own: this request outlives the compaction, and its failure is not the summary's.
-		const { complete } = host.run(ctx, this.#controller.signal);
-		this.#request = requestArtifact(complete, run.session, model, artifacts.current(model)).then(
-			(item) => {
-				this.#item = item;
-			},
-			(error: unknown) => this.#end(`failed: ${messageOf(error)}`),
-		);
+		const own = { ...host.run(ctx, this.#controller.signal), trigger: run.trigger, session: run.session };
+		const previous = artifacts.current(model);
+		const room = run.room(RETAINED_SHARE, retainedTokens * 4);
+		this.#request = requestArtifact(own, model, warm, previous)
+			.then(({ item, input }) => {
+				this.#answer = {
+					item,
+					retained: retainedMessages(input, run.session, previous?.artifact.retained ?? [], room),
+				};
+			})
+			.catch((error: unknown) => this.#end(`failed: ${messageOf(error)}`));
 	}
 
 	/** To be called once the compaction is over, however it ended. It never waits for the provider. */
@@ -63,7 +67,7 @@ export class Attempt {
 		this.isOpen = false;
 		const compaction = this.#compaction();
 		if (!compaction) return this.giveUp("the conversation was not compacted as it was sent");
-		const isReady = !!this.#item;
+		const isReady = !!this.#answer;
 		const grace = setTimeout(() => this.giveUp("the grace period ran out"), this.#setting.graceMs).unref();
 		const attached = this.#request
 			.then(() => {
@@ -96,7 +100,7 @@ export class Attempt {
 	async #attach({ id, firstKeptEntryId }: CompactionEntry): Promise<void> {
 		const { host, artifacts } = this.#setting;
 		const signal = AbortSignal.any([this.#controller.signal, host.signal]);
-		if (!this.#item || signal.aborted) return;
+		if (!this.#answer || signal.aborted) return;
 		const session = this.#session;
 		const keepsNothing = firstKeptEntryId === id;
 		const kept = keepsNothing ? [] : conversationOf(splitAt(session.context, firstKeptEntryId).kept);
@@ -104,7 +108,7 @@ export class Attempt {
 		const tail = await fingerprintOf(messages, session, this.#model, signal);
 		if (signal.aborted) return;
 		const { provider, api, id: model } = this.#model;
-		artifacts.store(id, { provider, api, model, item: this.#item, retained: this.#retained, tail });
+		artifacts.store(id, { provider, api, model, ...this.#answer, tail });
 		this.#end("attached");
 	}
 }

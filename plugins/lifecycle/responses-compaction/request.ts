@@ -1,32 +1,43 @@
 /** Asks the session's own endpoint for an artifact. Pi's client does the authentication and the transport. */
 import type { Api, Message, Model, ProviderHeaders } from "@earendil-works/pi-ai";
-import { convertToLlm } from "@earendil-works/pi-coding-agent";
-import { type AgentMessage, clip, historyOf, type Run, type SessionView, textOf } from "../../../src/index.ts";
+import type { AgentMessage, ModelRequest, Reply, Run, SessionView } from "../../../src/index.ts";
+import { forProvider } from "../../shared/images.ts";
+import type { WarmRequests } from "../../shared/warm-request.ts";
 import type { Attached } from "./artifacts.ts";
 import { replay } from "./replay.ts";
-import { type Fingerprint, fingerprint, type InputItem, isConversation, isPayload, type Payload } from "./wire.ts";
+import {
+	type Fingerprint,
+	fingerprint,
+	holdsText,
+	type InputItem,
+	isConversation,
+	isPayload,
+	type Payload,
+} from "./wire.ts";
 
 const PAIRINGS: ReadonlySet<string> = new Set(["openai openai-responses", "openai-codex openai-codex-responses"]);
 const ARTIFACT_TYPES: ReadonlySet<string | undefined> = new Set(["compaction", "compaction_summary"]);
 const FEATURES_HEADER = "x-codex-beta-features";
-/** Pi's words for an image under `images.blockImages`. */
-const BLOCKED_IMAGE = { type: "text", text: "Image reading is disabled." } as const;
-const SHORTEST_CLIP = 200;
+const NAME = "responses-compaction";
+/** A warm request ends with an instruction. This one is taken out again before the request is sent. */
+const PLACEHOLDER = "pi-compaction-pipeline: the place of the compaction trigger";
+
+export interface Answered {
+	/** The provider's `compaction` item. */
+	readonly item: InputItem;
+	/** What it was made from. */
+	readonly input: readonly InputItem[];
+}
 
 export function isEligible(model: Model<Api> | undefined): model is Model<Api> {
 	return !!model && PAIRINGS.has(`${model.provider} ${model.api}`);
 }
 
-function withoutImages(message: Message): Message {
-	if ((message.role !== "user" && message.role !== "toolResult") || typeof message.content === "string") return message;
-	const content = message.content
-		.map((block) => (block.type === "image" ? BLOCKED_IMAGE : block))
-		.filter((block, index, all) => block !== BLOCKED_IMAGE || all[index - 1] !== BLOCKED_IMAGE);
-	return { ...message, content };
-}
-
-function asSent(messages: AgentMessage[], { piSettings }: SessionView): Message[] {
-	return piSettings.images?.blockImages ? convertToLlm(messages).map(withoutImages) : convertToLlm(messages);
+function asSent(messages: readonly AgentMessage[], session: SessionView): Message[] {
+	return forProvider(
+		messages.map((message) => ({ entryId: "", message })),
+		session,
+	);
 }
 
 function withFeature(headers: ProviderHeaders): ProviderHeaders {
@@ -48,38 +59,62 @@ function withTrigger(payload: Payload, previous: Attached | undefined): Payload 
 	};
 }
 
-/** Sends the whole context of `session`. Returns the provider's item, or throws with the cause. */
-export async function requestArtifact(
-	complete: Run["complete"],
-	session: SessionView,
-	model: Model<Api>,
-	previous: Attached | undefined,
-): Promise<InputItem> {
-	const items: InputItem[] = [];
-	const options = {
-		sessionId: session.id,
-		// The request repeats the session's prefix, so it goes to the session's cache.
-		cacheRetention: undefined,
-		headers: { session_id: session.id, "x-codex-window-id": `${session.id}:0` },
-		transformHeaders: withFeature,
-		onPayload: (payload: unknown) => withTrigger(payload as Payload, previous),
-		onProviderStreamEvent: (data: unknown) => {
-			const { type, item } = data as { type?: string; item?: InputItem };
-			if (type === "response.output_item.done" && item && ARTIFACT_TYPES.has(item.type)) items.push(item);
-		},
+/** The session's last request and what came after it, so the cache is read and other extensions' changes are kept. */
+function warmRequest(run: Run, warm: WarmRequests): ModelRequest | undefined {
+	const request = warm.extend(run, { name: NAME, instruction: () => PLACEHOLDER, minAnswerTokens: -Infinity });
+	if (typeof request === "string") return undefined;
+	const onPayload = async (payload: unknown, model: Model<Api>): Promise<Payload> => {
+		const body = (await request.options?.onPayload?.(payload, model)) as Payload;
+		const placeholder = body.input.findLastIndex((item) => holdsText(item, PLACEHOLDER));
+		return { ...body, input: body.input.toSpliced(placeholder, 1) };
 	};
-	const messages = asSent(
-		session.context.flatMap((entry) => entry.messages),
-		session,
-	);
-	const { thinkingLevel } = session;
-	const reply = await complete({ name: "responses-compaction", model, thinkingLevel, context: { messages }, options });
+	return { ...request, options: { ...request.options, onPayload } };
+}
+
+function rebuiltRequest({ session }: Run, model: Model<Api>): ModelRequest {
+	const messages = session.context.flatMap((entry) => entry.messages);
+	const context = { messages: asSent(messages, session) };
+	// The request repeats the session's prefix, so it goes to the session's cache.
+	const options = { sessionId: session.id, cacheRetention: undefined };
+	return { name: NAME, model, thinkingLevel: session.thinkingLevel, context, options };
+}
+
+/** Sends the whole context of `run.session`. Throws with the cause unless exactly one item comes back. */
+export async function requestArtifact(
+	run: Run,
+	model: Model<Api>,
+	warm: WarmRequests,
+	previous: Attached | undefined,
+): Promise<Answered> {
+	const items: InputItem[] = [];
+	let input: readonly InputItem[] = [];
+	const send = (request: ModelRequest): Promise<Reply> => {
+		const options = {
+			...request.options,
+			headers: { session_id: run.session.id, "x-codex-window-id": `${run.session.id}:0` },
+			transformHeaders: withFeature,
+			onPayload: async (payload: unknown) => {
+				const ordinary = (await request.options?.onPayload?.(payload, model)) ?? payload;
+				const body = withTrigger(ordinary as Payload, previous);
+				input = body.input;
+				return body;
+			},
+			onProviderStreamEvent: (data: unknown) => {
+				const { type, item } = data as { type?: string; item?: InputItem };
+				if (type === "response.output_item.done" && item && ARTIFACT_TYPES.has(item.type)) items.push(item);
+			},
+		};
+		return run.complete({ ...request, options });
+	};
+	const preferred = warmRequest(run, warm);
+	let reply = preferred && (await send(preferred));
+	if (!reply || reply.failure?.kind === "skipped") reply = await send(rebuiltRequest(run, model));
 	if (reply.failure) throw new Error(reply.failure.message);
 	if (reply.response?.stopReason === "length") throw new Error("the response was incomplete");
 	const [item] = items;
 	if (!item || items.length > 1) throw new Error(`the response held ${items.length} compaction items instead of one`);
 	if (!item.encrypted_content) throw new Error("the compaction item was empty");
-	return item;
+	return { item, input };
 }
 
 /** How `kept` will look in later requests. Pi exports no converter, so its client builds a body that is never sent. */
@@ -100,20 +135,4 @@ export async function fingerprintOf(
 	const { errorMessage } = await session.models.streamSimple(model, context, { signal, onPayload }).result();
 	if (!isPayload(body)) throw new Error(errorMessage);
 	return fingerprint(body.input.filter(isConversation));
-}
-
-/** The text of the user's newest messages, up to `maxChars`, in order. The oldest of them may lose its middle. */
-export function retainedMessages(session: SessionView, maxChars: number): string[] {
-	const retained: string[] = [];
-	let room = maxChars;
-	for (const { message } of historyOf(session).reverse()) {
-		const text = message.role === "user" ? textOf(message) : "";
-		if (text.length > room) {
-			if (room >= SHORTEST_CLIP) retained.push(clip(text, room / 2, room / 2));
-			break;
-		}
-		if (text) retained.push(text);
-		room -= text.length;
-	}
-	return retained.reverse();
 }

@@ -38,8 +38,13 @@ export function userItem(text: string): InputItem {
 	return { role: "user", content: [{ type: "input_text", text: text.toWellFormed() }] };
 }
 
-export function holdsText({ role, content }: InputItem, text: string): boolean {
-	return role === "user" && Array.isArray(content) && content.some((part) => part.text?.includes(text));
+/** The text parts of a user item; none for any other. */
+export function textsOf({ role, content }: InputItem): string[] {
+	return role === "user" && Array.isArray(content) ? content.flatMap((part) => part.text ?? []) : [];
+}
+
+export function holdsText(item: InputItem, text: string): boolean {
+	return textsOf(item).some((part) => part.includes(text));
 }
 
 /** Leaves out ids: Pi makes some up from a message's position, which a compaction changes. */
