@@ -37,15 +37,19 @@ function merelyAcknowledged({ session }: Run): ReadonlySet<string> {
 	const ids = new Set<string>();
 	let latest = "";
 	for (const { entryId, message } of historyOf(session)) {
-		if (message.role === "user") latest = entryId;
-		if (message.role === "user") ids.add(entryId);
-		else if (message.role === "toolResult") ids.delete(latest);
+		if (message.role === "toolResult") ids.delete(latest);
+		if (message.role !== "user") continue;
+		latest = entryId;
+		ids.add(latest);
 	}
 	return ids;
 }
 
 function candidateOf(message: UserMessage): Candidate {
 	const pieces = piecesOf(message.text);
+	// What is asked for stands first or last, and the rules between must not crowd it out.
+	const typed = message.current ? pieces.filter(({ worth }) => worth !== WORTH.pasted) : [];
+	for (const piece of [...typed.slice(0, 1), ...typed.slice(-1)]) piece.worth = WORTH.request;
 	return { message, pieces, worth: pieces.reduce((best, { worth }) => Math.max(best, worth), 0), size: 0 };
 }
 

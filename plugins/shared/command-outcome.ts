@@ -11,6 +11,9 @@ const TOOL =
 const CHECK = new RegExp(
 	String.raw`^${WRAPPER}(?:\S{0,80}/)?(?:${TOOL}(?: |$)|${RUNNER} (?!(?:install|i|add|remove|ci|view|info|get|mod|exec)(?: |$))(?:\S+ ){0,4}?${TASK}s?(?:[:_-]\S*)?(?: |$))|^(?:(?:ba)?sh )?\S{0,80}?\b(?:run[-_])?${TASK}s?\.sh(?: |$)`,
 );
+const LOOKS_AROUND =
+	/^(?:ls|cat|head|tail|grep|rg|find|fd|wc|pwd|echo|which|tree|sleep|date|true|nl|stat|diff|awk|sed -n|git (?:status|diff|log|show|grep|blame))(?: |$)/;
+const TRIMS_OUTPUT = /(?: 2>&1)?(?: \| (?:grep|rg|tail|head)[^&;]*)?$/;
 const REPORTS_FAILURE =
 	/\berror(?: TS\d|\[E\d|:)|^(?:npm (?:error|ERR!)|(?:--- )?FAIL|not ok |panic:|Traceback |E {2,})|\b[1-9]\d{0,5} (?:failed|failing|errors?\b)|\bfail [1-9]|BUILD FAIL|\*\*\* .{0,200}Error \d/;
 const EXPLAINS =
@@ -25,7 +28,9 @@ const READ_CHARS = 8000;
 export interface CommandOutcome {
 	/** The command on one line, without what only trims its output. */
 	readonly command: string;
-	/** The tests, builds and linters in it, each with the folder that the command changed to. */
+	/** The commands that it chains, each with the folder that it changed to. Those that only look around are left out. */
+	readonly steps: readonly string[];
+	/** The tests, builds and linters among them. */
 	readonly checks: readonly string[];
 	readonly failed: boolean;
 	/** `ok`, `failed, exit 2` or the like. */
@@ -53,15 +58,23 @@ export function tellingLines(output: string, failed: boolean, count: number): st
 	return causes.length > count ? [...causes.slice(0, count - 1), ...causes.slice(-1)] : causes;
 }
 
-function checksIn(command: string, cwd: string): string[] {
+function stepsIn(command: string, cwd: string): { name: string; isCheck: boolean }[] {
 	let folder = "";
-	// What follows `<<` is a document, and what is quoted is an argument: neither is a command.
-	const steps = (command.split("<<")[0] ?? "").match(/(?:"[^"]*"|'[^']*'|[^;&|\n(])+/g) ?? [];
-	return steps.flatMap((text) => {
-		const step = oneLine(text).replace(/ [12]?>.*$/, "");
+	// What follows `<<` is a document, what is quoted is an argument, and what follows a pipe only reads output.
+	const chained = (command.split("<<")[0] ?? "").replaceAll("||", ";").match(/(?:"[^"]*"|'[^']*'|>&|[^;&\n(])+/g) ?? [];
+	return chained.flatMap((text) => {
+		const step = oneLine(text).replace(/ ?\| .*| [12]?>.*/, "");
 		if (step.startsWith("cd ")) folder = step.slice(3) === cwd ? "" : step.slice(3).replace(`${cwd}/`, "");
-		return CHECK.test(step) ? [`${folder && `cd ${folder} && `}${step}`] : [];
+		if (!step || step.startsWith("cd ")) return [];
+		const isCheck = CHECK.test(step) && !/\| wc|\| grep -c| --(?:help|version)\b/.test(text);
+		if (!isCheck && LOOKS_AROUND.test(step) && !/ >>? ?(?!\/dev\/)[^&> ]/.test(text)) return [];
+		return { name: `${folder && `cd ${folder} && `}${step}`, isCheck };
 	});
+}
+
+function reportsFailure(output: string): boolean {
+	const lines = plainText(output).split("\n");
+	return lines.some((line) => REPORTS_FAILURE.test(line.trim()));
 }
 
 /** Nothing unless the item is the result of a shell command, the agent's or the user's. */
@@ -69,20 +82,23 @@ export function outcomeOf(item: Item, cwd: string): CommandOutcome | undefined {
 	const whole = item.kind === "result" || item.kind === "shell" ? commandOf(item) : undefined;
 	if (!whole) return undefined;
 	const typed = head(whole, 2000);
-	const checks = checksIn(typed, cwd);
+	const steps = stepsIn(typed, cwd);
+	const checks = steps.filter(({ isCheck }) => isCheck).map(({ name }) => name);
 	const output = tail(item.kind === "shell" ? item.text.replace(`$ ${whole}`, "") : item.text, READ_CHARS).trimEnd();
-	// `npm test | tail` exits with 0 whatever the tests did.
-	const hidesExit = checks.length > 0 && /[|;\n]/.test(typed);
-	const reportsFailure = (): boolean =>
-		plainText(output)
-			.split("\n")
-			.some((line) => REPORTS_FAILURE.test(line.trim()));
-	const failed = !!item.failed || (hidesExit && reportsFailure());
 	const exit = EXIT_LINE.exec(output.slice(output.lastIndexOf("\n") + 1))?.[1];
-	const failure = item.failed ? `failed${exit ? `, exit ${exit}` : ""}` : "output reports errors";
-	const command = shortLine(typed.replace(`cd ${cwd} && `, ""), 240).replace(
-		/(?: 2>&1)?(?: \| (?:tail|head)[ n\d-]*)?$/,
-		"",
-	);
-	return { command, checks, failed, verdict: failed ? failure : "ok", lines: tellingLines(output, failed, 4) };
+	// `npm test | tail` exits with 0 whatever the tests did, and `npm test | grep FAIL` with 1 if they passed.
+	const hidesExit = checks.length > 0 && /[|;\n]/.test(typed);
+	const isFiltered = hidesExit && /\| (?:grep|rg) /.test(typed);
+	const exitFailed = !!item.failed && !(isFiltered && exit === "1" && tellingLines(output, true, 1).length === 0);
+	const failed = exitFailed || (hidesExit && reportsFailure(output));
+	const failure = exitFailed ? `failed${exit ? `, exit ${exit}` : ""}` : "output reports errors";
+	const line = shortLine(typed.replace(`cd ${cwd} && `, ""), 240);
+	return {
+		command: checks.length > 0 ? line.replace(TRIMS_OUTPUT, "") : line,
+		steps: steps.map(({ name }) => name),
+		checks,
+		failed,
+		verdict: failed ? failure : isFiltered ? "no errors in filtered output" : "ok",
+		lines: tellingLines(output, failed, 4),
+	};
 }

@@ -5,7 +5,7 @@ import { passagesOf } from "./typed-text.ts";
 import type { Quote, UserMessage } from "./user-ledger.ts";
 
 /** What a piece of a message is worth. A cue in what looks pasted may be the user's, or a line of a log. */
-export const WORTH = { pasted: 0, typed: 1, pastedRule: 2, binding: 3, standing: 4 } as const;
+export const WORTH = { pasted: 0, typed: 1, pastedRule: 2, binding: 3, standing: 4, request: 5 } as const;
 const SENTENCE_END = /(?<=[.!?؟।] |[。！？\n])(?![\n ])/;
 const LONGEST_PIECE = 400;
 const GAP = " […] ";
@@ -15,7 +15,7 @@ const ENCLOSED = /^(?:```|~~~|<(?:skill|file) name=")/;
 
 export interface Piece {
 	readonly text: string;
-	readonly worth: number;
+	worth: number;
 }
 
 /** Reorders a list as first, last, second, second to last…: people set rules at the start and revise them last. */

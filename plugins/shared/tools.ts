@@ -28,7 +28,7 @@ export function commandOf(item: Item): string | undefined {
 
 /** One file has one name, whether a tool was given `src/a.ts`, `./src/a.ts` or the absolute path. */
 export function displayPath(path: string, cwd: string): string {
-	if (path.startsWith("~")) return path;
+	if (/^(?:~|[a-z]{2,20}:\/\/)/.test(path)) return path;
 	const absolute = resolve(cwd, path.replace(/^@/, ""));
 	const inside = relative(cwd, absolute);
 	return inside.startsWith("..") || isAbsolute(inside) ? absolute : inside;

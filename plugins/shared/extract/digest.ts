@@ -1,18 +1,18 @@
 /** What an extractive checkpoint knows. Each one adds its span to the digest of the one before, and stores the result. */
-import { clip, type Item, plainText } from "../../../src/index.ts";
+import { clip, head, type Item, plainText } from "../../../src/index.ts";
 import { isBareContinue } from "../bare-continue.ts";
 import { outcomeOf, shortLine, tellingLines } from "../command-outcome.ts";
 import { displayPath, isEdit, isLookup, pathOf } from "../tools.ts";
+import { hasPlan, reasonsIn } from "./agent-words.ts";
 import { changeOf } from "./change.ts";
 
 /** The most entries that a list keeps. */
 const LIST_LENGTH = 40;
+const LISTS = ["replies", "actions", "edits", "problems", "reasons"] as const;
 const NOTE_CHARS = 2400;
-const LOOKS_AROUND =
-	/^(?:ls|cat|head|tail|grep|rg|find|fd|wc|pwd|cd|echo|which|tree|sleep|nl|stat|diff|awk|sed -n|git (?:status|diff|log|show|grep|blame))(?: |$)/;
-const LIST_LINE = /^ {0,3}(?:\d{1,2}[.)]|[-*] \[[ x]\]|#{1,4} \d{1,2}[.)]) /gm;
-const PLANS =
-	/\b(?:plan|next|steps?|todo|remaining|recommend\w{0,8}|I['’]ll|I will|need to|pasos|siguiente|étapes|Schritte|passos)\b|план|шаг|计划|步骤|下一步|計画|手順|계획|단계|다음/i;
+/** Older replies are stored at this length. */
+const OLD_REPLY_CHARS = 400;
+const FULL_REPLIES = 8;
 
 /** Something that the agent said. */
 export interface Note {
@@ -40,6 +40,8 @@ export interface Problem extends Note {
 	readonly keys: readonly string[];
 	readonly lines: readonly string[];
 	readonly resolved: boolean;
+	/** How many messages the user has sent since. */
+	readonly age: number;
 }
 
 /** Each list is oldest first. */
@@ -50,18 +52,20 @@ export interface Digest {
 	actions: Action[];
 	edits: Edit[];
 	problems: Problem[];
+	/** Sentences in which the agent named a cause or gave a reason. */
+	reasons: Note[];
 	plan?: Note;
 	/** The agent's latest words, and whether it called a tool after them. */
 	latest?: Note & { readonly continued: boolean };
 	/** The last few calls, as lines. */
 	steps: string[];
 	/** How many entries fell off the start of each list. */
-	readonly dropped: Record<"replies" | "actions" | "edits" | "problems", number>;
+	readonly dropped: Record<(typeof LISTS)[number], number>;
 }
 
 export function emptyDigest(): Digest {
-	const dropped = { replies: 0, actions: 0, edits: 0, problems: 0 };
-	return { v: 1, replies: [], actions: [], edits: [], problems: [], steps: [], dropped };
+	const dropped = { replies: 0, actions: 0, edits: 0, problems: 0, reasons: 0 };
+	return { v: 1, replies: [], actions: [], edits: [], problems: [], reasons: [], steps: [], dropped };
 }
 
 function noteOf({ entryId, timestamp, repeats }: Item, text: string): Note {
@@ -87,14 +91,24 @@ function take<T extends Note>(list: T[], text: string): T | undefined {
 function addWords(digest: Digest, item: Item): void {
 	const text = plainText(clip(item.text.trim(), NOTE_CHARS * 0.7, NOTE_CHARS * 0.3));
 	digest.latest = { ...noteOf(item, text), continued: false };
-	if ((text.match(LIST_LINE)?.length ?? 0) >= 2 && PLANS.test(text)) digest.plan = noteOf(item, text);
+	if (hasPlan(text)) digest.plan = noteOf(item, text);
+	for (const reason of reasonsIn(text)) {
+		take(digest.reasons, reason);
+		digest.reasons.push(noteOf(item, reason));
+	}
 }
 
 function endTurn(digest: Digest): void {
-	const { latest } = digest;
+	const { latest, replies } = digest;
 	if (latest && !latest.continued) {
-		digest.replies.push({ entryId: latest.entryId, timestamp: latest.timestamp, text: latest.text });
+		replies.push({ entryId: latest.entryId, timestamp: latest.timestamp, text: latest.text });
 	}
+	digest.replies = replies.map((reply, index) =>
+		index < replies.length - FULL_REPLIES && reply.text.length > OLD_REPLY_CHARS
+			? { ...reply, text: `${head(reply.text, OLD_REPLY_CHARS - 1)}…` }
+			: reply,
+	);
+	digest.problems = digest.problems.map((problem) => ({ ...problem, age: problem.age + 1 }));
 	digest.latest = undefined;
 	digest.steps = [];
 }
@@ -109,7 +123,10 @@ function settle(digest: Digest, keys: readonly string[]): void {
 function addProblem(digest: Digest, note: Note, keys: readonly string[], lines: readonly string[]): void {
 	const isSuperseded = (problem: Problem): boolean =>
 		problem.text === note.text || (!problem.resolved && problem.keys.every((key) => keys.includes(key)));
-	digest.problems = [...digest.problems.filter((old) => !isSuperseded(old)), { ...note, keys, lines, resolved: false }];
+	digest.problems = [
+		...digest.problems.filter((old) => !isSuperseded(old)),
+		{ ...note, keys, lines, resolved: false, age: 0 },
+	];
 }
 
 function addAction(digest: Digest, item: Item, text: string, about: Omit<Action, keyof Note | "runs">): void {
@@ -121,15 +138,13 @@ function addAction(digest: Digest, item: Item, text: string, about: Omit<Action,
 function addResult(digest: Digest, item: Item, cwd: string): string {
 	const outcome = outcomeOf(item, cwd);
 	if (outcome) {
-		const { checks, failed, verdict, lines } = outcome;
-		const text = `${item.kind === "shell" ? "(run by the user) " : ""}$ ${outcome.command}`;
-		const keys = checks.length > 0 ? checks : [outcome.command];
-		const looksAround =
-			checks.length === 0 && outcome.command.split(/ && |; /).every((step) => LOOKS_AROUND.test(step));
-		if (looksAround && item.kind !== "shell" && !/ >>? ?[^&/ ]/.test(outcome.command)) return `${text} → ${verdict}`;
+		const { command, steps, checks, failed, verdict, lines } = outcome;
+		const text = `${item.kind === "shell" ? "(run by the user) " : ""}$ ${command}`;
+		if (steps.length === 0 && item.kind !== "shell") return `${text} → ${verdict}`;
+		const keys = [checks, steps, [command]].find(({ length }) => length > 0) ?? [];
 		addAction(digest, item, text, { verdict, output: failed ? "" : (lines[0] ?? ""), isCheck: checks.length > 0 });
 		if (failed) addProblem(digest, noteOf(item, text), keys, lines);
-		else settle(digest, keys);
+		else settle(digest, [...steps, command]);
 		return `${text} → ${verdict}`;
 	}
 	const { name = "", arguments: args = {} } = item.tool ?? {};
@@ -152,12 +167,13 @@ function addResult(digest: Digest, item: Item, cwd: string): string {
 }
 
 function trim(digest: Digest): void {
-	for (const name of ["replies", "actions", "edits", "problems"] as const) {
-		if (digest[name].length <= LIST_LENGTH) continue;
-		// An old test result outlasts a newer one-off command, up to half of the list.
-		const oneOff = name === "actions" ? digest.actions.findIndex(({ isCheck }) => !isCheck) : 0;
-		digest[name].splice(oneOff >= 0 && oneOff < LIST_LENGTH / 2 ? oneOff : 0, 1);
-		digest.dropped[name]++;
+	for (const name of LISTS) {
+		while (digest[name].length > LIST_LENGTH) {
+			// An old test result outlasts a newer one-off command, up to half of the list.
+			const oneOff = name === "actions" ? digest.actions.findIndex(({ isCheck }) => !isCheck) : 0;
+			digest[name].splice(oneOff >= 0 && oneOff < LIST_LENGTH / 2 ? oneOff : 0, 1);
+			digest.dropped[name]++;
+		}
 	}
 }
 

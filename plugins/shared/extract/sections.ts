@@ -4,8 +4,10 @@ import { shortLine } from "../command-outcome.ts";
 import { dateOf, type Quote } from "../user-ledger.ts";
 import type { Action, Digest, Edit, Note, Problem } from "./digest.ts";
 
-/** A label, a count and the line ends around them. */
+/** The count of what was left out. */
 const COUNT_CHARS = 30;
+/** An error stays in full until the user has sent more messages than this. */
+const RECENT_MESSAGES = 2;
 
 /** The forms of a list entry, fullest first. */
 type Forms = readonly string[];
@@ -33,7 +35,7 @@ export function list(label: string, entries: readonly Forms[], budget: number, d
 	}
 	const leftOut = entries.length - shown.length + dropped;
 	const lines = [...(leftOut > 0 ? [`(${leftOut} earlier left out)`] : []), ...shown.reverse().map(({ text }) => text)];
-	return lines.length > 0 ? [label, ...lines].join("\n") : "";
+	return shown.length > 0 || entries.length > 0 ? [label, ...lines].join("\n") : "";
 }
 
 function quoted(label: string, note: Note | undefined, budget: number): string {
@@ -43,7 +45,7 @@ function quoted(label: string, note: Note | undefined, budget: number): string {
 }
 
 function replyForms(reply: Note): Forms {
-	return [900, 400, 160].map((length) => `- ${stamp(reply)}: ${shortLine(reply.text, length)}`);
+	return [2400, 900, 400, 200].map((length) => `- ${stamp(reply)}: ${shortLine(reply.text, length)}`);
 }
 
 function actionForms({ text, verdict, runs, output, timestamp }: Action): Forms {
@@ -82,15 +84,33 @@ export function changes({ edits, dropped }: Digest, budget: number): string {
 }
 
 export function errors({ problems, dropped }: Digest, budget: number): string {
-	const formsOf = (resolved: boolean): Forms[] =>
-		problems.filter((problem) => problem.resolved === resolved).map(problemForms);
-	const open = list("Unresolved: no later run of the same succeeded.", formsOf(false), budget * 0.8, dropped.problems);
-	return parts(open, list("Failed, then succeeded:", formsOf(true).slice(-5), budget - open.length));
+	const open = problems.filter(({ resolved }) => !resolved);
+	const briefly = (problem: Problem): Forms => problemForms(problem).slice(-1);
+	const recent = list(
+		"Unresolved, as no later run of the same succeeded:",
+		open.filter(({ age }) => age <= RECENT_MESSAGES).map(problemForms),
+		budget * 0.8,
+	);
+	const older = list(
+		"Unresolved during earlier requests and not run again, so perhaps out of date:",
+		open.filter(({ age }) => age > RECENT_MESSAGES).map(briefly),
+		(budget - recent.length) * 0.6,
+		dropped.problems,
+	);
+	const fixed = problems.filter(({ resolved }) => resolved).map(briefly);
+	return parts(recent, older, list("Failed, then succeeded:", fixed, budget - recent.length - older.length));
 }
 
-export function decisions({ plan, latest }: Digest, budget: number): string {
-	if (plan && plan.entryId === latest?.entryId) return "The agent's latest plan is in section 6.";
-	return parts(quoted("The agent's latest plan, which may have been carried out since", plan, budget));
+export function decisions({ plan, latest, reasons, dropped }: Digest, budget: number): string {
+	const label = "The agent's latest plan, which may have been carried out since";
+	const isLatest = plan && plan.entryId === latest?.entryId;
+	const planned = isLatest ? "The agent's latest plan is in section 6." : quoted(label, plan, budget * 0.65);
+	const lines = reasons.filter(({ entryId }) => entryId !== plan?.entryId && entryId !== latest?.entryId);
+	const forms = lines.map(({ entryId, text }) => [`- entry ${entryId}: ${text}`]);
+	return parts(
+		list("Causes and reasons that the agent gave:", forms, budget - planned.length, dropped.reasons),
+		planned,
+	);
 }
 
 export function anchor({ latest, steps }: Digest, current: readonly Quote[], budget: number): string {
