@@ -1,13 +1,16 @@
 import pins from "../plugins/annotate/pins.ts";
 import userWords from "../plugins/annotate/user-words.ts";
 import workingState from "../plugins/annotate/working-state.ts";
+import prepareAhead from "../plugins/lifecycle/prepare-ahead.ts";
 import neverStranded from "../plugins/summarize/never-stranded.ts";
 import { definePreset } from "../src/index.ts";
 
-/** The default checkpoint, with the user's words and the working state, and a way on when no model answers. */
+/** The default checkpoint, drafted in the background, with the user's words and the working state, and a way on when no model answers. */
 export default definePreset({
 	extends: "default",
 	plugins: {
+		// A ready draft must be applied before the threshold looks at the request.
+		"prepare-ahead": { use: prepareAhead, before: "threshold" },
 		"never-stranded": { use: neverStranded, after: "ladder" },
 		pins: { use: pins, before: "file-lists" },
 		"user-words": { use: userWords, before: "file-lists" },
