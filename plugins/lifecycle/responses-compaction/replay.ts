@@ -21,7 +21,9 @@ function computedSections(compaction: CompactionEntry): InputItem[] {
 /** Nothing unless the body holds the summary, followed by exactly the messages that the artifact covers. */
 export function replay(payload: Payload, { compaction, artifact }: Attached): Payload | undefined {
 	if (payload.model !== artifact.model) return undefined;
-	const summaryAt = payload.input.findIndex((item) => holdsText(item, compaction.summary));
+	// With Pi's frame, because a newer summary that is not stored yet can quote this one.
+	const summary = `<summary>\n${compaction.summary}\n</summary>`;
+	const summaryAt = payload.input.findIndex((item) => holdsText(item, summary));
 	if (summaryAt < 0) return undefined;
 	const later = payload.input.slice(summaryAt + 1);
 	const tail = later.filter(isConversation).slice(0, artifact.tail.items);

@@ -1,3 +1,4 @@
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { emit, hold, httpError, summaryText } from "../../bed/index.ts";
 import {
@@ -15,8 +16,8 @@ import {
 
 const base = "default";
 const target = { model: "other/helper" };
-const withTarget = `{ "configured-target": { use: load("summarize/configured-target"), before: "conversation" } }`;
-const withRemote = `{ "responses-compaction": { use: load("lifecycle/responses-compaction") } }`;
+const withTarget = `{ "configured-target": { use: "builtin:configured-target", before: "cached-conversation" } }`;
+const withRemote = `{ "responses-compaction": { use: "builtin:responses-compaction" } }`;
 const lowThreshold = { thresholdMode: "hard", hardLimitTokens: 12_000 };
 
 test("configured-target writes Pi's format, which the six-section check lets pass", async () => {
@@ -94,4 +95,26 @@ test("when the compaction at a turn boundary fails, the remote request is aborte
 	await request.done;
 	expect(request.aborted).toBe(true);
 	expect(await stored(pi)).toEqual([]);
+});
+
+test("beside a draft made in the background, the remote request waits until the draft is used", async () => {
+	const ahead = JSON.stringify(join(import.meta.dirname, "../../../plugins/lifecycle/prepare-ahead.ts"));
+	const plugins = `{ ...${withRemote}, "prepare-ahead": { use: ${ahead} } }`;
+	const bed = await nativeBed({ base, plugins, model: OPENAI, smartCompaction: { prepareAtTokens: 12_000 } });
+	const draft = hold(summaryText());
+	bed.provider.summary.queue(draft);
+	bed.provider.remoteCompaction.queue(artifact("ahead"));
+	const pi = await bed.sdk({ session: bed.generate({ tokens: 20_000 }) });
+
+	await pi.prompt("Work.");
+	await draft.request;
+	await pi.prompt("While drafting.");
+	expect(bed.provider.requestsOf("remote-compaction")).toEqual([]);
+	draft.release();
+	await pi.compact();
+	await attached(pi);
+
+	expect(bed.provider.requestsOf("summary")).toHaveLength(1);
+	expect(bed.provider.lastRequest("remote-compaction").text).toContain("While drafting.");
+	expect(artifactsIn(await ask(bed, pi))).toEqual(["ahead"]);
 });

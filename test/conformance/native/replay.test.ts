@@ -178,7 +178,7 @@ test("an entry of an unknown version or a damaged one is ignored", async () => {
 });
 
 test("computed sections of other plugins reach the model beside the artifact", async () => {
-	const plugins = `{ "file-lists": { use: load("annotate/file-lists") } }`;
+	const plugins = `{ "file-lists": { use: "builtin:file-lists" } }`;
 	const { bed, pi } = await compacted({ plugins, target: { model: "other/helper" } });
 
 	const request = await ask(bed, pi);

@@ -1,7 +1,4 @@
-import { join } from "node:path";
 import { type BedOptions, createBed } from "../../bed/index.ts";
-
-const ROOT = join(import.meta.dirname, "../../..");
 
 export const OPENAI = { provider: "openai", api: "openai-responses" } as const;
 export const CODEX = { provider: "openai-codex", api: "openai-codex-responses" } as const;
@@ -10,7 +7,7 @@ export const PI_SUMMARY = "Summarized by Pi.";
 interface Options extends BedOptions {
 	/** The content of compaction.json. */
 	target?: object | string;
-	/** Source text of a preset's `plugins`, laid over `base`. `load(path)` gives a built-in plugin. */
+	/** Source text of a preset's `plugins`, laid over `base`. */
 	plugins?: string;
 	base?: "native" | "default";
 }
@@ -25,11 +22,7 @@ export async function nativeBed({ target, plugins, base = "native", ...options }
 	});
 	if (plugins) {
 		bed.write(bed.agentPath("smart-compaction.json"), { ...(options.smartCompaction as object), preset: base });
-		bed.write(
-			bed.agentPath("pi-compaction.config.ts"),
-			`const load = (path) => ${JSON.stringify(`${ROOT}/plugins/`)} + path + ".ts";
-			export default { plugins: ${plugins} };`,
-		);
+		bed.write(bed.agentPath("pi-compaction.config.ts"), `export default { plugins: ${plugins} };`);
 	}
 	return bed;
 }
