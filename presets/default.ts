@@ -13,6 +13,7 @@ import terminalNoise from "../plugins/excerpt/terminal-noise.ts";
 import thinkingExcerpts from "../plugins/excerpt/thinking-excerpts.ts";
 import toolExcerpts from "../plugins/excerpt/tool-excerpts.ts";
 import heldMessages from "../plugins/lifecycle/held-messages.ts";
+import lastCompaction from "../plugins/lifecycle/last-compaction.ts";
 import modelCommand from "../plugins/lifecycle/model-command.ts";
 import requestBytes from "../plugins/lifecycle/request-bytes.ts";
 import threshold from "../plugins/lifecycle/threshold.ts";
@@ -60,5 +61,6 @@ export default definePreset({
 		threshold,
 		requestBytes,
 		thresholdCommands,
+		lastCompaction,
 	),
 });

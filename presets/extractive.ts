@@ -1,5 +1,6 @@
 import pins from "../plugins/annotate/pins.ts";
 import workingState from "../plugins/annotate/working-state.ts";
+import recall from "../plugins/lifecycle/recall.ts";
 import extractive from "../plugins/summarize/extractive.ts";
 import { definePreset } from "../src/index.ts";
 
@@ -18,5 +19,6 @@ export default definePreset({
 		pins: { use: pins, before: "file-lists" },
 		// Sections 2 and 4 already have the results of tests and builds.
 		"working-state": { use: workingState, before: "file-lists", options: { checks: false } },
+		recall,
 	},
 });

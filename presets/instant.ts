@@ -2,6 +2,7 @@ import pins from "../plugins/annotate/pins.ts";
 import userWords from "../plugins/annotate/user-words.ts";
 import workingState from "../plugins/annotate/working-state.ts";
 import prepareAhead from "../plugins/lifecycle/prepare-ahead.ts";
+import recall from "../plugins/lifecycle/recall.ts";
 import neverStranded from "../plugins/summarize/never-stranded.ts";
 import { definePreset } from "../src/index.ts";
 
@@ -15,5 +16,6 @@ export default definePreset({
 		pins: { use: pins, before: "file-lists" },
 		"user-words": { use: userWords, before: "file-lists" },
 		"working-state": { use: workingState, before: "file-lists" },
+		recall,
 	},
 });
