@@ -1,13 +1,13 @@
 /** Finds config files without running or loading anything. */
-import { existsSync, readFileSync, realpathSync, statSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 
 export const MODULE_NAME = "pi-compaction";
 
-const STEMS = [`.${MODULE_NAME}rc`, `.config/${MODULE_NAME}rc`, `${MODULE_NAME}.config`];
-const EXTENSIONS = [".json", ".yaml", ".yml", ".js", ".cjs", ".mjs", ".ts", ".cts", ".mts"];
-/** cosmiconfig's search places, and a few more, spelled out so that Pi starts without loading it. */
-const PLACES = [...STEMS.slice(0, 2), ...STEMS.flatMap((stem) => EXTENSIONS.map((extension) => stem + extension))];
+const EXTENSION = String.raw`\.(?:json|ya?ml|[cm]?[jt]s)`;
+/** cosmiconfig's search places and a few more, spelled out so that Pi starts without loading it. */
+const IN_DIRECTORY = new RegExp(`^(?:\\.${MODULE_NAME}rc(?:${EXTENSION})?|${MODULE_NAME}\\.config${EXTENSION})$`, "i");
+const IN_DOT_CONFIG = new RegExp(`^${MODULE_NAME}rc(?:${EXTENSION})?$`, "i");
 
 /** A directory and the config files in it. */
 export interface ConfigPlace {
@@ -17,6 +17,16 @@ export interface ConfigPlace {
 
 function isFile(path: string): boolean {
 	return existsSync(path) && statSync(path).isFile();
+}
+
+function filesNamed(pattern: RegExp, directory: string): string[] {
+	try {
+		const names = readdirSync(directory).filter((name) => pattern.test(name));
+		return names.map((name) => join(directory, name)).filter(isFile);
+	} catch {
+		// The directory is missing, or not ours to read.
+		return [];
+	}
 }
 
 function hasConfigKey(packageFile: string): boolean {
@@ -38,7 +48,7 @@ export function canonical(directory: string): string {
 export function configsIn(path: string): ConfigPlace {
 	const directory = canonical(path);
 	const packageFile = join(directory, "package.json");
-	const files = PLACES.map((place) => join(directory, place)).filter(isFile);
+	const files = [...filesNamed(IN_DIRECTORY, directory), ...filesNamed(IN_DOT_CONFIG, join(directory, ".config"))];
 	return { directory, files: isFile(packageFile) && hasConfigKey(packageFile) ? [packageFile, ...files] : files };
 }
 

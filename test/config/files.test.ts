@@ -16,7 +16,7 @@ function contentFor(place) {
 }
 
 describe("formats", () => {
-	test.each([...getDefaultSearchPlaces("pi-compaction"), "pi-compaction.config.yaml"])("reads %s", async (place) => {
+	test.each([...getDefaultSearchPlaces("pi-compaction"), "Pi-Compaction.config.YAML"])("reads %s", async (place) => {
 		expect(maxRead(await scratch({ [`agent/${place}`]: contentFor(place) }).compose())).toBe(7);
 	});
 
