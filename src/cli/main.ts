@@ -82,8 +82,9 @@ export async function main(args: readonly string[]): Promise<number> {
 	const interrupt = new AbortController();
 	let interruptedBy: number | undefined;
 	for (const name of ["SIGINT", "SIGTERM"] as const) {
-		// Once, so that a second Ctrl-C ends the process whatever it is doing.
-		process.once(name, () => {
+		// Not `once`: Pi's lock library kills the process when it finds itself the only listener.
+		process.on(name, () => {
+			if (interruptedBy) process.exit(128 + interruptedBy);
 			interruptedBy = constants.signals[name];
 			interrupt.abort(new Error("Interrupted; nothing was written."));
 		});

@@ -1,0 +1,74 @@
+import { spawnSync } from "node:child_process";
+import { once } from "node:events";
+import { text } from "node:stream/consumers";
+import { expect, test } from "vitest";
+import { createBed, SessionBuilder } from "../bed/index.ts";
+import { BIN, cli, startCli } from "./run-cli.ts";
+
+test("help goes to stdout, and wrong usage exits 2 with the way out", async () => {
+	const bed = await createBed();
+	expect(await cli(bed, "--help")).toMatchObject({ code: 0, stdout: expect.stringContaining("inspect") });
+	expect(await cli(bed, "compact", "-h")).toMatchObject({ code: 0, stdout: expect.stringContaining("--dry-run") });
+	for (const [args, hint] of [
+		[[], "Usage:"],
+		[["compct"], '"compact"'],
+		[["compact"], "<session.jsonl>"],
+		[["compact", "a.jsonl", "--dryrun"], '"--dry-run"'],
+		[["compact", "a.jsonl", "--keep-recent", "lots"], "8k"],
+		[["inspect", "missing.jsonl"], "no such file"],
+	] as const) {
+		expect(await cli(bed, ...args)).toEqual({ code: 2, stdout: "", stderr: expect.stringContaining(hint) });
+	}
+});
+
+test("an old Node is told what it needs", () => {
+	const pretend = 'data:text/javascript,Object.defineProperty(process.versions,"node",{value:"22.9.0"})';
+	const { status, stderr } = spawnSync(process.execPath, ["--import", pretend, BIN, "--help"], { encoding: "utf8" });
+	expect({ status, stderr }).toEqual({ status: 1, stderr: expect.stringContaining("needs Node 22.19.0") });
+});
+
+test("inspect charts the context and shows each compaction's trace, size, time and cost", async () => {
+	const bed = await createBed();
+	const session = bed.generate({ tokens: 5000 }).compaction("Pi's own summary");
+	const file = bed.sessionFile(
+		session.tool("read", { path: "big" }, "x".repeat(100_000)).user("Next").assistant("Done"),
+	);
+	expect((await cli(bed, "inspect", file)).stdout).toMatch(
+		/of 200k\n {2}results: read +\d+× +[\d.]+k +9\d% {2}█{32}\n/,
+	);
+
+	await cli(bed, "compact", file, "--keep-recent", "1", "--out", "new.jsonl");
+	const { stdout } = await cli(bed, "inspect", "new.jsonl");
+	expect(stdout).toMatch(/Compaction 1 · \S+ · pi\n.*16 characters · time not recorded/);
+	expect(stdout).toMatch(/Compaction 2 · \S+ · default · manual.*\n.*k → .* tokens .* m?s · \$0\.0\d+\n/);
+	expect(stdout).toMatch(/summarize .*ladder \d/);
+});
+
+test("terminal codes in a session reach neither stream, and JSON keeps them escaped", async () => {
+	const bed = await createBed();
+	const codes = "\x1b]0;title\x07\x1b[2J\x9b31m\u202e\r";
+	const session = new SessionBuilder({ api: "anthropic-messages", provider: `p${codes}`, id: "m" });
+	session.user(`a${codes}`).tool(`tool${codes}`, { codes }, codes).user("Next").assistant("Done");
+	const file = bed.sessionFile(session);
+	const compact = ["compact", file, "--keep-recent", "1"];
+	for (const args of [
+		["inspect", file],
+		[...compact, "--preset=extractive"],
+		[...compact, "--dry-run", "--model=loop/main"],
+	]) {
+		const { code, stdout, stderr } = await cli(bed, ...args);
+		expect(code).toBe(0);
+		expect(stdout + stderr).not.toMatch(/[^\P{Cc}\n\t]|\u202e/u);
+	}
+	const { stdout } = await cli(bed, "inspect", file, "--json");
+	expect(stdout).not.toMatch(/[^\P{Cc}\n]|\u202e/u);
+	expect(JSON.parse(stdout).model).toBe(`p${codes}/m`);
+});
+
+test("a reader that leaves early causes no error", async () => {
+	const bed = await createBed();
+	const child = startCli(bed, ["compact", bed.sessionFile(bed.generate({ tokens: 150_000 })), "--dry-run"]);
+	child.stdout.destroy();
+	const [stderr, [code]] = await Promise.all([text(child.stderr), once(child, "close")]);
+	expect({ code, stderr }).toEqual({ code: 0, stderr: "" });
+});
