@@ -58,8 +58,8 @@ async function evaluate(path: string): Promise<unknown> {
 		// `jiti.import` would hand ES modules to Node, which never reads a file twice and knows no supplied modules.
 		return jiti(path);
 	} catch (error) {
-		if (error instanceof SyntaxError && error.message.includes("await")) return await jiti.import(path);
-		throw error;
+		if (!(error instanceof SyntaxError && error.message.includes("await"))) throw error;
+		return await jiti.evalModule(readFileSync(path, "utf8"), { filename: path, async: true, forceTranspile: true });
 	} finally {
 		// CommonJS and JSON files do go through Node.
 		for (const file of Object.keys(commonJsCache)) {

@@ -35,7 +35,10 @@ export class Connection implements Active {
 		for (const { plugin, connect } of this.pipeline.taps.connections) {
 			try {
 				const api = { ...scopeApi(pi, plugin, lifetime), registerCommand };
-				connect(api, this.#hostFor(plugin, api), ctx);
+				// A step may be async, and its rejection would end Pi if it were left unhandled.
+				Promise.resolve(connect(api, this.#hostFor(plugin, api), ctx)).catch((cause: unknown) =>
+					notify(ctx, new PluginError(plugin, "connect", cause).message, "error"),
+				);
 			} catch (cause) {
 				this.close();
 				throw new PluginError(plugin, "connect", cause);

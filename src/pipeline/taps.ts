@@ -71,7 +71,12 @@ export class Taps {
 			try {
 				const replaced = STAGES.find((stage) => stage === instance.name);
 				if (replaced) this.#clear(replaced);
-				instance.plugin.apply(this.#hooksFor(instance), instance.options);
+				const returned: unknown = instance.plugin.apply(this.#hooksFor(instance), instance.options);
+				if (returned instanceof Promise) {
+					// Left unhandled, its rejection would end Pi.
+					returned.catch(() => {});
+					throw new Error("apply cannot be async; do the waiting inside a step");
+				}
 				if (replaced && !this.#hooks.has(replaced)) {
 					throw new Error(`under this name it replaces the stage, so it has to call hooks.${replaced}.tap`);
 				}

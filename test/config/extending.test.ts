@@ -125,6 +125,14 @@ describe("adding to the pipeline", () => {
 	});
 });
 
+test("an async apply is refused by name", async () => {
+	const { error } = await failedCompaction(
+		chatIn(),
+		adding(() => Promise.reject(new Error("late"))),
+	);
+	expect(error.message).toMatch(/"mine" failed in apply: apply cannot be async/);
+});
+
 describe("a plugin that hangs", () => {
 	const hangingIn = (stage) =>
 		adding((hooks) => hooks[stage].tap("wait", () => new Promise(() => {})), { timeoutMs: 20 });

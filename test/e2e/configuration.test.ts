@@ -71,3 +71,15 @@ test("a plugin can be a source of background jobs", async () => {
 	const pi = await bed.sdk({ session: bed.generate({ tokens: 40_000 }) });
 	expect((await pi.compact()).summary).toContain("vite --port 5173");
 });
+
+test("an async connect step that fails is named, and Pi goes on", async () => {
+	const bed = await createBed({
+		agentFiles: {
+			"pi-compaction.config.mjs": `const apply = (hooks) => hooks.connect.tap(async () => { throw new Error("offline"); });
+				export default { plugins: { mine: { name: "mine", apply } } };`,
+		},
+	});
+	const { stderr, exitCode } = await bed.print(["Hello"]);
+	expect(stderr).toContain('Plugin "mine" failed in connect: offline');
+	expect(exitCode).toBe(0);
+});
