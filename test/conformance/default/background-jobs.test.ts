@@ -7,8 +7,9 @@ const QUERY = "pi-compaction:background-jobs";
 const TOOLS = ["bg_start", "subagent_spawn", "subagent_wait", "subagent_list", "subagent", "Agent", "process"];
 
 /** A Pi with a stand-in extension whose tools return the details that they are called with. */
-async function start(history = (session) => session) {
-	const bed = await createBed({ settings: { compaction: { keepRecentTokens: 200 } } });
+async function start(history = (session) => session, timeoutMs = 60_000) {
+	const agentFiles = { ".pi-compactionrc.json": { plugins: { "background-jobs": { options: { timeoutMs } } } } };
+	const bed = await createBed({ agentFiles, settings: { compaction: { keepRecentTokens: 200 } } });
 	let api: ExtensionAPI;
 	const standIn = (pi: ExtensionAPI) => {
 		api = pi;
@@ -155,8 +156,9 @@ describe("extensions that can be asked", () => {
 
 describe("jobs that an extension reports itself", () => {
 	test("they are listed, whatever other sources do", async () => {
-		const { api, pi, compact } = await start((session) =>
-			session.tool("start_terminal", {}, "ok", { details: { id: "term-1", status: "running" } }),
+		const { api, pi, compact } = await start(
+			(session) => session.tool("start_terminal", {}, "ok", { details: { id: "term-1", status: "running" } }),
+			50,
 		);
 		setGlobal("__pi_get_active_terminals", () => {
 			throw new Error("broken getter");

@@ -1,4 +1,4 @@
-import { setTimeout as sleep } from "node:timers/promises";
+import { setImmediate, setTimeout as sleep } from "node:timers/promises";
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import { describe, expect, test } from "vitest";
 import { type BedOptions, callTool, createBed, emit, hold, httpError, summaryText } from "../../bed/index.ts";
@@ -176,7 +176,7 @@ describe('"Continue."', () => {
 		bed.provider.agent.queue(httpError(500));
 		void pi.prompt("Do the work.");
 		await pi.waitForEvent("auto_retry_start");
-		if (stop === "Escape") await pi.abort().then(() => sleep(5));
+		if (stop === "Escape") await pi.abort().then(() => setImmediate());
 		await pi.compact();
 		expect(continuations(await requests())).toEqual(expected);
 	});
