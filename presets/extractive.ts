@@ -15,6 +15,7 @@ export default definePreset({
 		"text-transcript": false,
 		ladder: false,
 		masking: false,
+		"model-command": false,
 		extractive: { use: extractive, before: "identifiers" },
 		pins: { use: pins, before: "file-lists" },
 		// Sections 2 and 4 already have the results of tests and builds.
