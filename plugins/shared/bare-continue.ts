@@ -1,6 +1,6 @@
 /** Recognises a message that only tells the agent to go on. */
 
-const GO_ON = `continue|continue working|continue the task|go on|go|keep going|keep working|carry on|proceed|resume|next
+const GO_ON = `continue|continue working|continue the task|go on|keep going|keep working|carry on|proceed|resume
 |continua|continuar|continúa|continúe|sigue|seguir|prosigue|adelante|prossiga|segue|prosegui|vai avanti|avanti
 |continuez|continuer|poursuis|vas y|weiter|mach weiter|weitermachen|fortfahren|ga door|ga verder|doorgaan
 |fortsätt|fortsæt|fortsett|jatka|kontynuuj|dalej|pokračuj|folytasd|continuă|devam|devam et|lanjut|lanjutkan|tiếp tục

@@ -9,8 +9,9 @@ const RUNNER =
 const TOOL =
 	"(?:pytest|unittest|tox|nox|vitest|jest|mocha|ava|playwright test|tsc|tsgo|eslint|biome (?:check|ci|lint)|ruff|mypy|pyright|rspec|rubocop|phpunit|ctest|make|ninja|cmake --build|xcodebuild|golangci-lint|govulncheck|(?:node|tsx) (?:\\S+ ){0,3}--test)";
 const CHECK = new RegExp(
-	String.raw`^${WRAPPER}(?:\S{0,80}/)?(?:${TOOL}(?: |$)|${RUNNER} (?!(?:install|i|add|remove|ci|view|info|get|mod|exec)(?: |$))(?:\S+ ){0,4}?${TASK}s?(?:[:_-]\S*)?(?: |$))|^(?:(?:ba)?sh )?\S{0,80}?\b(?:run[-_])?${TASK}s?\.sh(?: |$)`,
+	String.raw`^${WRAPPER}(?:\S{0,80}/)?(?:${TOOL}(?: |$)|${RUNNER} (?!(?:install|i|add|remove|ci|view|info|get|mod|exec)(?: |$))(?:\S+ ){0,4}?(?:[\w:-]{0,60}:)?${TASK}s?(?:[:_-]\S*)?(?: |$))|^(?:(?:ba)?sh )?\S{0,80}?\b(?:run[-_])?${TASK}s?\.sh(?: |$)`,
 );
+const MENTIONS_CHECK = new RegExp(String.raw`\b(?:${TOOL}|${TASK})|_test`);
 const LOOKS_AROUND =
 	/^(?:ls|cat|head|tail|grep|rg|find|fd|wc|pwd|echo|which|tree|sleep|date|true|nl|stat|diff|awk|sed -n|git (?:status|diff|log|show|grep|blame))(?: |$)/;
 const TRIMS_OUTPUT = /(?: 2>&1)?(?: \| (?:grep|rg|tail|head)[^&;]*)?$/;
@@ -20,6 +21,7 @@ const EXPLAINS =
 	/\b(?:\w{0,30}Error|error|ERROR|fatal|FAIL(?:ED)?|failed|Exception|denied|not found|No such)\b|^\S{1,200}:\d+:\d+/;
 const SUMS_UP = /\d (?:passed|passing|failed|failing|tests?|issues?|errors?)\b|\b(?:pass|fail) \d|^ok\s|test result:/;
 const EXIT_LINE = /^(?:Command exited with code|\(exit code) (\d+)\)?$/;
+const COMMAND_CHARS = 2000;
 const LINE_CHARS = 200;
 /** Only the end of a long output is read. */
 const READ_CHARS = 8000;
@@ -77,13 +79,24 @@ function reportsFailure(output: string): boolean {
 	return lines.some((line) => REPORTS_FAILURE.test(line.trim()));
 }
 
+function commandRun(item: Item): string | undefined {
+	return item.kind === "result" || item.kind === "shell" ? commandOf(item) : undefined;
+}
+
+/** {@link CommandOutcome.checks}, without the cost of reading the output. */
+export function checksOf(item: Item, cwd: string): string[] {
+	const command = head(commandRun(item) ?? "", COMMAND_CHARS);
+	if (!MENTIONS_CHECK.test(command)) return [];
+	return stepsIn(command, cwd).flatMap(({ name, isCheck }) => (isCheck ? name : []));
+}
+
 /** Nothing unless the item is the result of a shell command, the agent's or the user's. */
 export function outcomeOf(item: Item, cwd: string): CommandOutcome | undefined {
-	const whole = item.kind === "result" || item.kind === "shell" ? commandOf(item) : undefined;
+	const whole = commandRun(item);
 	if (!whole) return undefined;
-	const typed = head(whole, 2000);
+	const typed = head(whole, COMMAND_CHARS);
 	const steps = stepsIn(typed, cwd);
-	const checks = steps.filter(({ isCheck }) => isCheck).map(({ name }) => name);
+	const checks = checksOf(item, cwd);
 	const output = tail(item.kind === "shell" ? item.text.replace(`$ ${whole}`, "") : item.text, READ_CHARS).trimEnd();
 	const exit = EXIT_LINE.exec(output.slice(output.lastIndexOf("\n") + 1))?.[1];
 	// `npm test | tail` exits with 0 whatever the tests did, and `npm test | grep FAIL` with 1 if they passed.

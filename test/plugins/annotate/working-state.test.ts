@@ -1,0 +1,94 @@
+import { expect, test } from "vitest";
+import plugin from "../../../plugins/annotate/working-state.ts";
+import { compact, conversation } from "../../../src/testing/index.ts";
+
+const start = () => conversation({ cwd: "/project" }).user("Go");
+const stateOf = async (chat, model = {}) => (await compact(chat, { plugin, model })).sections["working-state"];
+
+test("lists skills that the cut removes, once each", async () => {
+	const chat = start().user('<skill name="pdf" location="/skills/pdf/SKILL.md">\nText\n</skill>');
+	chat.tool("read", { path: "/skills/pdf/SKILL.md" }).tool("read", { path: ".pi/skills/sql/SKILL.md" });
+	chat.failedTool("read", { path: "/gone/SKILL.md" }, "ENOENT").tool("read", { path: "/fresh/SKILL.md" });
+	chat.cut().tool("read", { path: "/fresh/SKILL.md" });
+	expect((await stateOf(chat))?.split("\n")).toEqual([
+		expect.stringContaining("Reload"),
+		"- sql: .pi/skills/sql/SKILL.md",
+		"- pdf: /skills/pdf/SKILL.md",
+	]);
+});
+
+const list = (field: string, closed: string) => [
+	{ [field]: "Closed item", status: closed },
+	{ [field]: "Open item", status: "in_progress" },
+];
+const checkBoxes = [
+	{ id: 1, text: "Closed item", done: true },
+	{ id: 2, text: "Open item", done: false },
+];
+
+test.each([
+	["todo", { action: "list" }, { todos: checkBoxes }],
+	["todo", { action: "update" }, { tasks: list("subject", "deleted") }],
+	["TodoWrite", { todos: list("content", "completed") }, undefined],
+	["update_plan", { plan: list("step", "completed") }, undefined],
+	["manage_todo_list", { todoList: list("title", "completed") }, undefined],
+	["todo_write", {}, { phases: [{ name: "One", tasks: list("content", "abandoned") }] }],
+])("reads the open items of %s with %j", async (name, args, details) => {
+	const state = await stateOf(start().tool(name, args, "ok", { details }));
+	expect(state).toContain("Open item");
+	expect(state).not.toContain("Closed item");
+});
+
+test("merges a partial update, ignores a failed one, and shows no finished list", async () => {
+	const todos = ["a", "b"].map((id) => ({ id, content: `Item ${id}`, status: "pending" }));
+	const finish = (id: string) => ({ merge: true, todos: [{ id, status: "completed" }] });
+	const chat = start().tool("todo_write", { todos }).tool("todo_write", finish("a"));
+	expect(await stateOf(chat.failedTool("todo_write", finish("b"), "Invalid"))).toBe(
+		"Open todo items:\n- #b (pending) Item b",
+	);
+	expect(await stateOf(chat.cut().tool("todo_write", finish("b")))).toBeUndefined();
+});
+
+test("gives the last result of each check, however its output was trimmed", async () => {
+	const chat = start().failedTool("bash", { command: "npm test" }, "1 failed\n\nCommand exited with code 1");
+	chat.tool("bash", { command: "cd /project && npm test 2>&1 | tail -5" }, "Tests 12 passed\nDuration 1s");
+	chat.tool("edit", { path: "a.ts" }).shell("cargo build", "error[E0425]: no x", { exitCode: 101 });
+	chat.shell("make secret", "", { hidden: true });
+	expect((await stateOf(chat))?.split("\n").slice(1)).toEqual([
+		'- $ cargo build → failed, exit 101 (2025-01-01 00:00). Output: "error[E0425]: no x"',
+		'- $ npm test → ok (2025-01-01 00:00, before later edits). Output: "Tests 12 passed"',
+	]);
+});
+
+test("is not fooled by the exit code of a pipe", async () => {
+	const chat = start().tool("bash", { command: "npx tsc | tail" }, "a.ts(1,1): error TS2304: no x");
+	chat.failedTool("bash", { command: "pytest | grep FAILED" }, "(no output)\n\nCommand exited with code 1");
+	const state = await stateOf(chat);
+	expect(state).toContain("npx tsc → output reports errors");
+	expect(state).toContain("pytest → no errors in filtered output");
+});
+
+test.each([
+	"CI=1 pnpm -r test:unit",
+	"uv run pytest -q",
+	"./gradlew :app:build",
+	"go vet ./...",
+	"bash scripts/test.sh",
+])("%j is a check", async (command) => expect(await stateOf(start().tool("bash", { command }))).toContain(command));
+
+test.each([
+	"cat test.sh",
+	'git commit -m "x; npm test"',
+	"npm install lint",
+	"npm ci",
+	"test -f a",
+	"cat <<E\nmake\nE",
+])("%j is not", async (command) => expect(await stateOf(start().tool("bash", { command }))).toBeUndefined());
+
+test("a long list crowds out no other on a small window", async () => {
+	const todos = Array.from({ length: 200 }, (_, n) => ({ content: `Item ${n}`, status: "pending" }));
+	const chat = start().tool("read", { path: "/s/SKILL.md" }).tool("todowrite", { todos });
+	const state = await stateOf(chat.tool("bash", { command: "make" }), { contextWindow: 8000 });
+	expect(state).toMatch(/\/s\/SKILL\.md[\s\S]*Item 0[\s\S]*more left out[\s\S]*\$ make/);
+	expect(state?.length).toBeLessThanOrEqual(700);
+});
