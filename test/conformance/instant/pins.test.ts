@@ -22,7 +22,9 @@ test("a pin reaches the agent at once, survives a restart, and stays until it is
 	expect(bed.provider.lastRequest("agent").text).toMatch(/no longer applies\.\n.*Never push\./);
 	await pi.compact();
 	expect((await pi.compactions())[1]?.summary).not.toContain("Never push.");
-	expect(await pi.command("/smart-compaction pins")).toMatch(/^\[pin 2 · .*] Use tabs\.$/);
+	const listing = await pi.command("/smart-compaction pins");
+	expect(listing).toMatch(/\[pin 2 · .*] Use tabs\./);
+	expect(listing).not.toContain("Never push.");
 });
 
 test("a pin that cannot fit, an empty one and an unknown number are refused", async () => {

@@ -103,10 +103,11 @@ const fragment = fc.constantFrom(
 );
 const text = fc.array(fragment, { maxLength: 30 }).map((parts) => parts.join(""));
 
-test("pieces join up to the message", () => {
-	for (const message of fc.sample(text, 100)) {
+test("pieces join up to the message", async () => {
+	const property = fc.asyncProperty(text, async (message) => {
 		expect(piecesOf(message).reduce((all, piece) => all + piece.text, "")).toBe(message);
-	}
+	});
+	await fc.assert(property);
 });
 
 test("any messages hold the budget and reach the checkpoint uncut", async () => {
