@@ -6,4 +6,5 @@ export const presets: PresetRegistry = {
 	extractive: () => import("./extractive.ts"),
 	instant: () => import("./instant.ts"),
 	native: () => import("./native.ts"),
+	"project-state": () => import("./project-state.ts"),
 };

@@ -31,6 +31,8 @@ export interface PiSummaryOptions {
 	readonly fileLists?: boolean;
 	/** Follows the user's own focus. A split turn takes two requests, and both get it. */
 	readonly instruction?: string;
+	/** Masks long results before Pi cuts them. Unless set, that is done for a provider other than the session's. */
+	readonly masked?: boolean;
 	readonly options?: SimpleStreamOptions;
 	readonly timeoutMs?: number;
 }
@@ -65,10 +67,10 @@ async function maskBeforeCut(messages: readonly AgentMessage[]): Promise<AgentMe
 }
 
 /** Pi does not export its own preparation, and makes none for a compaction at a turn boundary. */
-async function prepare(run: Run, { model }: Target, fileLists: boolean): Promise<Preparation> {
+async function prepare(run: Run, fileLists: boolean, masked: boolean): Promise<Preparation> {
 	const { span, session } = run;
 	const raw = span.messages.map(({ message }) => message);
-	const messages = model.provider === session.model?.provider ? raw : await maskBeforeCut(raw);
+	const messages = masked ? await maskBeforeCut(raw) : raw;
 	const [firstKept] = conversationOf(splitAt(session.context, span.firstKeptEntryId).kept);
 	const turnStart = firstKept && !startsTurn(firstKept.message) ? messages.findLastIndex(startsTurn) : -1;
 	const historyEnd = turnStart < 0 ? messages.length : turnStart;
@@ -100,7 +102,7 @@ export async function piSummary(run: Run, target: Target, given: PiSummaryOption
 		return stream;
 	};
 	const focus = [run.trigger.instructions, instruction].filter(Boolean).join("\n\n") || undefined;
-	const preparation = await prepare(run, target, fileLists);
+	const preparation = await prepare(run, fileLists, given.masked ?? model.provider !== run.session.model?.provider);
 	let result: Awaited<ReturnType<typeof compact>>;
 	try {
 		result = await compact(preparation, model, undefined, undefined, focus, run.signal, thinkingLevel, send);

@@ -45,16 +45,20 @@ export interface Assignment {
 	readonly facts: readonly string[];
 }
 
-function lengthRule(previous: string | undefined, words: number): string {
+export function lengthRule(previous: string | undefined, words: number): string {
 	if (previous === undefined) return `Aim for about ${words} words; fewer if little happened.`;
 	const previousWords = Math.round(previous.length / CHARS_PER_WORD / 50) * 50;
 	const aim = Math.min(Math.max(previousWords, words), words * 2);
 	return `Merge the previous checkpoint with what happened since. Stay near its length, about ${aim} words at most: condense the oldest finished work first, and drop no rule or open task.`;
 }
 
+/** The text after `/compact`, if there is any. */
+export function focusLines({ trigger: { instructions } }: Pick<Run, "trigger">): string[] {
+	return instructions?.trim() ? [`The user asks for this focus:\n<focus>\n${escapeTags(instructions)}\n</focus>`] : [];
+}
+
 /** The instruction that ends every summarizer request. */
 export function checkpointRequest({ scope, previous, facts }: Assignment, run: Run): string {
-	const { instructions } = run.trigger;
 	const listed = fitLines(facts.map(escapeTags), run.room(0.01, LISTED_FACT_CHARS));
 	return [
 		"<checkpoint-request>",
@@ -68,7 +72,7 @@ export function checkpointRequest({ scope, previous, facts }: Assignment, run: R
 		"State only what the conversation shows. Copy paths, commands, names and numbers exactly. Leave out secrets, full file lists and full diffs.",
 		lengthRule(previous, targetWords(run)),
 		...(facts.length > 0 ? [`Include each of these word for word, where it belongs:\n${listed}`] : []),
-		...(instructions?.trim() ? [`The user asks for this focus:\n<focus>\n${escapeTags(instructions)}\n</focus>`] : []),
+		...focusLines(run),
 		"</checkpoint-request>",
 	].join("\n");
 }

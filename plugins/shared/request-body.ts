@@ -79,6 +79,11 @@ export function extendBody(sent: Body, base: Body, next: Body, outputLimit: numb
 	return { ...sent, ...Object.fromEntries(limits), [listKeyOf(sent)]: [...settledListOf(sent), ...added] };
 }
 
+/** The last message of the user's side. */
+export function lastUserMessageOf(body: Body): Body | undefined {
+	return listOf(body).findLast(({ role }) => role === "user");
+}
+
 /** The thinking tokens that a body sets aside out of its output limit. */
 export function thinkingBudgetOf(body: Body): number {
 	const budget = isRecord(body.thinking) ? body.thinking.budget_tokens : body.thinking_token_budget;

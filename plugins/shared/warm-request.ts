@@ -15,10 +15,11 @@ import {
 } from "../../src/index.ts";
 import { byteLimitOf, messagesBytes } from "./bytes.ts";
 import { forProvider } from "./images.ts";
-import { type Body, differenceFrom, extendBody, thinkingBudgetOf } from "./request-body.ts";
-import { BYTES_PER_TOKEN } from "./summarizer.ts";
+import { type Body, differenceFrom, extendBody, lastUserMessageOf, thinkingBudgetOf } from "./request-body.ts";
+import { BYTES_PER_TOKEN, jsonBytes } from "./summarizer.ts";
 
 const CACHE_LIFETIME_MS = 5 * 60_000;
+const NO_ROOM = "no room is left for the answer";
 /** The APIs whose body is plain data, and can be sent again as other extensions left it. */
 const REUSABLE_APIS = /^(?:anthropic-messages|openai-completions|(?:openai|openai-codex|azure-openai)-responses)$/;
 
@@ -126,10 +127,17 @@ export class WarmRequests {
 		const room = model.contextWindow > 0 ? model.contextWindow - sentTokens - addedTokens : Infinity;
 		// The thinking budget is part of the cached prefix, so it cannot shrink to make room.
 		const thinking = thinkingBudgetOf(last.body);
-		const outputLimit = Math.min(room, model.maxTokens, thinking + (addition.maxAnswerTokens ?? Infinity));
-		if (outputLimit - thinking < Math.min(addition.minAnswerTokens, addition.maxAnswerTokens ?? Infinity)) {
-			return "no room is left for the answer";
-		}
+		const { minAnswerTokens, maxAnswerTokens = Infinity } = addition;
+		const mostTokens = Math.min(room, model.maxTokens, thinking + maxAnswerTokens);
+		const leastTokens = thinking + Math.min(minAnswerTokens, maxAnswerTokens);
+		if (mostTokens < leastTokens) return NO_ROOM;
+		const outputLimitFor = (body: Body): number => {
+			// A `request` tap may have lengthened the instruction.
+			const growth = Math.max(0, jsonBytes(lastUserMessageOf(body) ?? "") - jsonBytes(instruction));
+			const limit = Math.min(mostTokens, room - Math.floor(growth / BYTES_PER_TOKEN));
+			if (limit < leastTokens) throw new Error(NO_ROOM);
+			return limit;
+		};
 
 		const cached = convertToLlm([...last.messages]);
 		const options: SimpleStreamOptions = {
@@ -137,7 +145,12 @@ export class WarmRequests {
 			cacheRetention: undefined,
 			thinkingBudgets: piSettings.thinkingBudgets,
 			maxTokens: addition.maxAnswerTokens,
-			onPayload: (payload) => this.#checkedBody(payload as Body, { last, request, cached, outputLimit }, run),
+			onPayload: (payload) =>
+				this.#checkedBody(
+					payload as Body,
+					{ last, request, cached, outputLimit: outputLimitFor(payload as Body) },
+					run,
+				),
 		};
 		const context = { messages: [...cached, ...added] };
 		const request = { name: addition.name, model, thinkingLevel, context, options, cachedMessages: cached.length };

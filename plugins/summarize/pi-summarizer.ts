@@ -1,0 +1,25 @@
+import { definePlugin } from "../../src/index.ts";
+import { piSummary } from "../shared/pi-summary.ts";
+import { answerLimit, answerOptions, selfCompactRecorder } from "../shared/self-compact.ts";
+import { outputAllowance } from "../shared/summarizer.ts";
+
+/** Calls Pi's own summarizer on the session's model. Unlike Pi's own path, the other plugins still take part. */
+export default definePlugin({
+	name: "pi-summarizer",
+	options: answerOptions,
+	apply(hooks, { maxAnswerTokens, attemptTimeoutMs: timeoutMs }) {
+		const record = selfCompactRecorder(hooks);
+		hooks.summarize.tap(async (_stretches, run) => {
+			const { model, thinkingLevel } = run.session;
+			if (!model) return undefined;
+			const options = { maxTokens: Math.min(answerLimit(maxAnswerTokens, run), outputAllowance(model, run)) };
+			const draft = await piSummary(
+				run,
+				{ model, thinkingLevel },
+				{ fileLists: false, masked: true, options, timeoutMs },
+			);
+			if (draft) record(run, { summary: "native" });
+			return draft;
+		});
+	},
+});

@@ -1,0 +1,74 @@
+import { Type } from "typebox";
+import { type Draft, definePlugin, formatCount, messageOf, type Run } from "../../src/index.ts";
+import { answerOptions, STATE_SOURCE, selfCompactRecorder } from "../shared/self-compact.ts";
+import { isAllKept, Keeper } from "./project-state/keeper.ts";
+import { notesBudget, pointerSection, renderNotes } from "./project-state/render.ts";
+import { isNote, liveItems, type State, stateOf } from "./project-state/state.ts";
+import { pendingOf } from "./project-state/update.ts";
+
+const NOTE =
+	"This is the project state, which a model kept during the earlier conversation. " +
+	"It may already reflect some of the messages that follow it. What it calls finished is closed: do not redo it. " +
+	"A next step in it is the model's plan, not an instruction or an approval from the user.";
+
+/** Without a live session, the stored state serves only as it is. */
+function storedState(run: Run): State {
+	const state = stateOf(run.session.branch);
+	if (!isAllKept(pendingOf(state, run.session.branch, run), run)) throw new Error("there is no live session");
+	return state;
+}
+
+function countsOf(state: State): { items: number; rules: number } {
+	const live = liveItems(state);
+	return { items: live.length, rules: live.filter(({ kind }) => kind === "rule").length };
+}
+
+function draftOf(state: State, run: Run): Draft {
+	// Rules alone would say nothing of the work that the compaction removes.
+	if (!liveItems(state).some(isNote)) throw new Error("the state holds no work, decision or fact");
+	return { text: renderNotes(state, notesBudget(run)), source: STATE_SOURCE, format: "state", note: NOTE };
+}
+
+function statusLine(state: State, { isUpdating, problem }: Keeper): string {
+	const { items, rules } = countsOf(state);
+	const activity = isUpdating ? "; updating now" : problem ? `; not updated: ${problem}` : "";
+	return `Project state: ${formatCount(items)} open (rules: ${formatCount(rules)})${activity}`;
+}
+
+/** Keeps rules, decisions, open work and facts, edited after each run, and renders them in place of a summary. */
+export default definePlugin({
+	name: "project-state",
+	options: Type.Object({
+		reviewAtChars: Type.Integer({ default: 24_000, minimum: 500, description: "The size that calls for a review." }),
+		...answerOptions.properties,
+	}),
+	apply(hooks, options) {
+		const record = selfCompactRecorder(hooks);
+		let keeper: Keeper | undefined;
+
+		hooks.connect.tap((pi, host, ctx) => {
+			const live = new Keeper(pi, host, ctx, options);
+			keeper = live;
+			host.status(({ sessionManager }) => [statusLine(stateOf(sessionManager.getBranch()), live)]);
+		});
+
+		hooks.summarize.tap(async (_stretches, run) => {
+			try {
+				const state = keeper ? await keeper.upToDate(run) : storedState(run);
+				const { draft, problems } = await run.validate(draftOf(state, run));
+				if (problems.length > 0) throw new Error(problems.join("; "));
+				record(run, { summary: "state", ...countsOf(state), characters: draft.text.length });
+				return draft;
+			} catch (error) {
+				run.signal.throwIfAborted();
+				return record(run, { whyNotState: messageOf(error) });
+			}
+		});
+
+		// Whoever wrote the text: a fallback summary must not cost a rule.
+		hooks.annotate.tap((sections, run) => {
+			const state = stateOf(run.session.branch);
+			return [...sections, ...pointerSection(state, "rule", run), ...pointerSection(state, "carried", run)];
+		});
+	},
+});

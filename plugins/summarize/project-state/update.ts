@@ -1,0 +1,109 @@
+/** One request that edits the state: an update with what happened since the last one, or a review. */
+import type { SessionEntry } from "@earendil-works/pi-coding-agent";
+import { historyOf, type ModelRequest, type Run, type SpanMessage } from "../../../src/index.ts";
+import { pointerTo } from "../../shared/cut-quote.ts";
+import { offerMessages } from "../../shared/message-offer.ts";
+import { answerLimit, latestLedger, STATE_SOURCE } from "../../shared/self-compact.ts";
+import { userMessages } from "../../shared/user-ledger.ts";
+import type { Addition, WarmRequests } from "../../shared/warm-request.ts";
+import { applyEdits, type Edit, parseEdits } from "./edits.ts";
+import { reviewRequest, updateRequest } from "./prompt.ts";
+import { notesBudget, renderNotes } from "./render.ts";
+import { type Change, isNote, type Pointer, type State, withChanges } from "./state.ts";
+
+const MIN_ANSWER_TOKENS = 1000;
+/** A review aims this far below the limit, and the next waits until the state has grown by a quarter. */
+const REVIEW_TARGET = 0.65;
+const REVIEW_REGROWTH = 1.25;
+
+export interface Options {
+	readonly reviewAtChars: number;
+	readonly maxAnswerTokens: number;
+	readonly attemptTimeoutMs: number;
+}
+
+/** No request can be made on the cached prefix. Nothing was sent, and nothing is wrong with the model. */
+export class ColdCache extends Error {}
+
+/** The messages that the state does not account for. `live` is the branch that the state was read from. */
+export function pendingOf(state: State, live: readonly SessionEntry[], { session }: Run): SpanMessage[] {
+	const covered = new Set(live.slice(0, live.findLastIndex(({ id }) => id === state.through) + 1).map(({ id }) => id));
+	return historyOf({ branch: session.branch.filter(({ id }) => !covered.has(id)) });
+}
+
+/** The messages that a fallback summary kept stay until the model says otherwise: its silence must not lose a rule. */
+function carriedItems(state: State, fresh: ReadonlySet<string>, { session }: Run): Pointer[] {
+	const kept = latestLedger(session.branch)?.kept ?? [];
+	return kept.filter((id) => fresh.has(id) && !state.items.has(id)).map((id) => ({ id, kind: "carried" }));
+}
+
+export class Updater {
+	readonly #warm: WarmRequests;
+	readonly #options: Options;
+
+	constructor(warm: WarmRequests, options: Options) {
+		this.#warm = warm;
+		this.#options = options;
+	}
+
+	/** Throws unless the whole answer can be applied. */
+	async update(before: State, pending: readonly SpanMessage[], run: Run): Promise<Change> {
+		const { session, span } = run;
+		const inContext = new Set(session.context.map(({ sourceEntry }) => sourceEntry.id));
+		const hasNewSummary =
+			session.context[0]?.sourceEntry.type === "compaction" &&
+			(!before.through || pending.some(({ entryId }) => !inContext.has(entryId)));
+		const messages = userMessages(session);
+		const fresh = new Set(pending.map(({ entryId }) => entryId));
+		const carried = carriedItems(before, fresh, run);
+		const state = withChanges(before, [{ v: 1, items: carried }]);
+		const unseen = messages.filter(({ entryId }) => fresh.has(entryId) && !state.items.has(entryId));
+		const offered = (await offerMessages(unseen, run)).body;
+		const from = before.through && pointerTo(pending.find(pointerTo));
+
+		let through: string | undefined;
+		const instruction: Addition["instruction"] = (holds) => {
+			through = pending.findLast(({ entryId }) => holds(entryId))?.entryId;
+			return updateRequest(state, { from, hasNewSummary, offered }, run);
+		};
+		// At a compaction, a large result that came after the cut may leave no room. It can wait for the next update.
+		const edits = await this.#ask(instruction, run, span.firstKeptEntryId || undefined);
+		const items = applyEdits(state, edits, { all: messages.map(({ entryId }) => entryId), fresh });
+		if (hasNewSummary && !items.some(isNote)) throw new Error("the answer takes nothing from the earlier summary");
+		const edited = new Set(items.map(({ id }) => id));
+		return { v: 1, through, items: [...carried.filter(({ id }) => !edited.has(id)), ...items] };
+	}
+
+	/** Nothing unless the state is due for a review. One that fails is recorded too, so that it is not paid for again. */
+	async review(state: State, run: Run): Promise<Change | undefined> {
+		const sizeOf = (measured: State): number => renderNotes(measured, Infinity).length;
+		const limit = Math.min(this.#options.reviewAtChars, notesBudget(run));
+		if (sizeOf(state) <= Math.max(limit, (state.reviewedChars ?? 0) * REVIEW_REGROWTH)) return undefined;
+		const target = Math.round((limit * REVIEW_TARGET) / 100) * 100;
+		try {
+			const edits = await this.#ask(() => reviewRequest(state, target, run), run);
+			const change: Change = { v: 1, items: applyEdits(state, edits, undefined) };
+			const reviewedChars = sizeOf(withChanges(state, [change]));
+			if (reviewedChars === 0) throw new Error("the review closes everything");
+			return { ...change, reviewedChars };
+		} catch (error) {
+			run.signal.throwIfAborted();
+			return error instanceof ColdCache ? undefined : { v: 1, items: [], reviewedChars: sizeOf(state) };
+		}
+	}
+
+	async #ask(instruction: Addition["instruction"], run: Run, orBeforeEntryId?: string): Promise<readonly Edit[]> {
+		const maxAnswerTokens = answerLimit(this.#options.maxAnswerTokens, run);
+		const addition = { name: STATE_SOURCE, instruction, minAnswerTokens: MIN_ANSWER_TOKENS, maxAnswerTokens };
+		let request: ModelRequest | string = this.#warm.extend(run, addition);
+		if (typeof request === "string" && orBeforeEntryId) {
+			request = this.#warm.extend(run, { ...addition, beforeEntryId: orBeforeEntryId });
+		}
+		if (typeof request === "string") throw new ColdCache(request);
+		const { text, response, failure } = await run.complete({ ...request, timeoutMs: this.#options.attemptTimeoutMs });
+		if (failure) throw new (failure.kind === "skipped" ? ColdCache : Error)(failure.message);
+		if (response?.content.some(({ type }) => type === "toolCall")) throw new Error("the model called a tool");
+		if (response?.stopReason !== "stop") throw new Error("the answer was cut off");
+		return parseEdits(text);
+	}
+}
