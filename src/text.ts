@@ -44,11 +44,11 @@ export function fence(text: string, language = ""): string {
 /** The start and end of the character, as a reader sees it, that `index` falls in. */
 function characterAt(text: string, index: number): readonly [number, number] {
 	if (!CONTINUES.test(text.slice(index, index + 2)) && text[index - 1] !== "\u200d") return [index, index];
-	// An even number of whole code points back, so that flags keep their pairing.
-	const from = Math.max(0, index - 64);
-	const start = /[\udc00-\udfff]/.test(text[from] ?? "") ? from - 1 : from;
-	const found = graphemes.segment(text.slice(Math.max(0, start), index + 64)).containing(index - Math.max(0, start));
-	const at = Math.max(0, start) + (found?.index ?? 0);
+	let start = Math.max(0, index - 64);
+	// Flags pair up from the start of their run, however long it is.
+	while (start > 0 && /[\udc00-\udfff]|\ud83c/.test(text[start] ?? "")) start--;
+	const found = graphemes.segment(text.slice(start, index + 64)).containing(index - start);
+	const at = start + (found?.index ?? 0);
 	return at === index ? [index, index] : [at, at + (found?.segment.length ?? 0)];
 }
 
