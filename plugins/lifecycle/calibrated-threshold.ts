@@ -1,0 +1,102 @@
+import type { ExtensionAPI, ExtensionContext, SessionBoundaryDraft } from "@earendil-works/pi-coding-agent";
+import {
+	type AgentMessage,
+	conversationOf,
+	definePlugin,
+	estimatedTokens,
+	formatCount,
+	type Host,
+	piCompaction,
+	sessionTarget,
+	splitAt,
+} from "../../src/index.ts";
+import { type Boundary, compactionEntry, triggerNow, turnBoundary } from "../shared/boundary.ts";
+import { contextGauge, type Gauge } from "../shared/gauge.ts";
+import { Calibration } from "./calibrated-threshold/calibration.ts";
+import { BASELINE_TOKENS, findThreshold, modelKey } from "./calibrated-threshold/rule.ts";
+
+class CalibratedThreshold {
+	readonly #pi: ExtensionAPI;
+	readonly #host: Host;
+	readonly #gauge: Gauge;
+	readonly #boundary: Boundary;
+	readonly #calibration: Calibration;
+
+	constructor(pi: ExtensionAPI, host: Host) {
+		this.#pi = pi;
+		this.#host = host;
+		this.#gauge = host.shared(contextGauge);
+		this.#boundary = host.shared(turnBoundary);
+		this.#calibration = new Calibration(host.agentDir, host.signal);
+		// The scan runs while the model answers, not while Pi starts.
+		pi.on("agent_start", (_event, ctx) => this.#calibration.refreshIfOld(ctx.sessionManager.getSessionDir()));
+		pi.on("message_end", ({ message }, ctx) => this.#afterMessage(message, ctx));
+		host.status(async (ctx) => {
+			await this.#calibration.load();
+			const threshold = this.#threshold(ctx);
+			const value = threshold ? `${formatCount(threshold)} tokens` : "none";
+			return [`Calibrated threshold: ${value} (see /smart-compaction calibration)`];
+		});
+		host.command({
+			name: "calibration",
+			description: "Show failed edits by context size, and the threshold that follows",
+			run: (_argument, ctx) => this.#report(ctx),
+		});
+	}
+
+	#session(ctx: ExtensionContext): { model: string; piThreshold: number } {
+		const { model } = sessionTarget(this.#pi, ctx);
+		const { reserveTokens } = piCompaction({ piSettings: this.#pi.getSettings(), model: ctx.model });
+		const piThreshold = Math.max(0, (model?.contextWindow || Infinity) - reserveTokens);
+		return { model: model ? modelKey(model.provider, model.id) : "", piThreshold };
+	}
+
+	/** Nothing unless it comes before Pi's own. */
+	#threshold(ctx: ExtensionContext): number | undefined {
+		const { model, piThreshold } = this.#session(ctx);
+		const { tokens } = findThreshold(this.#calibration.models.get(model) ?? []);
+		return tokens !== undefined && tokens < piThreshold ? tokens : undefined;
+	}
+
+	async #afterMessage({ role }: AgentMessage, ctx: ExtensionContext): Promise<void> {
+		if ((role !== "assistant" && role !== "toolResult") || this.#gauge.tokens < BASELINE_TOKENS) return;
+		await this.#calibration.load();
+		if (this.#gauge.tokens >= (this.#threshold(ctx) ?? Infinity)) this.#boundary.propose(this.#atBoundary);
+	}
+
+	readonly #atBoundary = async (
+		_event: unknown,
+		ctx: ExtensionContext,
+	): Promise<SessionBoundaryDraft[] | undefined> => {
+		const threshold = this.#threshold(ctx);
+		if (!threshold || !this.#gauge.reaches(threshold, ctx) || !this.#host.mayCompact(ctx)) return undefined;
+		const trigger = triggerNow(this.#pi, ctx, "threshold");
+		if (!trigger || !freesHalf(ctx, trigger.firstKeptEntryId)) return undefined;
+		const checkpoint = await this.#host.compact(ctx, trigger);
+		return checkpoint && [compactionEntry(checkpoint)];
+	};
+
+	async #report(ctx: ExtensionContext): Promise<string> {
+		const session = this.#session(ctx);
+		await this.#calibration.refresh(ctx.sessionManager.getSessionDir());
+		const { calibrationReport } = await import("./calibrated-threshold/report.ts");
+		return calibrationReport(this.#calibration, session);
+	}
+}
+
+/** If most of the context would stay, as with a tail of huge tool results, the next turn would compact again. */
+function freesHalf(ctx: ExtensionContext, firstKeptEntryId: string): boolean {
+	const context = ctx.sessionManager.buildSessionProjection().entries;
+	const replaced = conversationOf(splitAt(context, firstKeptEntryId).before).map(({ message }) => message);
+	return estimatedTokens(replaced) * 2 >= estimatedTokens(context.flatMap(({ messages }) => messages));
+}
+
+/** Compacts at the context size from which this machine's sessions show the model's edits failing more often. */
+export default definePlugin({
+	name: "calibrated-threshold",
+	apply(hooks) {
+		hooks.connect.tap((pi, host) => {
+			new CalibratedThreshold(pi, host);
+		});
+	},
+});
