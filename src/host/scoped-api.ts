@@ -36,10 +36,18 @@ export function scopeApi(pi: ExtensionAPI, plugin: string, signal: AbortSignal):
 		);
 	const registerTool: ExtensionAPI["registerTool"] = (tool) => {
 		track(() => {
-			const wasWithdrawn = withdrawnTools.get(pi)?.delete(tool.name);
 			pi.registerTool(tool);
-			if (wasWithdrawn) pi.setActiveTools([...pi.getActiveTools(), tool.name]);
-			return () => withdrawTool(pi, tool.name);
+			// Pi cannot unregister a tool, and /tree would bring back one that was merely inactive.
+			return () => pi.registerTool({ ...tool, exposure: "hidden" });
+		});
+		// For its part, /tree drops a tool that an earlier preset had withdrawn at that point.
+		let wasActive = false;
+		on("session_before_tree", () => {
+			wasActive = pi.getActiveTools().includes(tool.name);
+		});
+		on("session_tree", () => {
+			const active = pi.getActiveTools();
+			if (wasActive && !active.includes(tool.name)) pi.setActiveTools([...active, tool.name]);
 		});
 	};
 	return {
@@ -48,14 +56,4 @@ export function scopeApi(pi: ExtensionAPI, plugin: string, signal: AbortSignal):
 		registerTool,
 		events: { emit: pi.events.emit, on: (channel, handler) => track(() => pi.events.on(channel, handler)) },
 	};
-}
-
-/** Pi cannot unregister a tool, and does not activate one that is registered a second time. */
-const withdrawnTools = new WeakMap<ExtensionAPI, Set<string>>();
-
-function withdrawTool(pi: ExtensionAPI, name: string): void {
-	const active = pi.getActiveTools();
-	if (!active.includes(name)) return;
-	withdrawnTools.set(pi, (withdrawnTools.get(pi) ?? new Set<string>()).add(name));
-	pi.setActiveTools(active.filter((other) => other !== name));
 }
