@@ -61,7 +61,9 @@ function partsOf(message: AgentMessage, calls: OpenCalls): Part[] {
 /** Every item of the messages, in order and in full. A result knows the arguments of its call. */
 export function itemsOf(messages: readonly SpanMessage[]): Item[] {
 	const calls: OpenCalls = new Map();
-	return messages.flatMap(({ entryId, message }) =>
-		partsOf(message, calls).map((part) => ({ entryId, timestamp: message.timestamp, ...part })),
-	);
+	const items: Item[] = [];
+	for (const { entryId, message } of messages) {
+		for (const part of partsOf(message, calls)) items.push({ entryId, timestamp: message.timestamp, ...part });
+	}
+	return items;
 }

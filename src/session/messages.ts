@@ -16,9 +16,13 @@ function isConversation(message: AgentMessage): boolean {
 
 /** The conversation in some entries of {@link SessionView.context}. */
 export function conversationOf(entries: readonly ProjectedSessionEntry[]): SpanMessage[] {
-	return entries.flatMap(({ sourceEntry, messages }) =>
-		messages.filter(isConversation).map((message) => ({ entryId: sourceEntry.id, message })),
-	);
+	// Several plugins run this over the whole history, where `flatMap` is measurably slower.
+	const conversation: SpanMessage[] = [];
+	for (const { sourceEntry, messages } of entries) {
+		for (const message of messages)
+			if (isConversation(message)) conversation.push({ entryId: sourceEntry.id, message });
+	}
+	return conversation;
 }
 
 function applyEdit(message: AgentMessage, { content }: NonNullable<ContextEditEntry["replacement"]>): AgentMessage {
