@@ -40,7 +40,9 @@ export interface CompactedSession {
 	readonly damage: readonly Damage[];
 }
 
-const OTHER_MODEL = "Name a model that Pi is logged in to with --model, or use none with --preset extractive.";
+const OTHER_MODEL =
+	"Choose the summarizer with --model or, for a preset that uses the session's own model, with --session-model. " +
+	"--preset extractive needs none.";
 
 function costOf(entries: readonly SessionEntry[]): number {
 	return entries.reduce((sum, entry) => sum + (("usage" in entry && entry.usage?.cost.total) || 0), 0);

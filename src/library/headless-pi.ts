@@ -15,7 +15,7 @@ import type { Runtime } from "../host/runtime.ts";
 import { schemaProblems } from "../schema.ts";
 import { type Settings, settingsSchema } from "../settings/schema.ts";
 import { SessionError } from "./errors.ts";
-import { loadModels, loadPiSettings, sessionModel } from "./pi-setup.ts";
+import { loadModels, loadPiSettings, requireModel, sessionModel } from "./pi-setup.ts";
 
 /** Where a session runs, and with which settings. */
 export interface SetupOptions {
@@ -23,6 +23,11 @@ export interface SetupOptions {
 	readonly agentDir?: string;
 	/** Keys of `smart-compaction.json`, such as `preset` and `model`. They take precedence over the file. */
 	readonly settings?: Partial<Settings>;
+	/**
+	 * Switches the session to this `provider/id` first, as `/model` in Pi does. Its provider then counts as the session's
+	 * own, whose transcript is not masked.
+	 */
+	readonly sessionModel?: string;
 	/** How much of the newest conversation stays as it is. Pi's `compaction.keepRecentTokens` unless set. */
 	readonly keepRecentTokens?: number;
 	/** The window of the session's model, by which the checkpoint is sized. Needed only if Pi does not know the model. */
@@ -63,6 +68,10 @@ export async function withHeadlessPi<T>(
 	const models = await loadModels(agentDir);
 	const modelsProblem = models.getError();
 	if (modelsProblem) onWarning?.(modelsProblem);
+	if (options.sessionModel !== undefined) {
+		const { provider, id } = requireModel(models, options.sessionModel);
+		sessionManager.appendModelChange(provider, id);
+	}
 
 	let runtime = undefined as Runtime | undefined;
 	const resourceLoader = new DefaultResourceLoader({

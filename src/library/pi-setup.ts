@@ -59,12 +59,26 @@ export function requireModel(models: ModelRuntime, name: string): Model<Api> {
 	throw new SessionError("input", `Pi knows no model "${name}"; \`pi --list-models\` lists them. ${hint}`.trim());
 }
 
+function lastModel(session: SessionManager): { provider?: string; modelId?: string } {
+	for (
+		let entry = session.getLeafEntry();
+		entry;
+		entry = entry.parentId ? session.getEntry(entry.parentId) : undefined
+	) {
+		if (entry.type === "model_change") return entry;
+		if (entry.type === "message" && entry.message.role === "assistant") {
+			return { provider: entry.message.provider, modelId: entry.message.model };
+		}
+	}
+	return {};
+}
+
 /**
  * The model that the session last used, with or without a login. Pi would substitute any model that has one. That would
  * size the checkpoint for the wrong window, and pass another provider off as the session's, which gets unmasked text.
  */
 export function sessionModel(session: SessionManager, models: ModelRuntime, contextWindow?: number): Model<Api> {
-	const { provider = "unknown", modelId = "unknown" } = session.buildSessionProjection().model ?? {};
+	const { provider = "unknown", modelId = "unknown" } = lastModel(session);
 	const model = models.getModel(provider, modelId) ?? {
 		provider,
 		id: modelId,

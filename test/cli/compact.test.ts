@@ -91,6 +91,18 @@ describe("--model", () => {
 	});
 });
 
+test.for(["native", "project-state"])("%s never sends past --model, and follows --session-model", async (preset) => {
+	const { bed, file } = await setUp();
+	const args = ["compact", file, "--preset", preset];
+	await cli(bed, ...args, "--model", "other/helper");
+	expect(bed.provider.requestsOf(({ model }) => model !== "helper")).toEqual([]);
+
+	expect((await cli(bed, ...args, "--session-model", "other/helper", "--out", "new.jsonl")).code).toBe(0);
+	expect(new Set(bed.provider.requests.map(({ model }) => model))).toEqual(new Set(["helper"]));
+	await bed.print("Go on.", { session: join(bed.cwd, "new.jsonl"), extension: false });
+	expect(bed.provider.lastRequest("agent").model).toBe("helper");
+});
+
 describe("--dry-run", () => {
 	test("prints what a real run then sends, and a cost near the real one", async () => {
 		const { bed, file } = await setUp();
@@ -114,7 +126,7 @@ describe("--dry-run", () => {
 	test.for(Object.keys(presets))("lists as many requests as %s makes", async (preset) => {
 		// A small window takes several stretches. Pi's own summarizer cannot split a transcript.
 		const { bed, file } = await setUp({
-			model: { contextWindow: preset === "native" ? 100_000 : 16_000, maxTokens: 4000 },
+			model: { contextWindow: ["native", "project-state"].includes(preset) ? 100_000 : 16_000, maxTokens: 4000 },
 			provider: { contextWindow: 100_000 },
 		});
 		const args = ["compact", file, "--preset", preset, "--json", "--keep-recent", "2k"];

@@ -43,6 +43,7 @@ export default defineCommand({
 	flags: {
 		preset: PRESET_FLAG,
 		model: { value: "provider/id", help: "The summarizer, from Pi's own models and logins" },
+		"session-model": { value: "provider/id", help: "Switch the session to this model first, as /model does" },
 		instructions: { value: "text", help: "What the summary should attend to, as after /compact" },
 		"keep-recent": { value: "tokens", help: "How much of the newest conversation stays as it is" },
 		"context-window": { value: "tokens", help: "The window of the session's model, if Pi does not know it" },
@@ -55,6 +56,7 @@ export default defineCommand({
 		const { preset, model, instructions, cwd, out, json } = flags;
 		const options: CompactOptions = {
 			settings: { preset, model },
+			sessionModel: flags["session-model"],
 			keepRecentTokens: tokenCount("keep-recent", flags["keep-recent"]),
 			contextWindow: tokenCount("context-window", flags["context-window"]),
 			onWarning: tell,
