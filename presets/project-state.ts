@@ -4,6 +4,7 @@ import conversation from "../plugins/collect/conversation.ts";
 import previousCheckpoint from "../plugins/collect/previous-checkpoint.ts";
 import checkpoint from "../plugins/commit/checkpoint.ts";
 import calibratedThreshold from "../plugins/lifecycle/calibrated-threshold.ts";
+import lastCompaction from "../plugins/lifecycle/last-compaction.ts";
 import cacheShared from "../plugins/summarize/cache-shared.ts";
 import masking from "../plugins/summarize/masking.ts";
 import noToolChoice from "../plugins/summarize/no-tool-choice.ts";
@@ -23,6 +24,6 @@ export default definePreset({
 		masking: { use: masking, options: { always: true } },
 		"file-lists": { use: fileLists, options: { maxRead: EVERY_FILE, maxChanged: EVERY_FILE } },
 		...byName(finishedAnswer, checkpoint),
-		"calibrated-threshold": calibratedThreshold,
+		...byName(calibratedThreshold, lastCompaction),
 	},
 });

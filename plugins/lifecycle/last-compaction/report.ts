@@ -28,6 +28,7 @@ const CAUSES: Readonly<Record<Reason, string>> = {
 /** What the built-in plugins record. A preset may have none of them. */
 interface Recorded extends StoredDetails {
 	readonly userWords?: { readonly carried: number; readonly shortened: number; readonly leftOut: number };
+	readonly selfCompact?: { readonly rules?: number; readonly ledger?: { readonly messages: number } };
 	readonly pins?: number;
 	readonly retainedIdentifiers?: number;
 	readonly cachedRequest?: { readonly used: boolean; readonly reason?: string; readonly cacheMiss?: unknown };
@@ -49,8 +50,10 @@ function costOf({ input, output, cacheRead, cacheWrite, cost }: Usage): string {
 	return `${formatCost(cost.total)}, ${formatCount(sent)} tokens in (${formatCount(cacheRead)} from the cache), ${formatCount(output)} out`;
 }
 
-function verbatim({ userWords, pins }: Recorded): string {
+function verbatim({ userWords, pins, selfCompact }: Recorded): string {
 	const parts = pins ? [counted(pins, "pinned rule")] : [];
+	if (selfCompact?.rules) parts.push(counted(selfCompact.rules, "rule"));
+	if (selfCompact?.ledger?.messages) parts.push(`${selfCompact.ledger.messages} of your messages`);
 	if (userWords) {
 		const { carried, shortened, leftOut } = userWords;
 		parts.push(

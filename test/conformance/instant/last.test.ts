@@ -43,6 +43,12 @@ describe("/smart-compaction last", () => {
 		expect(report).toMatch(/Only in the session's history: 6 messages.*no recall tool/);
 	});
 
+	test("counts the messages that project-state carries", async () => {
+		const pi = await setUp({ preset: "project-state" });
+		await pi.compact();
+		expect(await pi.command(LAST)).toContain("Carried verbatim: 1 of your messages");
+	});
+
 	test("describes a compaction that Pi wrote", async () => {
 		const pi = await setUp({ enabled: false });
 		await pi.compact();

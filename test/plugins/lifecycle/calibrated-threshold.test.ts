@@ -1,4 +1,5 @@
 import { appendFileSync, mkdirSync, readFileSync, rmSync, utimesSync } from "node:fs";
+import { dirname } from "node:path";
 import { SessionManager } from "@earendil-works/pi-coding-agent";
 import * as fc from "fast-check";
 import { describe, expect, onTestFinished, test } from "vitest";
@@ -118,7 +119,7 @@ describe("the scan", () => {
 		const { put, counts } = setUp();
 		const parent = put("a", file("1/4"));
 		put("copy", file("1/3"));
-		const fork = SessionManager.open(parent);
+		const fork = SessionManager.open(parent, dirname(parent));
 		const path = fork.createBranchedSession(fork.getLeafId());
 		const timestamp = new Date(Date.now() + 1000).toISOString();
 		for (const { message } of sessionWith(parse("1/1")).entries) {

@@ -17,7 +17,9 @@ export function sessionWith(bands: number[][], session = new SessionBuilder()): 
 	return session;
 }
 
-/** The session's file, with other fields in its header. */
+/** The session's file with other fields in its header, and each entry's time before its message, as Pi writes it. */
 export function journal(session: SessionBuilder, header: object): string {
-	return session.toJsonl().replace(/^.*/, (line) => JSON.stringify({ ...JSON.parse(line), ...header }));
+	const first = { ...JSON.parse(new SessionBuilder().toJsonl()), ...header };
+	const entries = session.entries.map(({ type, timestamp, ...rest }) => ({ type, timestamp, ...rest }));
+	return [first, ...entries].map((entry) => `${JSON.stringify(entry)}\n`).join("");
 }
