@@ -3,13 +3,20 @@ import { type SessionEntry, sessionEntryToContextMessages } from "@earendil-work
 import { formatCount } from "../format.ts";
 import { estimatedTokens } from "../session/size.ts";
 
-/** A line of a session file that cannot be read, or whose parent entry is missing. */
+/** A line of a session file that cannot be used, or whose parent entry is missing. */
 export interface Damage {
 	/** Counted from 1, blank lines included. */
 	readonly line: number;
 	readonly cause: string;
 	/** The readable history that this line separates from the current branch, back to the next such line. */
 	readonly cutOff: { readonly messages: number; readonly tokens: number };
+}
+
+export interface BadLine {
+	readonly line: number;
+	readonly cause: string;
+	/** Set if the line gave no entry. */
+	readonly text?: string;
 }
 
 function sizeOf(entries: readonly SessionEntry[]): Damage["cutOff"] {
@@ -21,42 +28,49 @@ function sizeOf(entries: readonly SessionEntry[]): Damage["cutOff"] {
 export function traceDamage(
 	entries: readonly SessionEntry[],
 	lines: readonly number[],
-	unreadable: readonly Omit<Damage, "cutOff">[],
+	bad: readonly BadLine[],
 ): Damage[] {
-	const indexOf = new Map<string | null, number>(entries.map(({ id }, index) => [id, index]));
-	const damage = new Map(unreadable.map((lost) => [lost.line, { ...lost, cutOff: sizeOf([]) }]));
-	const visited = new Set<number>();
-	/** The entries from one index back to a root or a gap, and the index of the oldest. */
-	const climb = (from: number): { chain: SessionEntry[]; top: number } => {
-		const chain: SessionEntry[] = [];
-		let top = from;
-		for (let at: number | undefined = from; at !== undefined && !visited.has(at); ) {
-			const entry = entries[at] as SessionEntry;
-			visited.add(at);
-			chain.push(entry);
-			top = at;
-			at = indexOf.get(entry.parentId);
+	const indexOf = new Map<string, number>();
+	for (const [index, { id }] of entries.entries()) indexOf.set(id, index);
+	const parentOf = (index: number): number | undefined => indexOf.get(entries[index]?.parentId ?? "");
+	const visited = new Uint8Array(entries.length);
+	/** The indexes from one entry back to a root, a gap, or an entry that was reached before. */
+	const climb = (from: number): number[] => {
+		const chain: number[] = [];
+		for (let at: number | undefined = from; at !== undefined && visited[at] === 0; at = parentOf(at)) {
+			visited[at] = 1;
+			chain.push(at);
 		}
-		return { chain, top };
+		return chain;
 	};
-	if (entries.length === 0) return [...damage.values()];
+	/** The line that held an entry's missing parent: one that names it, or else the one just above the entry. */
+	const culpritFor = (orphan: number, parentId: string): BadLine => {
+		const line = lines[orphan] ?? 0;
+		const above = bad.filter((lost) => lost.text !== undefined && lost.line < line);
+		return (
+			above.find(({ text }) => text?.includes(`"id":"${parentId}"`)) ??
+			above.findLast((lost) => lost.line > (lines[orphan - 1] ?? 0)) ?? {
+				line,
+				cause: "its parent entry is not in the file",
+			}
+		);
+	};
 
-	let { top } = climb(entries.length - 1);
-	if (indexOf.has(entries[top]?.parentId ?? null))
+	const damage = new Map(bad.map(({ line, cause }) => [line, { line, cause, cutOff: sizeOf([]) }]));
+	let top = climb(entries.length - 1).at(-1);
+	if (top !== undefined && parentOf(top) !== undefined) {
 		throw new Error(`the entry on line ${lines[top]} is its own ancestor`);
-	while (entries[top]?.parentId && !indexOf.has(entries[top]?.parentId ?? null)) {
-		const orphan = lines[top] as number;
-		const culprit = unreadable.findLast(({ line }) => line < orphan) ?? {
-			line: orphan,
-			cause: "its parent entry is not in the file",
-		};
+	}
+	while (top !== undefined && parentOf(top) === undefined) {
+		const parentId = entries[top]?.parentId;
+		if (!parentId) break;
+		const { line, cause } = culpritFor(top, parentId);
 		// The lost entry's own parent is unknown. Outside a fork, it is the entry before it.
 		let before = top - 1;
-		while ((lines[before] ?? 0) > culprit.line) before--;
-		const earlier = before < 0 ? { chain: [], top: before } : climb(before);
-		damage.set(culprit.line, { ...culprit, cutOff: sizeOf(earlier.chain) });
-		if (earlier.chain.length === 0) break;
-		top = earlier.top;
+		while ((lines[before] ?? 0) > line) before--;
+		const detached = climb(before);
+		damage.set(line, { line, cause, cutOff: sizeOf(detached.flatMap((index) => entries[index] ?? [])) });
+		top = detached.at(-1);
 	}
 	return [...damage.values()].sort((a, b) => a.line - b.line);
 }

@@ -9,7 +9,7 @@ import {
 	type SessionHeader,
 } from "@earendil-works/pi-coding-agent";
 import { messageOf } from "../pipeline/errors.ts";
-import { type Damage, traceDamage } from "./damage.ts";
+import { type BadLine, type Damage, traceDamage } from "./damage.ts";
 import { entryProblem } from "./entry-shape.ts";
 import { SessionError } from "./errors.ts";
 
@@ -96,7 +96,11 @@ export async function readSession(path: string, signal?: AbortSignal): Promise<S
 	let header = undefined as SessionHeader | undefined;
 	const entries: SessionEntry[] = [];
 	const lines: number[] = [];
-	const unreadable: { line: number; cause: string }[] = [];
+	const bad: BadLine[] = [];
+	const report = (found: BadLine): void => {
+		if (bad.push(found) <= MAX_DAMAGED_LINES) return;
+		throw refuse(path, `more than ${MAX_DAMAGED_LINES} lines are damaged, from line ${bad[0]?.line} on.`);
+	};
 	let line = 0;
 	const visit = (text: string): void => {
 		line++;
@@ -108,14 +112,15 @@ export async function readSession(path: string, signal?: AbortSignal): Promise<S
 		}
 		const cause = entryProblem(value, header.version ?? 1);
 		if (cause) {
-			if (unreadable.push({ line, cause }) <= MAX_DAMAGED_LINES) return;
-			const first = `The first is line ${unreadable[0]?.line}: ${unreadable[0]?.cause}.`;
-			throw refuse(path, `more than ${MAX_DAMAGED_LINES} lines are damaged. ${first}`);
+			report({ line, cause, text });
+			return;
 		}
-		if ((value as FileEntry).type === "session") {
-			throw refuse(path, `a second session begins at line ${line}. Split the file there.`);
+		const entry = value as FileEntry;
+		if (entry.type === "session") throw refuse(path, `a second session begins at line ${line}. Split the file there.`);
+		if (entry.type !== "message" && "message" in entry) {
+			report({ line, cause: `its message is ignored, because its type is ${JSON.stringify(entry.type)}` });
 		}
-		entries.push(value as SessionEntry);
+		entries.push(entry);
 		lines.push(line);
 	};
 	try {
@@ -124,7 +129,7 @@ export async function readSession(path: string, signal?: AbortSignal): Promise<S
 		const { version = 1 } = header;
 		migrateSessionEntries([header, ...entries]);
 		if (version === 1) numberEntries(entries);
-		return { header, version, entries, damage: traceDamage(entries, lines, unreadable) };
+		return { header, version, entries, damage: traceDamage(entries, lines, bad) };
 	} catch (error) {
 		signal?.throwIfAborted();
 		throw error instanceof SessionError ? error : refuse(path, `it cannot be read (${messageOf(error)}).`);

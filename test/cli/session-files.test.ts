@@ -85,6 +85,18 @@ describe("damage", () => {
 		expect(await damageOf(tenMessages().toSpliced(5, 1))).toEqual([[6, 4]]);
 	});
 
+	test("a stray line is not blamed for a later gap", async () => {
+		expect(await damageOf(tenMessages().toSpliced(8, 1).toSpliced(2, 0, "stray"))).toEqual([
+			[3, 0],
+			[10, 7],
+		]);
+	});
+
+	test("a message under another type is reported, and still links its neighbours", async () => {
+		const lines = tenMessages();
+		expect(await damageOf(lines.with(4, lines[4].replace('"type":"message"', '"type":"Message"')))).toEqual([[5, 0]]);
+	});
+
 	test("valid JSON on which Pi would crash counts as damaged", async () => {
 		const lines = tenMessages();
 		expect(await damageOf(lines.with(2, JSON.stringify({ ...JSON.parse(lines[2]), message: null })))).toEqual([[3, 1]]);
