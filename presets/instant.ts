@@ -6,7 +6,7 @@ import recall from "../plugins/lifecycle/recall.ts";
 import neverStranded from "../plugins/summarize/never-stranded.ts";
 import { definePreset } from "../src/index.ts";
 
-/** The default checkpoint, drafted in the background, with the user's words and the working state, and a way on when no model answers. */
+/** The default checkpoint, drafted in the background, with the user's words, the working state and `recall`. */
 export default definePreset({
 	extends: "default",
 	plugins: {

@@ -9,7 +9,7 @@ import { piCompaction } from "../session/cut.ts";
 import { viewSession } from "../session/view.ts";
 import type { Settings } from "../settings/schema.ts";
 import { BackOff } from "./back-off.ts";
-import { notify, outcomeLine, ProgressLine, unlessEnded } from "./notices.ts";
+import { DeferredNotices, notify, outcomeLine, ProgressLine, unlessEnded } from "./notices.ts";
 
 /** A pipeline as it is in force. `signal` aborts when the session ends or another takes its place. */
 export interface Active {
@@ -33,10 +33,12 @@ export class Compactor {
 	lastError: unknown;
 	readonly #pi: ExtensionAPI;
 	readonly #settings: () => Settings;
+	readonly #notices: DeferredNotices;
 
 	constructor(pi: ExtensionAPI, settings: () => Settings) {
 		this.#pi = pi;
 		this.#settings = settings;
+		this.#notices = new DeferredNotices(pi);
 	}
 
 	isPaused(ctx: ExtensionContext): boolean {
@@ -47,6 +49,7 @@ export class Compactor {
 		return piCompaction({ piSettings: this.#pi.getSettings(), model: ctx.model }).enabled && !this.isPaused(ctx);
 	}
 
+	/** `line` is given for a compaction that the user waits for, and left out for background work. */
 	environment(ctx: ExtensionContext, signals: readonly (AbortSignal | undefined)[], line?: ProgressLine): Environment {
 		return {
 			session: viewSession(this.#pi, ctx),
@@ -54,7 +57,7 @@ export class Compactor {
 			signal: AbortSignal.any(signals.filter((signal) => signal !== undefined)),
 			reporter: {
 				progress: (update) => line?.update(update),
-				warn: (message) => notify(ctx, message, "warning"),
+				warn: (message) => (line ? this.#notices.add(ctx, message, "warning") : notify(ctx, message, "warning")),
 				// Billed call by call, not with the checkpoint, so that failed and unused drafts count too.
 				usage: ({ provider, id }, usage, note) =>
 					unlessEnded(() => this.#pi.appendUsage({ kind: "compaction", provider, model: id, usage, note })),
@@ -71,24 +74,15 @@ export class Compactor {
 	): Promise<Checkpoint | undefined> {
 		const { pipeline } = active;
 		const line = new ProgressLine(ctx);
-		const warnings: string[] = [];
-		const environment = (): Environment => {
-			const fresh = this.environment(ctx, [active.signal, trigger.signal], line);
-			return { ...fresh, reporter: { ...fresh.reporter, warn: (message) => warnings.push(message) } };
-		};
+		const environment = (): Environment => this.environment(ctx, [active.signal, trigger.signal], line);
 		try {
 			const start = environment();
 			const drafted = given ?? (await pipeline.prepared(trigger, start)) ?? (await pipeline.draft(trigger, start));
 			const checkpoint = await pipeline.finish(drafted, environment());
 			this.backOff.succeeded();
-			// The terminal redraws the chat when Pi stores the checkpoint, which would wipe an earlier notice.
-			setImmediate(() => {
-				for (const warning of warnings.splice(0)) notify(ctx, warning, "warning");
-				notify(ctx, outcomeLine(checkpoint));
-			});
+			this.#notices.add(ctx, outcomeLine(checkpoint));
 			return checkpoint;
 		} catch (error) {
-			for (const warning of warnings) notify(ctx, warning, "warning");
 			if (trigger.signal?.aborted) this.#cancelled(trigger);
 			else if (!active.signal.aborted) unlessEnded(() => this.#failed(ctx, pipeline, error));
 			return undefined;
@@ -117,7 +111,7 @@ export class Compactor {
 			this.reportCancel(ctx, messageOf(error), adviceFor(error));
 		} else if (!(error instanceof NoDraftError) || error.failures.length > 0) {
 			this.backOff.failed(this.#circumstances(ctx));
-			notify(ctx, `Leaving this compaction to Pi. ${messageOf(error)}`, "warning");
+			this.#notices.add(ctx, `Leaving this compaction to Pi. ${messageOf(error)}`, "warning");
 		}
 	}
 

@@ -1,5 +1,5 @@
 /** Everything that the user sees of a compaction while and after it runs. */
-import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { formatCost, formatCount, formatDuration } from "../format.ts";
 import type { Checkpoint } from "../pipeline/data.ts";
 import type { Progress } from "../pipeline/job.ts";
@@ -23,6 +23,29 @@ export function notify(ctx: ExtensionContext, message: string, level: NoticeLeve
 		if (ctx.hasUI) ctx.ui.notify(plainText(message), level);
 		else if (level !== "info") process.stderr.write(`${plainText(message)}\n`);
 	});
+}
+
+/** Notices that wait until Pi has stored a checkpoint: the terminal then redraws the chat, which would wipe them. */
+export class DeferredNotices {
+	readonly #waiting: (() => void)[] = [];
+
+	constructor(pi: ExtensionAPI) {
+		const flush = (): void => {
+			for (const show of this.#waiting.splice(0)) show();
+		};
+		// Pi redraws after these two events, and before the other two.
+		pi.on("session_compact", () => void setImmediate(flush));
+		pi.on("session_compact_failed", () => void setImmediate(flush));
+		pi.on("turn_start", flush);
+		pi.on("agent_settled", flush);
+	}
+
+	add(ctx: ExtensionContext, message: string, level?: NoticeLevel): void {
+		unlessEnded(() => {
+			if (ctx.hasUI) this.#waiting.push(() => notify(ctx, message, level));
+			else notify(ctx, message, level);
+		});
+	}
 }
 
 /** The status line of a running compaction, redrawn every second. */
