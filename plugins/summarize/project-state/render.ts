@@ -1,20 +1,9 @@
 /** The state as text, for the checkpoint and for the model that edits it. */
 import type { SessionEntry } from "@earendil-works/pi-coding-agent";
 import { escapeTags, oneLine, type Run, type Section } from "../../../src/index.ts";
-import { excerptOf, piecesOf, WORTH } from "../../shared/message-excerpt.ts";
 import { ruleLikeness } from "../../shared/message-offer.ts";
-import { ruleCue } from "../../shared/rule-cues.ts";
-import { passagesOf } from "../../shared/typed-text.ts";
-import {
-	fitLedger,
-	gapNote,
-	LEDGER_LEGEND,
-	LONG_MESSAGE_CHARS,
-	type Quote,
-	type UserMessage,
-	userMessages,
-	whole,
-} from "../../shared/user-ledger.ts";
+import { fitLedger, LEDGER_LEGEND, userMessages } from "../../shared/user-ledger.ts";
+import { ruleQuote } from "./rule-quote.ts";
 import { isNote, liveItems, NOTE_KINDS, type Note, type Pointer, type State } from "./state.ts";
 
 type Room = Pick<Run, "room">;
@@ -65,15 +54,6 @@ export function renderNotes(state: State, budget: number, withIds = false): stri
 	});
 	const leftOut = notes.length - shown.size;
 	return [...parts, ...(leftOut > 0 ? [`(${leftOut} more items left out for lack of room)`] : [])].join("\n\n");
-}
-
-/** What the user typed, without long pastes. A short paste that is worded like a rule may be the rule itself. */
-function ruleQuote(message: UserMessage, size: number): Quote {
-	const { text } = message;
-	const isShort = text.length <= Math.min(size, LONG_MESSAGE_CHARS);
-	if (isShort && passagesOf(text).every((passage) => !passage.pasted || ruleCue(passage.text))) return whole(message);
-	const excerpt = excerptOf(message, piecesOf(text), WORTH.typed, size);
-	return excerpt.text ? excerpt : { message, text: gapNote(message, text.length, "pasted") };
 }
 
 /** The messages that the open items of one kind point at, copied from the branch. */
