@@ -1,11 +1,11 @@
 /** Finds the session files on this machine and brings their counts up to date. */
-import type { Stats } from "node:fs";
-import { readdir, stat } from "node:fs/promises";
+import { type Stats, statSync } from "node:fs";
+import { readdir } from "node:fs/promises";
 import { join, resolve } from "node:path";
+import { timeSlices } from "../../shared/time-slices.ts";
 import { BUFFER_BYTES, readJournal } from "./journal.ts";
 import type { Journals } from "./store.ts";
 
-const FILES_AT_ONCE = 64;
 /** While one file is counted, the next is being read. */
 const READERS = 2;
 /** A long first scan is saved as it goes, so that short runs of Pi finish it between them. */
@@ -25,6 +25,15 @@ async function sessionFiles(agentDir: string, sessionDir: string): Promise<strin
 	return files.flat();
 }
 
+/** Synchronous, because a promise for each of thousands of files costs more than the look-up. */
+function statsOf(path: string): Stats | undefined {
+	try {
+		return statSync(path);
+	} catch {
+		return undefined;
+	}
+}
+
 export interface Scan {
 	readonly agentDir: string;
 	/** Empty for a session that is not saved. */
@@ -38,15 +47,14 @@ export async function scan(journals: Journals, { agentDir, sessionDir, signal, s
 	const paths = [...new Set([...(await sessionFiles(agentDir, sessionDir)), ...journals.keys()])];
 	const changed: { path: string; stats: Stats }[] = [];
 	let isUnsaved = false;
-	const check = async (path: string): Promise<void> => {
-		const stats = await stat(path).catch(() => undefined);
+	const pause = timeSlices();
+	for (const path of paths) {
+		signal.throwIfAborted();
+		const stats = statsOf(path);
 		const known = journals.get(path);
 		if (!stats?.isFile()) isUnsaved = journals.delete(path) || isUnsaved;
 		else if (known?.size !== stats.size || known.mtimeMs !== stats.mtimeMs) changed.push({ path, stats });
-	};
-	for (let start = 0; start < paths.length; start += FILES_AT_ONCE) {
-		signal.throwIfAborted();
-		await Promise.all(paths.slice(start, start + FILES_AT_ONCE).map(check));
+		await pause();
 	}
 
 	const queue = changed.values();
