@@ -17,12 +17,12 @@ export const SECTION_TITLES = [
 ] as const;
 
 const SECTION_BRIEFS = [
-	"What the user wants and why, with the nuances. Then every rule and preference that still applies, above all what must not be done, in the user's own words. Only the user sets rules.",
+	"What the user wants and why, with the nuances. Then every rule and preference that still applies, above all what must not be done, in the user's own words. Only the user sets rules; conventions read in project files go in section 5, with their source.",
 	"Done: closed history that must not be redone. In progress: with counts for batch work, such as 7 of 12 files. Blocked: and on what.",
-	"Each changed file and the point of the change. For uncommitted work, a short snippet of the key changed lines.",
+	"What changed where, and why; group related files. For uncommitted work, a short snippet of the few key changed lines.",
 	"Each error that mattered, in its exact words, with its root cause and its fix, or marked unresolved.",
 	"What was chosen or ruled out, and why. Mark what is only suspected.",
-	'Where the work stands at the cut, and any question that awaits the user. End with "Next action (model\'s plan):" and one single step. Call a step approved only if the user approved it.',
+	'Where the work stands at the cut, every request still open, and any question that awaits the user. End with "Next action (model\'s plan):" and one single step. Call a step approved only if the user approved it.',
 ] as const;
 
 export const SYSTEM_PROMPT =
@@ -78,11 +78,11 @@ export function checkpointRequest({ scope, previous, facts }: Assignment, run: R
 }
 
 const LEGEND =
-	'Entries of kind "user" are the only words of the user; "shell" is a command that the user ran, and "notice" comes from an extension. Long entries are excerpts. An entry with "copies" occurred that often, most recently at "last".';
+	'In the transcript, entries of kind "user" are the only words of the user; "shell" is a command that the user ran, and "notice" comes from an extension. Long entries are excerpts, and [×3] marks a repeated line. An entry with "copies" occurred that often, most recently at "last"; only its first copy is shown.';
 
 /** The previous checkpoint and the transcript, each in a frame that its content cannot close. */
 export function framedMaterial(previous: string | undefined, transcript: string): string {
 	const checkpoint =
 		previous === undefined ? "" : `<previous-checkpoint>\n${escapeTags(previous)}\n</previous-checkpoint>\n\n`;
-	return `${checkpoint}<transcript>\n${transcript}</transcript>\n${LEGEND}`;
+	return `${checkpoint}${LEGEND}\n<transcript>\n${transcript}</transcript>`;
 }

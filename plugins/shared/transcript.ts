@@ -7,7 +7,11 @@ function timeOf(timestamp: number): string | undefined {
 }
 
 function attribute(name: string, value: string | number | undefined): string {
-	return value === undefined ? "" : ` ${name}="${head(oneLine(head(String(value), 200)), 80).replace(/["<>]/g, "'")}"`;
+	return value === undefined
+		? ""
+		: ` ${name}="${head(oneLine(head(String(value), 200)), 80)
+				.replaceAll('"', "'")
+				.replaceAll("<", "&lt;")}"`;
 }
 
 export function renderItem(item: Item): string {

@@ -42,7 +42,7 @@ export class DeferredNotices {
 
 	add(ctx: ExtensionContext, message: string, level?: NoticeLevel): void {
 		unlessEnded(() => {
-			if (ctx.hasUI) this.#waiting.push(() => notify(ctx, message, level));
+			if (ctx.mode === "tui") this.#waiting.push(() => notify(ctx, message, level));
 			else notify(ctx, message, level);
 		});
 	}

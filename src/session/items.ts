@@ -14,6 +14,8 @@ function assistantParts(message: AssistantMessage, calls: OpenCalls): Part[] {
 	const parts: Part[] = [];
 	for (const block of message.content) {
 		if (block.type === "toolCall") {
+			// Pi never runs the calls of a reply that broke off, and listing them would pass them off as work done.
+			if (message.stopReason === "aborted" || message.stopReason === "error") continue;
 			calls.set(block.id, block.arguments);
 			parts.push(callPart(block.name, block.arguments));
 		} else if (block.type === "text" && block.text.trim()) {

@@ -36,6 +36,12 @@ test("thinking keeps 2,000 characters at each end in the 14 newest messages, and
 	expect(ends).toEqual([[1000, 1000], ...Array(14).fill([2000, 2000])]);
 });
 
+test("the calls of a reply that broke off never ran, and are left out", async () => {
+	const call = { type: "toolCall", id: "c", name: "edit", arguments: { path: "never-edited.ts" } };
+	const { requests } = await compact(chat().assistant([call], { stopReason: "aborted" }));
+	expect(requests[0].text).not.toContain("never-edited.ts");
+});
+
 test("encrypted reasoning is not part of the text", async () => {
 	const redacted = { type: "thinking", thinking: "[redacted]", thinkingSignature: "CIPHER", redacted: true };
 	const { requests } = await compact(chat().assistant([redacted, { type: "text", text: "Done" }]));
