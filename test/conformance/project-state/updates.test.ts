@@ -102,6 +102,8 @@ test("the next prompt is answered while an update is open, and is taken in after
 	await held.request;
 
 	expect(await pi.prompt("Second.")).toBe("Done.");
+	// The second run's own timer fires first, and finds the update still open.
+	await new Promise((resolve) => setTimeout(resolve, 5));
 	expect(await stored(pi)).toEqual([]);
 	held.release();
 
