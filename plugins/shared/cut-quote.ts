@@ -15,9 +15,9 @@ const QUOTE_CHARS = 160;
 export function pointerTo(entry: SpanMessage | undefined): string | undefined {
 	const item = entry && itemsOf([entry]).find(({ kind }) => kind !== "thinking");
 	if (!entry || !item) return undefined;
-	const quote = JSON.stringify(escapeTags(oneLine(head(item.text, QUOTE_CHARS))));
+	const quote = escapeTags(oneLine(head(item.text, QUOTE_CHARS)));
 	const author = entry.message.role === "assistant" ? "your" : "the user-side";
-	const start = item.kind === "call" ? `the ${oneLine(item.tool?.name ?? "")} call ${quote}` : quote;
+	const start = item.kind === "call" ? `the ${oneLine(item.tool?.name ?? "")} call ${quote}…` : JSON.stringify(quote);
 	return `${author} message that begins with ${start}`;
 }
 

@@ -33,7 +33,7 @@ async function masked<Result>(build: (edit: Edit) => Result): Promise<Result> {
 	const texts: string[] = [];
 	// The value of `{ "password": "…" }` is known as a secret by its key alone.
 	const labelFor = (text: string, key?: string): string =>
-		/^[\w-]+$/.test(key ?? "") && !/["\n]/.test(text) ? `${key}: "` : "";
+		/^[\w-]{1,200}$/.test(key ?? "") && !/["\n]/.test(text) ? `${key}: "` : "";
 	build((text, key) => {
 		texts.push(labelFor(text, key) + text);
 		return text;
@@ -68,7 +68,8 @@ export default definePlugin({
 			);
 		});
 
-		hooks.request.tap(async (request, run) => {
+		// After every tap, since one of them can add text or send the call to another provider.
+		hooks.request.after(async (request, run) => {
 			if (!always && !isForeign(request.model, run)) return request;
 			const { context } = request;
 			const cachedMessages = isForeign(request.model, run) ? 0 : (request.cachedMessages ?? 0);

@@ -41,9 +41,9 @@ function lastCompaction(ctx: ExtensionContext): string[] {
 	const heading = `Last compaction: ${age(entry.timestamp)}`;
 	const record = storedDetails(entry)?.pipeline;
 	if (record?.v !== 1) return [`${heading}, by ${entry.fromHook ? "another extension or version" : "Pi"}`];
-	const { tokensAfter, durationMs, usage } = record;
+	const { tokensBefore, tokensAfter, durationMs, usage } = record;
 	return [
-		`${heading}, ${formatCount(entry.tokensBefore)} → ${formatCount(tokensAfter)} tokens`,
+		`${heading}, ${formatCount(tokensBefore)} → ${formatCount(tokensAfter)} tokens`,
 		`  ${formatDuration(durationMs)} · ${formatCost(usage.cost.total)} · ${cacheUse(usage)}`,
 	];
 }

@@ -76,13 +76,13 @@ function partsOf(messages: readonly AgentMessage[]): ContextPart[] {
 }
 
 function pastCompaction(entry: CompactionEntry): PastCompaction {
-	const { preset, reason, source, tokensAfter, durationMs, stages, trace, usage } =
+	const { preset, reason, source, tokensBefore, tokensAfter, durationMs, stages, trace, usage } =
 		storedDetails(entry)?.pipeline ?? {};
 	return {
 		entryId: entry.id,
 		timestamp: entry.timestamp,
 		writtenBy: preset ?? (entry.fromHook ? "another extension" : "pi"),
-		tokensBefore: entry.tokensBefore,
+		tokensBefore: tokensBefore ?? entry.tokensBefore,
 		summaryChars: entry.summary.length,
 		cost: (usage ?? entry.usage)?.cost?.total,
 		...{ reason, source, tokensAfter, durationMs, stages, trace },

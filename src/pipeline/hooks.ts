@@ -23,7 +23,7 @@ export interface Hook<In, Out = In> {
 	readonly tap: Tap<In, Out>;
 }
 
-/** One of the eight stages. `before` steps can change its input, and `after` steps its output. */
+/** One of the eight stages, or `request`. `before` steps can change its input, and `after` steps its output. */
 export interface Stage<In, Out = In> extends Hook<In, Out> {
 	readonly before: Tap<In, In>;
 	readonly after: Tap<Out, Out>;
@@ -55,8 +55,8 @@ export interface Hooks {
 	readonly protect: Hook<string, readonly string[]>;
 	/** Waterfall. The rungs of the attempt ladder, in order. */
 	readonly attempts: Hook<readonly Rung[]>;
-	/** Waterfall. Every model call, just before it is sent. */
-	readonly request: Hook<ModelRequest>;
+	/** Waterfall. Every model call, just before it is sent. Its `after` steps see what every tap made of it. */
+	readonly request: Stage<ModelRequest>;
 	/** Bail. A draft made earlier, to finish instead of drafting anew. It is ignored if it is stale. */
 	readonly prepared: Hook<Trigger, Drafted>;
 	/** Hands the plugin Pi's own API, for events, commands and tools. */

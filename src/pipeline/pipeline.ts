@@ -94,6 +94,7 @@ export class Pipeline {
 			preset: this.composition.preset,
 			reason: drafted.trigger.reason,
 			source: drafted.outputs.draft.source,
+			tokensBefore: checkpoint.tokensBefore,
 			tokensAfter: tokensAfterCut(session, checkpoint.firstKeptEntryId, checkpoint.summary),
 			durationMs: job.elapsedMs,
 			usage: journal.usage,

@@ -25,6 +25,8 @@ export interface PipelineRecord {
 	readonly reason: Reason;
 	/** The strategy or rung that wrote the text. */
 	readonly source: string;
+	/** Pi's own `tokensBefore` is too low for a checkpoint that took effect one request before it was stored. */
+	readonly tokensBefore: number;
 	/** Estimated as Pi does, at four characters a token. */
 	readonly tokensAfter: number;
 	readonly durationMs: number;
@@ -49,10 +51,10 @@ export interface StoredDetails {
 	readonly [field: string]: unknown;
 }
 
-/** The details of a compaction entry that this package wrote; nothing for any other entry. */
+/** The details of a compaction entry that this package wrote. One in a newer format counts as another extension's. */
 export function storedDetails(entry: SessionEntry | undefined): StoredDetails | undefined {
 	const details = entry?.type === "compaction" ? (entry.details as StoredDetails | null | undefined) : undefined;
-	return typeof details?.pipeline?.v === "number" ? details : undefined;
+	return details?.pipeline?.v === 1 && (details.layout?.v ?? 1) === 1 ? details : undefined;
 }
 
 /** The slots of our latest checkpoint, so that state outlives a compaction by Pi or another extension. */

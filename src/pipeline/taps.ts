@@ -125,11 +125,11 @@ export class Taps {
 			this.steps.push({ hook: "connect", plugin: instance.name });
 		};
 		return Object.fromEntries([
-			...STAGES.map((name) => [
+			...HELPER_HOOKS.map((name) => [name, { tap: tapper(name, "tap") }]),
+			...[...STAGES, "request" as const].map((name) => [
 				name,
 				{ before: tapper(name, "before"), tap: tapper(name, "tap"), after: tapper(name, "after") },
 			]),
-			...HELPER_HOOKS.map((name) => [name, { tap: tapper(name, "tap") }]),
 			["connect", { tap: connect }],
 		]) as Hooks;
 	}

@@ -117,7 +117,7 @@ export function lastCompactionReport(pi: ExtensionAPI, branch: readonly SessionE
 	const outcome = record ? `→ ${formatCount(record.tokensAfter)} tokens, ${CAUSES[record.reason]}` : "tokens before it";
 	const away = sizeOf(compactedHistory(branch));
 	return [
-		`Last compaction: ${time}, ${formatCount(entry.tokensBefore)} ${outcome}`,
+		`Last compaction: ${time}, ${formatCount((record ?? entry).tokensBefore)} ${outcome}`,
 		`Replaced: ${sizeOf(replaced)}`,
 		`Kept as they were: ${sizeOf(kept)}`,
 		canRecall(pi) ? `Left to recall: ${away}` : `Only in the session's history: ${away} (the agent has no recall tool)`,

@@ -88,7 +88,8 @@ describe("the first request of a run", () => {
 		agent.queue(emit(100));
 		await pi.prompt(paste);
 
-		const [{ summary }] = await pi.compactions();
+		const [{ summary, details }] = await pi.compactions();
+		expect(details.pipeline.tokensBefore).toBeGreaterThan(50_000);
 		expect(turns()[0].text).toContain(summary);
 		expect(turns()[0].lastText).toBe(paste);
 		expect(turns()[0].tokens).toBeLessThan(30_000);

@@ -76,3 +76,17 @@ test("leaves the cached prefix as it was sent", async () => {
 	const request = { model: testModel(), context: context(SECRET), cachedMessages: 1 };
 	expect(await sent(request, { always: true })).toEqual(context(MASKED));
 });
+
+test("a call that a later plugin sends to another provider is masked too", async () => {
+	const secret = `ghp_${"a1B2".repeat(9)}`;
+	const redirect = {
+		name: "redirect",
+		apply: (hooks) => hooks.request.tap((request) => ({ ...request, model: { ...request.model, provider: "other" } })),
+	};
+	const { requests } = await compact(conversation().user(`The token is ${secret}`), {
+		preset: "default",
+		plugin: redirect,
+	});
+	expect(requests[0].text).toContain("The token is");
+	expect(requests[0].text).not.toContain(secret);
+});
