@@ -27,6 +27,6 @@ export function scopeUpToCut({ session, span }: Run, holds: (entryId: string) =>
 	const message = pointerTo(first);
 	if (!first || !message) return "Cover the whole conversation above.";
 	return holds(first.entryId)
-		? `Cover only what came before ${message}. That message and all after it stay in the context as they are.`
+		? `Cover only what came before ${message}. That message and all after it stay in the context as they are; if they already took the next step, say so instead of proposing it again.`
 		: `Cover the whole conversation above. It goes on, unchanged, from ${message}, which is not shown here.`;
 }
