@@ -4,12 +4,18 @@ import { SessionError } from "../library/errors.ts";
 /** A flag. With `value`, which names it in the help, it takes one. */
 export interface Flag {
 	readonly value?: string;
+	/** It may be given more than once. */
+	readonly multiple?: true;
 	readonly help: string;
 }
 
 type Flags = Readonly<Record<string, Flag>>;
 type Values<Declared extends Flags> = {
-	readonly [Name in keyof Declared]?: Declared[Name] extends { value: string } ? string : boolean;
+	readonly [Name in keyof Declared]?: Declared[Name] extends { multiple: true }
+		? string[]
+		: Declared[Name] extends { value: string }
+			? string
+			: boolean;
 };
 
 export interface Command<Declared extends Flags = Flags> {

@@ -13,6 +13,7 @@ import { print, table, tell } from "./terminal.ts";
 const COMMANDS = new Map<string, readonly [summary: string, load: () => Promise<{ default: Command }>]>([
 	["compact", ["Compact a session file and print the checkpoint", () => import("./commands/compact.ts")]],
 	["inspect", ["Show what fills a session's context, and its compactions", () => import("./commands/inspect.ts")]],
+	["eval", ["Score what presets and Pi alone remember after compacting", () => import("./commands/eval.ts")]],
 	["config", ["Show the plugins by stage, and where each setting came from", () => import("./commands/config.ts")]],
 	["trust", ["Allow a project's compaction config, which can run code", () => import("./commands/trust.ts")]],
 ]);
@@ -32,9 +33,9 @@ function version(): string {
 }
 
 function parse(command: Command, usage: string, args: string[]): ReturnType<typeof parseArgs> {
-	const flags = Object.entries(command.flags).map(([flag, { value }]) => [
+	const flags = Object.entries(command.flags).map(([flag, { value, multiple = false }]) => [
 		flag,
-		{ type: value ? "string" : "boolean" },
+		{ type: value ? "string" : "boolean", multiple },
 	]);
 	const options = { ...Object.fromEntries(flags), help: { type: "boolean", short: "h" } };
 	try {

@@ -40,7 +40,7 @@ export interface CompactedSession {
 	readonly damage: readonly Damage[];
 }
 
-const OTHER_MODEL =
+export const OTHER_MODEL =
 	"Choose the summarizer with --model or, for a preset that uses the session's own model, with --session-model. " +
 	"--preset extractive needs none.";
 

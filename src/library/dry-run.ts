@@ -12,7 +12,7 @@ import {
 import { estimatedTokens } from "../session/size.ts";
 import { type CompactOptions, runCompaction } from "./compact.ts";
 import type { Damage } from "./damage.ts";
-import { withHeadlessPi } from "./headless-pi.ts";
+import { type HeadlessPi, withHeadlessPi } from "./headless-pi.ts";
 import { openSession } from "./open-session.ts";
 import { nameOf } from "./pi-setup.ts";
 import { restrictModels } from "./restrict-models.ts";
@@ -49,7 +49,7 @@ export interface CompactionPlan {
 	readonly damage: readonly Damage[];
 }
 
-function usageOf(input: number, output: number): Usage {
+export function usageOf(input: number, output: number): Usage {
 	const cost = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0, total: 0 };
 	return { input, output, cacheRead: 0, cacheWrite: 0, totalTokens: input + output, cost };
 }
@@ -84,18 +84,23 @@ function standInAnswer({ api, provider, id }: Model<Api>): AssistantMessageEvent
 	return stream;
 }
 
+/** From now on, each model call is added to `requests` and answered by a stand-in. */
+export function recordRequests(pi: HeadlessPi, requests: PlannedRequest[]): void {
+	const record = (model: Model<Api>, context: Context, given?: object): AssistantMessageEventStream => {
+		requests.push(plan(model, context, given));
+		return standInAnswer(model);
+	};
+	// Plugins and Pi's own summarizer all reach a provider through these two.
+	pi.models.streamSimple = record;
+	pi.models.stream = record;
+}
+
 /** The requests that {@link compactSession} would send, and their estimated cost. It sends nothing and needs no login. */
 export async function planCompaction(path: string, options: Omit<CompactOptions, "out"> = {}): Promise<CompactionPlan> {
 	const { manager, damage } = await openSession(path, options);
 	const requests: PlannedRequest[] = [];
 	await withHeadlessPi(manager, options, (pi) => {
-		const record = (model: Model<Api>, context: Context, given?: object): AssistantMessageEventStream => {
-			requests.push(plan(model, context, given));
-			return standInAnswer(model);
-		};
-		// Plugins and Pi's own summarizer all reach a provider through these two.
-		pi.models.streamSimple = record;
-		pi.models.stream = record;
+		recordRequests(pi, requests);
 		restrictModels(pi, options);
 		return runCompaction(pi, options);
 	});

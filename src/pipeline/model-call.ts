@@ -30,7 +30,7 @@ function classify(response: AssistantMessage, status: number | undefined, window
 /** Resolves with a failure for anything but the caller's own cancel, on which it throws. */
 export async function callModel(
 	request: ModelRequest,
-	session: SessionView,
+	session: { models: Pick<SessionView["models"], "streamSimple"> } & Pick<SessionView, "piSettings">,
 	cancel: AbortSignal,
 	onUsage: (usage: Usage) => void,
 ): Promise<Reply> {

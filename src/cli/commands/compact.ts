@@ -1,4 +1,3 @@
-import http from "node:http";
 import type { Message } from "@earendil-works/pi-ai";
 import { formatCost, formatCount, formatDuration } from "../../format.ts";
 import {
@@ -11,6 +10,7 @@ import {
 } from "../../library/index.ts";
 import { textOf } from "../../session/messages.ts";
 import { defineCommand, JSON_FLAG, PRESET_FLAG, tokenCount } from "../command.ts";
+import { honourProxy } from "../proxy.ts";
 import { print, printJson, showProgress, tell } from "../terminal.ts";
 
 /** A message that is more than text, such as a tool call, is shown as JSON. */
@@ -67,8 +67,7 @@ export default defineCommand({
 			const plan = await planCompaction(path, options);
 			return json ? printJson(plan) : print(renderPlan(plan));
 		}
-		// Pi honours HTTPS_PROXY; Node's `fetch` does when told to, from Node 24.14 on.
-		(http as { setGlobalProxyFromEnv?: () => void }).setGlobalProxyFromEnv?.();
+		honourProxy();
 		const result = await compactSession(path, { ...options, out, onProgress: showProgress });
 		if (json) printJson(result);
 		else print(result.summary);
