@@ -23,8 +23,8 @@ export default definePlugin({
 			pi.on("agent_start", (_event, ctx) => holder.runStarted(ctx));
 			pi.on("agent_end", (event) => holder.runEnded(event));
 			pi.on("agent_settled", ({ aborted }, ctx) => holder.runSettled(aborted, ctx));
-			pi.on("session_before_compact", (event) => {
-				if (event.reason === "manual") holder.compactionStarted(event);
+			pi.on("session_before_compact", (event, ctx) => {
+				if (event.reason === "manual") holder.compactionStarted(event, ctx);
 				// Pi checks its threshold before a run reaches the gate, and would summarize the same messages again.
 				else if (holder.isHolding) return { cancel: true };
 				return undefined;

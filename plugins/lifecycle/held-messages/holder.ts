@@ -101,10 +101,21 @@ export class Holder {
 		);
 	}
 
-	compactionStarted(event: SessionBeforeCompactEvent): void {
+	compactionStarted(event: SessionBeforeCompactEvent, ctx: ExtensionContext): void {
 		this.#compactionWaits = false;
 		this.#gate?.end();
 		this.#gate = new Gate(event);
+		this.#watch(this.#gate, ctx, 0);
+	}
+
+	/** Pi loses track of a compaction that interrupts another one: it counts as idle, and never reports the end. */
+	#watch(gate: Gate, ctx: ExtensionContext, delayMs: number): void {
+		const check = (): void => {
+			if (this.#gate !== gate) return;
+			if (ctx.isIdle()) this.compactionEnded(ctx);
+			else this.#watch(gate, ctx, this.#resumeDelayMs);
+		};
+		setTimeout(() => unlessEnded(check), delayMs).unref();
 	}
 
 	compactionEnded(ctx: ExtensionContext): void {
@@ -122,6 +133,7 @@ export class Holder {
 	close(): void {
 		this.#cancelResume();
 		this.#gate?.end();
+		this.#gate = undefined;
 	}
 
 	#needsRun(ctx: ExtensionContext): boolean {
