@@ -9,8 +9,8 @@ const SEQUENCE = /\x1b\][^\x07\x1b\n]{0,2048}(?:\x07|\x1b\\)|[\x1b\x9b][^\x1b\x9
 /** The tags that frame a summarizer request or a checkpoint, Pi's own `<summary>` among them. */
 const FRAME_TAG =
 	/<(?=\s{0,8}\/?\s{0,8}(?:summary|recorded|transcript|entry|previous-checkpoint|checkpoint-request|state-request|focus)(?![\w-]))/gi;
-/** A character that belongs to the one before it: a low surrogate, a combining mark, a joiner or a skin tone. */
-const CONTINUES = /^(?:\p{M}|\u200d|\p{Emoji_Modifier}|\p{Regional_Indicator}|[\udc00-\udfff]|[\u1160-\u11ff])/u;
+/** Below the combining marks, every code unit is a character of its own. */
+const JOINS = /[\u0300-\uffff]/;
 const graphemes = new Intl.Segmenter();
 
 /** Removes terminal sequences and control characters. Line ends become `\n`. */
@@ -36,14 +36,14 @@ export function escapeTags(text: string): string {
 export function fence(text: string, language = ""): string {
 	const body = plainText(text);
 	let longest = 2;
-	for (const [run] of body.matchAll(/`{3,}/g)) longest = Math.max(longest, run.length);
+	for (const [run] of body.matchAll(/```+/g)) longest = Math.max(longest, run.length);
 	const marks = "`".repeat(longest + 1);
 	return `${marks}${language}\n${body}\n${marks}`;
 }
 
 /** The start and end of the character, as a reader sees it, that `index` falls in. */
 function characterAt(text: string, index: number): readonly [number, number] {
-	if (!CONTINUES.test(text.slice(index, index + 2)) && text[index - 1] !== "\u200d") return [index, index];
+	if (index === 0 || index >= text.length || !JOINS.test(text.slice(index - 1, index + 1))) return [index, index];
 	let start = Math.max(0, index - 64);
 	// Flags pair up from the start of their run, however long it is.
 	while (start > 0 && /[\udc00-\udfff]|\ud83c/.test(text[start] ?? "")) start--;

@@ -1,5 +1,5 @@
 /** What we ask of the summarizer. */
-import { escapeTags, fitLines, type Run } from "../../src/index.ts";
+import { escapeTags, fitLines, plainText, type Run } from "../../src/index.ts";
 import { outputAllowance, summarizerOf } from "./summarizer.ts";
 
 const TARGET_WORDS = 1500;
@@ -54,7 +54,9 @@ export function lengthRule(previous: string | undefined, words: number): string 
 
 /** The text after `/compact`, if there is any. */
 export function focusLines({ trigger: { instructions } }: Pick<Run, "trigger">): string[] {
-	return instructions?.trim() ? [`The user asks for this focus:\n<focus>\n${escapeTags(instructions)}\n</focus>`] : [];
+	return instructions?.trim()
+		? [`The user asks for this focus:\n<focus>\n${escapeTags(plainText(instructions))}\n</focus>`]
+		: [];
 }
 
 /** The instruction that ends every summarizer request. */
@@ -83,6 +85,8 @@ const LEGEND =
 /** The previous checkpoint and the transcript, each in a frame that its content cannot close. */
 export function framedMaterial(previous: string | undefined, transcript: string): string {
 	const checkpoint =
-		previous === undefined ? "" : `<previous-checkpoint>\n${escapeTags(previous)}\n</previous-checkpoint>\n\n`;
+		previous === undefined
+			? ""
+			: `<previous-checkpoint>\n${escapeTags(plainText(previous))}\n</previous-checkpoint>\n\n`;
 	return `${checkpoint}${LEGEND}\n<transcript>\n${transcript}</transcript>`;
 }

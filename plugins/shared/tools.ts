@@ -1,7 +1,9 @@
 /** What the names and arguments of Pi's tools mean. */
 import { isAbsolute, relative, resolve } from "node:path";
-import type { Item } from "../../src/index.ts";
+import { head, type Item } from "../../src/index.ts";
 
+/** No file system takes more, and Node resolves some longer paths in quadratic time. */
+const LONGEST_PATH = 4096;
 const EDIT_TOOLS: ReadonlySet<string | undefined> = new Set(["edit", "write", "apply_patch"]);
 const LOOKUP_TOOLS: ReadonlySet<string | undefined> = new Set(["read", "grep", "find", "ls"]);
 
@@ -19,7 +21,8 @@ export function isLookup(item: Item): boolean {
 }
 
 export function pathOf(item: Item): string | undefined {
-	return stringArgument(item, "path", "file_path");
+	const path = stringArgument(item, "path", "file_path");
+	return path && head(path, LONGEST_PATH);
 }
 
 export function commandOf(item: Item): string | undefined {

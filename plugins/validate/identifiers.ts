@@ -4,11 +4,13 @@ import { definePlugin } from "../../src/index.ts";
 /** `\b` would miss an identifier after an underscore, as in `run_<uuid>`. */
 const START = "(?<![0-9a-z])";
 const END = "(?![0-9a-z])";
+/** A longer URL is no fact. The pattern reads on for a while, but an endless repeat would overflow its stack. */
+const MAX_URL_CHARS = 2048;
 const OCTET = String.raw`(?:25[0-5]|2[0-4]\d|1?\d?\d)`;
 /** Earlier alternatives consume their text, so the digits of a URL or a UUID are not found again as a SHA. */
 const IDENTIFIER = new RegExp(
 	[
-		String.raw`${START}(?<url>(?:https?|wss?|ftp|ssh|git)://[^\s<>"\`\\|\p{Cc}\u2018-\u2026\u3000-\u303f\uff00-\uffef]+)`,
+		String.raw`${START}(?<url>(?:https?|wss?|ftp|ssh|git)://[^\s<>"\`\\|\p{Cc}\u2018-\u2026\u3000-\u303f\uff00-\uffef]{1,${MAX_URL_CHARS * 8}})`,
 		`${START}[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}${END}`,
 		String.raw`${START}(?<!\d\.)(?:${OCTET}\.){3}${OCTET}${END}(?!\.\d)`,
 		String.raw`${START}(?<!#|[^a-z][0-9a-f]{4}-|\d\.)(?<sha>[0-9a-f]{64}|[0-9a-f]{7,40})${END}`,
@@ -17,7 +19,6 @@ const IDENTIFIER = new RegExp(
 		.replace("\\`", "`"),
 	"giu",
 );
-const MAX_URL_CHARS = 2048;
 const OPENER_OF: Readonly<Record<string, string>> = { ")": "(", "]": "[", "}": "{" };
 
 /** Drops what belongs to the sentence: closing punctuation, a bracket opened before the URL, a Korean particle. */

@@ -30,7 +30,7 @@ export interface Passage {
 
 /** Arguments as plain lines. In JSON, an escaped line break would glue an `n` to the next word. */
 function argumentLines(value: unknown, name = ""): string[] {
-	if (typeof value !== "object" || value === null) return [`${name}: ${value}`];
+	if (typeof value !== "object" || value === null) return [`${head(name, LABEL_CHARS)}: ${value}`];
 	return Object.entries(value).flatMap(([key, inner]) => argumentLines(inner, Array.isArray(value) ? name : key));
 }
 

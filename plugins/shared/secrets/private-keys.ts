@@ -4,7 +4,10 @@ import { MASK } from "./shapes.ts";
 const KEY_KIND = "[A-Z\\d ]{0,24}PRIVATE KEY(?: BLOCK)?-----";
 /** What lies between two lines of a key: line ends, escaped or not, quotes, diff marks and line numbers. */
 const GAP = String.raw`(?:\\{1,2}[rn]|[\s\d"',+|:>#*\\-]){0,24}`;
-const MARKER_OR_BASE64 = new RegExp(`-----BEGIN${KEY_KIND}|(?<![A-Za-z\\d+/])[A-Za-z\\d+/]{16,}={0,2}`, "g");
+const MARKER_OR_BASE64 = new RegExp(
+	`-----BEGIN${KEY_KIND}|(?<![A-Za-z\\d+/])[A-Za-z\\d+/]{16}[A-Za-z\\d+/]*={0,2}`,
+	"g",
+);
 const ONLY_GAP = new RegExp(`^${GAP}$`);
 const BEFORE_END = new RegExp(`^${GAP}-----END${KEY_KIND}`);
 const BEFORE_FULL_LINE = new RegExp(`^${GAP}[A-Za-z\\d+/]{64}`);
