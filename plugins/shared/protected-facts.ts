@@ -1,5 +1,5 @@
 /** Which facts a checkpoint must keep, and in what order they give way when there are too many. */
-import { type Run, type SpanMessage, type Stretch, storedDetails, textOf } from "../../src/index.ts";
+import { historyOf, type Run, type SpanMessage, type Stretch, storedDetails, textOf } from "../../src/index.ts";
 import { checkpointsOf, isExtractive, sourceOf } from "./extract/sources.ts";
 import { passagesOf } from "./typed-text.ts";
 
@@ -59,15 +59,21 @@ function withinBudget(found: ProtectedFacts, budget: number): ProtectedFacts {
 async function gather(run: Run): Promise<ProtectedFacts> {
 	const slot = storedDetails(run.session.branch.findLast(storedDetails))?.pipeline?.state[FACTS_PLUGIN];
 	const carried = slot?.v === 1 ? (slot.data as ProtectedFacts) : { typed: [], checkpoint: [], pasted: [], leftOut: 0 };
-	const { typed, pasted } = await factsOfUser(run.span.messages, run);
+	const latest = checkpointsOf(run.session.branch).at(-1);
+	// Pi, another preset or a newer version may have compacted messages whose facts the slot does not hold.
+	const isUpToDate =
+		slot?.v === 1 && storedDetails(latest)?.pipeline?.trace.some(({ plugin }) => plugin === FACTS_PLUGIN);
+	const readsHistory = latest && !isUpToDate;
+	const messages = readsHistory ? historyOf(run.session, run.span.firstKeptEntryId) : run.span.messages;
+	const { typed, pasted } = await factsOfUser(messages, run);
 	// An extractive text quotes tool output, and the facts of what came before it are carried already.
-	const isExtract = isExtractive(sourceOf(checkpointsOf(run.session.branch).at(-1)));
+	const isExtract = isExtractive(sourceOf(latest));
 	const inPrevious = run.span.previous && !isExtract ? await run.facts(run.span.previous) : [];
 	const found = {
 		typed: [...typed, ...carried.typed],
 		checkpoint: [...inPrevious, ...carried.checkpoint],
 		pasted: [...pasted, ...carried.pasted],
-		leftOut: carried.leftOut,
+		leftOut: readsHistory ? 0 : carried.leftOut,
 	};
 	return withinBudget(found, factBudget(run));
 }

@@ -101,7 +101,12 @@ export class JsonFile<T extends object> {
 	}
 
 	async #check(values: Values): Promise<T> {
-		const complete = { ...schemaDefaults(this.#schema), ...values };
+		const defaults = schemaDefaults(this.#schema);
+		if (typeof values.version === "number" && values.version > Number(defaults.version)) {
+			const cause = `it is in version ${values.version} of its format, which is newer than this extension`;
+			throw new Error(`${this.path}: ${cause}. Update the extension; the file is left as it is.`);
+		}
+		const complete = { ...defaults, ...values };
 		const problems = Object.keys(values).length > 0 ? await schemaProblems(this.#schema, complete) : [];
 		if (problems.length > 0) throw this.#broken(problems.join(" "));
 		return complete as T;

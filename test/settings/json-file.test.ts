@@ -84,7 +84,7 @@ test("the lock of a process that died does not block writes", async () => {
 test.each([
 	['{"enabled": true,}', /not valid JSON/],
 	["[]", /must hold a JSON object/],
-	['{"version": 2}', /version must be 1, not 2/],
+	['{"version": 2}', /version 2 .* Update the extension/],
 	['{"thresholdmode": "hard"}', /Did you mean "thresholdMode"/],
 	['{"thresholdPercent": "95", "model": "gpt"}', /model cannot be "gpt".*thresholdPercent must be number/],
 	[Buffer.from("\ufeff{}", "utf16le"), /UTF-8/],

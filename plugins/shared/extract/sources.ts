@@ -11,9 +11,11 @@ export function isExtractive(source: string | undefined): boolean {
 	return source === EXTRACTIVE || source === STAND_IN;
 }
 
-/** What wrote a checkpoint of ours; nothing for any other entry. */
+/** What wrote a checkpoint of ours; nothing for any other entry, or for one whose digest is in a newer format. */
 export function sourceOf(entry: SessionEntry | undefined): string | undefined {
-	return storedDetails(entry)?.pipeline?.source;
+	const details = storedDetails(entry);
+	const { v = 1 } = (details?.extract ?? {}) as { v?: number };
+	return v === 1 ? details?.pipeline?.source : undefined;
 }
 
 /** Oldest first. */
