@@ -1,5 +1,5 @@
 import type { Answer, Block, Dialect, Message } from "./types.ts";
-import { flatten, imagesOf, message, namedEvent, partsOf, textOf } from "./wire.ts";
+import { flatten, imagesOf, message, namedEvent, partsOf, placeInTurn, textOf } from "./wire.ts";
 
 const ERROR_TYPES = {
 	400: "invalid_request_error",
@@ -35,6 +35,7 @@ function readBlock(role, { cache_control, ...part }): Block {
 		text: role === "tools" ? JSON.stringify(part) : flatten(item),
 		images: item.images.length,
 		marker: Boolean(cache_control),
+		...placeInTurn(item),
 	};
 }
 

@@ -16,7 +16,7 @@ import { refusalFor } from "./rules.ts";
 import { sign } from "./signatures.ts";
 import { Threads } from "./threads.ts";
 import type { Answer, Dialect, ProviderOptions, RecordedRequest, ReplyFields, RequestKind } from "./types.ts";
-import { flatten, message } from "./wire.ts";
+import { flatten, message, withoutEarlierThinking } from "./wire.ts";
 
 // Codex comes first because its path ends like that of Responses.
 const DIALECTS = [anthropic, completions, codex, responses];
@@ -134,7 +134,8 @@ export class LoopbackProvider {
 		const sent = JSON.parse(json.toString());
 		const thread = this.#threads.expand(sent);
 		const prompt = dialect.parse(thread.body);
-		const blocks = prompt.blocks.map((block) => ({
+		const rendered = this.options.dropsEarlierThinking ? withoutEarlierThinking(prompt.blocks) : prompt.blocks;
+		const blocks = rendered.map((block) => ({
 			...block,
 			tokens: this.#count(block.text) + (block.images ?? 0) * (this.options.imageTokens ?? 1200),
 		}));

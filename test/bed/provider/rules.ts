@@ -49,10 +49,21 @@ export function refusalFor(
 	if (window === undefined) return { reason: "model", status: 404, message: `No such model: ${request.model}` };
 	const pairing = pairingFault(request.messages, dialect);
 	if (pairing) return invalid("pairing", pairing);
+	const isUserAfterTool = ({ role }, index) => role === "user" && request.messages[index - 1]?.role === "tool";
+	if (options.strictRoles && request.messages.some(isUserAfterTool)) {
+		return invalid("role-order", "Unexpected role 'user' after role 'tool'");
+	}
 	const isAnthropic = dialect.api === "anthropic-messages";
 	if (request.tokens > window) {
 		const code = isAnthropic ? undefined : "context_length_exceeded";
 		return { ...invalid("overflow", dialect.overflow(request.tokens, window)), code };
+	}
+	const counted = Math.ceil(request.tokens * (options.inputFactor ?? 0));
+	if (options.inputFactor && counted + (request.maxTokens ?? 0) > window) {
+		const message = isAnthropic
+			? `input length and \`max_tokens\` exceed context limit: ${counted} + ${request.maxTokens} > ${window}`
+			: `This endpoint's maximum context length is ${window} tokens. However, you requested more.`;
+		return invalid("overflow", message);
 	}
 	return isAnthropic ? anthropicFault(request, options) : undefined;
 }

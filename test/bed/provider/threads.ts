@@ -24,7 +24,7 @@ export class Threads {
 		if (body.thread?.type !== "continue") return { body };
 		const id = body.thread.previous_message_id;
 		const earlier = this.#byReply.get(id);
-		if (earlier === undefined) return { body, refusal: refuse("thread_not_found") };
+		if (earlier === undefined) return { body, refusal: { ...refuse("thread_not_found"), status: 404 } };
 		if (earlier === null) return { body, refusal: refuse("thread_already_continued") };
 		if (fingerprint(earlier) !== fingerprint(body)) return { body, refusal: refuse("thread_fingerprint_mismatch") };
 		this.#byReply.set(id, null);

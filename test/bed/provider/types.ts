@@ -36,6 +36,9 @@ export interface Block {
 	images?: number;
 	/** Carries Anthropic's `cache_control`. */
 	marker?: boolean;
+	isThinking?: boolean;
+	/** Text of the user's, as opposed to a tool result. */
+	opensTurn?: boolean;
 }
 
 /** What a dialect reads out of a request body. */
@@ -93,6 +96,7 @@ export interface Refusal {
 		| "body-limit"
 		| "overflow"
 		| "pairing"
+		| "role-order"
 		| "thinking-budget"
 		| "signature"
 		| "cache-markers"
@@ -160,6 +164,12 @@ export interface ProviderOptions {
 	minCacheTokens?: number;
 	/** Anthropic: a thinking signature is valid only after the prefix that produced it. */
 	boundSignatures?: boolean;
+	/** As on older Claude and GPT models, thinking before the user's latest text leaves the prompt. */
+	dropsEarlierThinking?: boolean;
+	/** As on Mistral, a user message may not follow a tool result. */
+	strictRoles?: boolean;
+	/** If set, the output limit must fit the window beside the input, counted this many times: 1.12 on OpenRouter. */
+	inputFactor?: number;
 	/** One request at a time, and only the last one stays cached. */
 	oneSlot?: boolean;
 	/** Set to false in long runs: a finished request then keeps its figures but not its content. */

@@ -34,5 +34,14 @@ export function flatten(item: Message): string {
 }
 
 export function blockOf(item: Message): Block {
-	return { key: JSON.stringify(item), text: flatten(item), images: item.images.length };
+	return { key: JSON.stringify(item), text: flatten(item), images: item.images.length, ...placeInTurn(item) };
+}
+
+export function placeInTurn({ role, thinking, text, toolCalls }: Message): Pick<Block, "isThinking" | "opensTurn"> {
+	return { isThinking: thinking.length > 0 && !text && toolCalls.length === 0, opensTurn: role === "user" };
+}
+
+export function withoutEarlierThinking(blocks: Block[]): Block[] {
+	const turnStart = blocks.findLastIndex(({ opensTurn }) => opensTurn);
+	return blocks.filter(({ isThinking }, index) => !isThinking || index > turnStart);
 }
