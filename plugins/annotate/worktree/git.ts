@@ -91,6 +91,8 @@ function ownFilters(listing: string): string[] {
 	const fields = listing.split("\0");
 	const names = fields.flatMap((field, index) => {
 		const isOwn = index % 2 === 1 && !["system", "global"].includes(fields[index - 1] ?? "");
+		// The user's own LFS filter would run the extensions that the repository's config names.
+		if (isOwn && field.startsWith("lfs.extension.")) return "lfs";
 		return (isOwn && /^filter\.([^\n]*)\.(?:clean|process)\n/.exec(field)?.slice(1)) || [];
 	});
 	if (names.some((name) => /[=\ufffd]/.test(name))) {

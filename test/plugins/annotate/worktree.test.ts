@@ -153,6 +153,20 @@ describe("git's config and environment", () => {
 		expect(existsSync(ran)).toBe(true);
 	});
 
+	test("the global LFS filter is switched off where the repository gives it an extension to run", async () => {
+		const repo = repository({ "a.bin": "a\n", ".gitattributes": "*.bin filter=lfs\n" });
+		const ran = join(repo.home, "ran");
+		repo.git("config", "--global", "filter.lfs.clean", `touch "${ran}"; cat`);
+		repo.git("config", "lfs.extension.x.clean", "program %f");
+		repo.write({ "a.bin": "b\n" });
+		expect((await repo.record()).diff).toContain("=== a.bin (needs a git filter, not compared)");
+		expect(existsSync(ran)).toBe(false);
+
+		repo.git("config", "--unset", "lfs.extension.x.clean");
+		expect((await repo.record()).diff).toContain("+b");
+		expect(existsSync(ran)).toBe(true);
+	});
+
 	test("the index is left as it is, and another git's lock is no obstacle", async () => {
 		const repo = repository({ "a.ts": "a\n", "touched.ts": "t\n" });
 		repo.write({ "a.ts": "b\n" });
