@@ -1,31 +1,13 @@
 /** One model call beside the session's own: its timeout, its usage and the class of its error. */
-import {
-	type AssistantMessage,
-	contentText,
-	isContextOverflow,
-	isRetryableAssistantError,
-	type SimpleStreamOptions,
-	type Usage,
-} from "@earendil-works/pi-ai";
+import { type AssistantMessage, contentText, type SimpleStreamOptions, type Usage } from "@earendil-works/pi-ai";
 import type { SessionView } from "../session/view.ts";
 import { clip, oneLine } from "../text.ts";
 import { messageOf } from "./errors.ts";
+import { classify, classifyThrown } from "./provider-error.ts";
 import type { Failure, ModelRequest, Reply } from "./run.ts";
 import { untilAborted } from "./watchdog.ts";
 
 const ATTEMPT_TIMEOUT_MS = 10 * 60_000;
-const DENIED_STATUSES: ReadonlySet<number | undefined> = new Set([401, 402, 403]);
-/** Quota errors arrive as 400 or 429, and missing credentials have no status at all. */
-const DENIED_WORDING =
-	/insufficient.(?:quota|credits|balance|funds)|(?:exceeded|reached) your.{0,20}(?:quota|usage limit)|quota.(?:exceeded|exhausted)|usage.limit|credit balance|billing.(?:error|hard)|provider is not configured|no api key|invalid.(?:x.)?api.key|authentication.(?:error|failed)|permission.(?:error|denied)|unauthori[sz]ed|oauth.{0,30}(?:failed|expired)/i;
-
-function classify(response: AssistantMessage, status: number | undefined, window: number): Failure["kind"] | undefined {
-	if (DENIED_STATUSES.has(status)) return "denied";
-	if (status === 413 || isContextOverflow(response, window)) return "overflow";
-	if (response.stopReason !== "error" && response.stopReason !== "aborted") return undefined;
-	if ((status ?? 0) < 500 && DENIED_WORDING.test(response.errorMessage ?? "")) return "denied";
-	return isRetryableAssistantError(response) ? "transient" : "rejected";
-}
 
 /** Resolves with a failure for anything but the caller's own cancel, on which it throws. */
 export async function callModel(
@@ -86,6 +68,6 @@ export async function callModel(
 	} catch (error) {
 		cancel.throwIfAborted();
 		if (timeout.aborted) return fail("timeout", `no complete answer within ${timeoutMs / 1000} s`);
-		return fail(DENIED_WORDING.test(messageOf(error)) ? "denied" : "rejected", messageOf(error));
+		return fail(classifyThrown(messageOf(error)), messageOf(error));
 	}
 }
