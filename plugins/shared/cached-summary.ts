@@ -1,6 +1,7 @@
 /** Asks for a summary as the next turn of the live conversation, which the provider still has in its cache. */
 import { type Draft, formatCount, type Run } from "../../src/index.ts";
 import { scopeUpToCut } from "./cut-quote.ts";
+import { losesCacheToThinking } from "./dropped-thinking.ts";
 import { targetWords } from "./prompt.ts";
 import { inputTokensOf, type WarmRequests } from "./warm-request.ts";
 
@@ -47,6 +48,9 @@ export async function cachedSummary(
 		maxAnswerTokens,
 	});
 	if (typeof request === "string") return request;
+	if (warm.last && losesCacheToThinking(warm.last)) {
+		return "this model drops its thinking at the next user message, so most of the request would miss the cache";
+	}
 
 	run.progress(name);
 	const { text, response, failure } = await run.complete({ ...request, timeoutMs });
@@ -61,6 +65,7 @@ export async function cachedSummary(
 	if (cacheMiss) {
 		run.warn(
 			`The summary request missed the prompt cache: ${formatCount(cacheRead)} of ${formatCount(inputTokensOf(response))} tokens were read from it. ` +
+				"Some models drop their thinking at the next user message, which has this effect. " +
 				"If another extension rewrites requests, list pi-compaction-pipeline last in Pi's packages.",
 		);
 	}

@@ -3,16 +3,11 @@
 export type Body = Readonly<Record<string, unknown>>;
 
 const LIST_KEYS = ["messages", "input", "contents"];
-const OUTPUT_LIMIT_KEYS = ["max_tokens", "max_completion_tokens", "max_output_tokens"];
+const OUTPUT_LIMIT_KEYS = ["max_tokens", "max_completion_tokens", "max_output_tokens", "maxTokens", "maxOutputTokens"];
+/** Where Bedrock and Google keep the output limit. */
+const SETTINGS_KEYS = ["inferenceConfig", "config", "generation_config"];
 /** They vary between two requests without changing the cached prefix. `betas` differs by the thread flag alone. */
-const FREE_KEYS: ReadonlySet<string> = new Set([
-	...OUTPUT_LIMIT_KEYS,
-	"maxTokens",
-	"maxOutputTokens",
-	"abortSignal",
-	"cache_control",
-	"betas",
-]);
+const FREE_KEYS: ReadonlySet<string> = new Set([...OUTPUT_LIMIT_KEYS, "abortSignal", "cache_control", "betas"]);
 
 function isRecord(value: unknown): value is Body {
 	return typeof value === "object" && value !== null;
@@ -66,17 +61,36 @@ export function differenceFrom(last: Body, next: Body): string | undefined {
 
 function withoutCacheMarker(message: Body): Body {
 	if (!Array.isArray(message.content)) return message;
-	return { ...message, content: message.content.map(({ cache_control: _marker, ...block }) => block) };
+	const blocks = blocksOf(message.content) as Body[];
+	return { ...message, content: blocks.map(({ cache_control: _marker, ...block }) => block) };
 }
 
 /**
  * `sent`, followed by what `next` adds to `base`. The cache marker stays where `sent` had it, so the provider reads
  * that prefix and is asked to write nothing.
  */
-export function extendBody(sent: Body, base: Body, next: Body, outputLimit: number): Body {
+export function extendBody(sent: Body, base: Body, next: Body): Body {
 	const added = listOf(next).slice(settledListOf(base).length).map(withoutCacheMarker);
-	const limits = OUTPUT_LIMIT_KEYS.filter((key) => sent[key] !== undefined).map((key) => [key, outputLimit]);
-	return { ...sent, ...Object.fromEntries(limits), [listKeyOf(sent)]: [...settledListOf(sent), ...added] };
+	return { ...sent, [listKeyOf(sent)]: [...settledListOf(sent), ...added] };
+}
+
+/** The body with another output limit, if it has one. */
+export function withBodyLimit(body: Body, tokens: number): Body {
+	const fields = Object.entries(body).map(([key, value]) => {
+		if (SETTINGS_KEYS.includes(key) && isRecord(value)) return [key, withBodyLimit(value, tokens)];
+		return [key, OUTPUT_LIMIT_KEYS.includes(key) && value !== undefined ? tokens : value];
+	});
+	return Object.fromEntries(fields);
+}
+
+/** The output limit of a body in Anthropic's or OpenAI's form. */
+export function outputLimitOf(body: Body): number | undefined {
+	return OUTPUT_LIMIT_KEYS.map((key) => body[key]).find((limit) => typeof limit === "number");
+}
+
+/** `body` with the thinking settings of `source`. */
+export function withThinkingOf(source: Body, body: Body): Body {
+	return { ...body, thinking: source.thinking, additionalModelRequestFields: source.additionalModelRequestFields };
 }
 
 /** The last message of the user's side. */
@@ -86,6 +100,7 @@ export function lastUserMessageOf(body: Body): Body | undefined {
 
 /** The thinking tokens that a body sets aside out of its output limit. */
 export function thinkingBudgetOf(body: Body): number {
-	const budget = isRecord(body.thinking) ? body.thinking.budget_tokens : body.thinking_token_budget;
+	const { thinking } = isRecord(body.additionalModelRequestFields) ? body.additionalModelRequestFields : body;
+	const budget = isRecord(thinking) ? thinking.budget_tokens : body.thinking_token_budget;
 	return typeof budget === "number" ? budget : 0;
 }

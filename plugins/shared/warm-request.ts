@@ -15,13 +15,24 @@ import {
 } from "../../src/index.ts";
 import { byteLimitOf, messagesBytes } from "./bytes.ts";
 import { forProvider } from "./images.ts";
-import { type Body, differenceFrom, extendBody, lastUserMessageOf, thinkingBudgetOf } from "./request-body.ts";
+import {
+	type Body,
+	differenceFrom,
+	extendBody,
+	lastUserMessageOf,
+	outputLimitOf,
+	thinkingBudgetOf,
+	withBodyLimit,
+	withThinkingOf,
+} from "./request-body.ts";
+import { inRoleOrder } from "./role-order.ts";
 import { BYTES_PER_TOKEN, jsonBytes } from "./summarizer.ts";
 
 const CACHE_LIFETIME_MS = 5 * 60_000;
 const NO_ROOM = "no room is left for the answer";
 /** The APIs whose body is plain data, and can be sent again as other extensions left it. */
-const REUSABLE_APIS = /^(?:anthropic-messages|openai-completions|(?:openai|openai-codex|azure-openai)-responses)$/;
+const REUSABLE_APIS =
+	/^(?:anthropic-messages|bedrock-converse-stream|openai-completions|(?:openai|openai-codex|azure-openai)-responses)$/;
 
 /** A request of the session that the provider answered. */
 export interface SentRequest {
@@ -115,7 +126,8 @@ export class WarmRequests {
 
 		const { newer, holds } = this.#newerMessages(last, run, addition.beforeEntryId);
 		const instruction: Message = { role: "user", content: addition.instruction(holds), timestamp: Date.now() };
-		const added = [...forProvider(newer, run.session), instruction];
+		const cached = convertToLlm([...last.messages]);
+		const added = inRoleOrder([...forProvider(newer, run.session), instruction], model, cached.at(-1));
 		const byteLimit = byteLimitOf(run);
 		const conversation = run.session.context.flatMap(({ messages }) => messages);
 		if (byteLimit !== undefined && messagesBytes([...conversation, instruction]) >= byteLimit) {
@@ -136,10 +148,11 @@ export class WarmRequests {
 			const growth = Math.max(0, jsonBytes(lastUserMessageOf(body) ?? "") - jsonBytes(instruction));
 			const limit = Math.min(mostTokens, room - Math.floor(growth / BYTES_PER_TOKEN));
 			if (limit < leastTokens) throw new Error(NO_ROOM);
-			return limit;
+			// OpenRouter adds the limit to its own, higher count of the input, and derives Claude's thinking budget from it.
+			const accepted = model.provider === "openrouter" ? outputLimitOf(last.body) : undefined;
+			return Math.min(limit, Math.max(leastTokens, accepted ?? limit));
 		};
 
-		const cached = convertToLlm([...last.messages]);
 		const options: SimpleStreamOptions = {
 			sessionId,
 			cacheRetention: undefined,
@@ -184,7 +197,7 @@ export class WarmRequests {
 	): Promise<Body> {
 		const isReusable = REUSABLE_APIS.test(request.model.api);
 		// Pi shrinks the thinking budget as the window fills; the body that is sent takes it from the last request.
-		const comparable = (body: Body): Body => (isReusable ? { ...body, thinking: last.body.thinking } : body);
+		const comparable = (body: Body): Body => (isReusable ? withThinkingOf(last.body, body) : body);
 		let base = last.body;
 		let difference = differenceFrom(base, comparable(rebuilt));
 		if (difference && isReusable) {
@@ -193,7 +206,7 @@ export class WarmRequests {
 			difference = differenceFrom(base, comparable(rebuilt));
 		}
 		if (difference) throw new Error(`the rebuilt request differs from the last one in ${difference}`);
-		return isReusable ? extendBody(last.body, base, rebuilt, outputLimit) : rebuilt;
+		return withBodyLimit(isReusable ? extendBody(last.body, base, rebuilt) : rebuilt, outputLimit);
 	}
 }
 

@@ -6,6 +6,7 @@ import { forProvider } from "../shared/images.ts";
 import { transcriptBytes } from "../shared/packing.ts";
 import { checkpointRequest, framedMaterial, SYSTEM_PROMPT } from "../shared/prompt.ts";
 import { requiredFacts } from "../shared/protected-facts.ts";
+import { inRoleOrder } from "../shared/role-order.ts";
 import { jsonBytes, requestCapacity, summarizerOf, type Target } from "../shared/summarizer.ts";
 import { renderTranscript } from "../shared/transcript.ts";
 
@@ -82,14 +83,18 @@ function structuredRung(target: Target, run: Run, onBuilt: (tail: Tail) => void)
 			const inTail = new Set(tail.messages.map(({ entryId }) => entryId));
 			const older = renderTranscript(stretch.items.filter(({ entryId }) => !inTail.has(entryId)));
 			const user = (content: string): Message => ({ role: "user", content, timestamp: Date.now() });
-			const messages = [
+			const turns = [
 				user(`${framedMaterial(previous, older)}\n${BRIDGE}`),
 				...forProvider(tail.messages, run.session),
 				user(request),
 			];
 			const tools = calledTools(tail.messages, run);
-			const options = tools.length > 0 ? ({ toolChoice: "none" } as const) : undefined;
-			return { ...target, options, context: { systemPrompt: SYSTEM_PROMPT, messages, ...(options && { tools }) } };
+			const hasTools = tools.length > 0;
+			// Bedrock has no such choice. Pi would leave the tools out instead, and Bedrock then refuses their calls.
+			const canForbid = target.model.api !== "bedrock-converse-stream";
+			const options = hasTools && canForbid ? ({ toolChoice: "none" } as const) : undefined;
+			const messages = inRoleOrder(turns, target.model);
+			return { ...target, options, context: { systemPrompt: SYSTEM_PROMPT, messages, ...(hasTools && { tools }) } };
 		},
 	};
 }
