@@ -11,7 +11,7 @@ const HEADING = /^( {0,3})(#{1,6})\s(.*)$/s;
 
 /** Text that can neither leave its place nor pass for another part: no frame tags, no open fence, no forged title. */
 function contain(text: string, isForged: (level: number, title: string) => boolean): string {
-	const { lines, unclosed } = scanLines(escapeTags(plainText(text)).trim());
+	const { lines, unclosed } = scanLines(escapeTags(plainText(text)).trim(), { strict: true });
 	const safe = lines.map(({ text: line, fenced }) => {
 		const [, indent, marks = "", title = ""] = (!fenced && HEADING.exec(line)) || [];
 		return marks && isForged(marks.length, title) ? `${indent}\\${line.trimStart()}` : line;

@@ -1,6 +1,7 @@
 /** The little of Markdown that checkpoints depend on: which lines are inside a code fence. */
 
 const FENCE = /^([ \t]{0,12}(?:[-*+] |\d{1,3}[.)] )?)(```+|~~~+)(.*)$/s;
+const LIST_ITEM = /^ ?(?:[-*+]|\d{1,3}[.)]) /;
 
 export interface Line {
 	readonly text: string;
@@ -15,10 +16,10 @@ interface Fence {
 	readonly isNested: boolean;
 }
 
-function fenceOpenedBy(line: string): Fence | undefined {
+function fenceOpenedBy(line: string, isInList: boolean): Fence | undefined {
 	const [, lead = "", marks, rest = ""] = FENCE.exec(line) ?? [];
 	if (!marks || (marks.startsWith("`") && rest.includes("`"))) return undefined;
-	return { marks, column: columnAfter(lead), isNested: !/^ {0,3}$/.test(lead) };
+	return { marks, column: columnAfter(lead), isNested: !/^ {0,3}$/.test(lead) || (isInList && lead.length > 1) };
 }
 
 function columnAfter(lead: string): number {
@@ -27,16 +28,30 @@ function columnAfter(lead: string): number {
 
 function closes(line: string, open: Fence): boolean {
 	const [, lead = "", marks = "", rest = ""] = FENCE.exec(line) ?? [];
-	return marks.startsWith(open.marks) && !/[^ \t]/.test(lead + rest) && columnAfter(lead) < open.column + 4;
+	return (
+		marks.startsWith(open.marks) &&
+		!/[^ \t]/.test(lead + rest) &&
+		columnAfter(lead) < (open.isNested ? open.column : 0) + 4
+	);
 }
 
-/** Splits a text into lines. `unclosed` is the line that would close a fence that is still open at the end. */
-export function scanLines(text: string): { lines: Line[]; unclosed: string | undefined } {
+function leaves(line: string, open: Fence): boolean {
+	const indent = /^( {0,3})[^ \t]/.exec(line)?.[1];
+	return open.isNested && indent !== undefined && indent.length < open.column;
+}
+
+/**
+ * Splits a text into lines. `unclosed` is the line that would close a fence that is still open at the end.
+ * Unless `strict`, code may lose its indentation in a fence below a list item, as it does in some models' answers.
+ */
+export function scanLines(text: string, { strict = false } = {}): { lines: Line[]; unclosed: string | undefined } {
 	let open: Fence | undefined;
+	let isInList = false;
 	const lines = text.split(/\r?\n/).map((line) => {
-		if (open?.isNested && /^ ?[^ \t]/.test(line)) open = undefined;
+		if (open && leaves(line, open)) open = undefined;
+		if (strict && !open && /^ ?[^ \t]/.test(line)) isInList = LIST_ITEM.test(line);
 		const wasOpen = open !== undefined;
-		if (!open) open = fenceOpenedBy(line);
+		if (!open) open = fenceOpenedBy(line, isInList);
 		else if (closes(line, open)) open = undefined;
 		return { text: line, fenced: wasOpen || open !== undefined };
 	});
