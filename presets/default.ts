@@ -6,12 +6,14 @@ import stretches from "../plugins/chunk/stretches.ts";
 import byteCeiling from "../plugins/collect/byte-ceiling.ts";
 import conversation from "../plugins/collect/conversation.ts";
 import previousCheckpoint from "../plugins/collect/previous-checkpoint.ts";
+import windowCeiling from "../plugins/collect/window-ceiling.ts";
 import checkpoint from "../plugins/commit/checkpoint.ts";
 import measurements from "../plugins/commit/measurements.ts";
 import exactRepeats from "../plugins/dedupe/exact-repeats.ts";
 import terminalNoise from "../plugins/excerpt/terminal-noise.ts";
 import thinkingExcerpts from "../plugins/excerpt/thinking-excerpts.ts";
 import toolExcerpts from "../plugins/excerpt/tool-excerpts.ts";
+import headroom from "../plugins/lifecycle/headroom.ts";
 import heldMessages from "../plugins/lifecycle/held-messages.ts";
 import lastCompaction from "../plugins/lifecycle/last-compaction.ts";
 import modelCommand from "../plugins/lifecycle/model-command.ts";
@@ -33,6 +35,7 @@ import { byName, definePreset } from "../src/index.ts";
 export default definePreset({
 	onFailure: "cancel",
 	plugins: byName(
+		windowCeiling,
 		byteCeiling,
 		conversation,
 		previousCheckpoint,
@@ -59,6 +62,7 @@ export default definePreset({
 		modelCommand,
 		heldMessages,
 		threshold,
+		headroom,
 		requestBytes,
 		thresholdCommands,
 		lastCompaction,

@@ -1,5 +1,5 @@
 /** Commits checkpoints during a run. `ctx.compact()` would abort the run, and in print mode lose its answer. */
-import { getCurrentSystemMessage, type Message } from "@earendil-works/pi-ai";
+import { getCurrentSystemMessage, isContextOverflow, type Message } from "@earendil-works/pi-ai";
 import type {
 	ExtensionAPI,
 	ExtensionContext,
@@ -12,11 +12,14 @@ import {
 	type Checkpoint,
 	conversationOf,
 	findCut,
+	type PipelineRecord,
 	piCompaction,
 	type Reason,
+	sessionTarget,
 	splitAt,
 	type Trigger,
 } from "../../src/index.ts";
+import { smallWindow } from "./small-window.ts";
 
 export const CONTINUE_MESSAGE = {
 	customType: "smart-compaction-continue",
@@ -31,22 +34,36 @@ export function compactionEntry({ summary, firstKeptEntryId, details }: Checkpoi
 	return { type: "compaction", summary, firstKeptEntryId, details };
 }
 
-/** A compaction that keeps Pi's `keepRecentTokens` and ends with the run; nothing if there is nothing to summarize. */
+/** A compaction that keeps the recent messages and ends with the run; nothing if there is nothing to summarize. */
 export function triggerNow(pi: ExtensionAPI, ctx: ExtensionContext, reason: Reason): Trigger | undefined {
-	const { keepRecentTokens } = piCompaction({ piSettings: pi.getSettings(), model: ctx.model });
+	const piSettings = pi.getSettings();
+	const { keepRecentTokens } =
+		smallWindow({ piSettings, ...sessionTarget(pi, ctx) }) ?? piCompaction({ piSettings, model: ctx.model });
 	const firstKeptEntryId = findCut(ctx.sessionManager.buildSessionProjection().entries, keepRecentTokens);
 	return firstKeptEntryId ? { reason, firstKeptEntryId, signal: ctx.signal } : undefined;
 }
 
-/** The request's own copies of the kept messages, which carry the changes of other extensions. */
+/**
+ * The request's own copies of the kept messages, and what other extensions put ahead of the conversation. The stored
+ * messages would bring back whatever those extensions removed or redacted.
+ */
 function keptOf(request: readonly AgentMessage[], firstKeptEntryId: string, ctx: ExtensionContext): AgentMessage[] {
 	const { before, kept } = splitAt(ctx.sessionManager.buildSessionProjection().entries, firstKeptEntryId);
-	const stored = conversationOf(kept).map(({ message }) => message);
-	const isAlike = (message: AgentMessage): boolean =>
-		message.role === stored[0]?.role && message.timestamp === stored[0]?.timestamp;
-	const earlierAlike = conversationOf(before).filter(({ message }) => isAlike(message)).length;
-	const first = request.filter(isAlike)[earlierAlike];
-	return first ? request.slice(request.indexOf(first)).filter(({ role }) => role !== "system") : stored;
+	// A request's messages have no ids, and two of them can share a role and a time.
+	const keyOf = ({ role, timestamp }: AgentMessage): string => `${role} ${timestamp}`;
+	const summarized = Map.groupBy(
+		before.flatMap(({ messages }) => messages),
+		keyOf,
+	);
+	const staying = new Set(kept.flatMap(({ messages }) => messages.map(keyOf)));
+	const messages = request.filter(({ role }) => role !== "system" && role !== "compactionSummary");
+	const firstKnown = messages.findIndex((message) => summarized.has(keyOf(message)) || staying.has(keyOf(message)));
+	const ahead = messages.slice(0, Math.max(0, firstKnown)).filter(({ role }) => role === "user" || role === "custom");
+	let start = messages.findIndex((message) => !summarized.get(keyOf(message))?.pop() && staying.has(keyOf(message)));
+	// An extension gave them all new times, so only their number is left to go by.
+	if (start < 0) start = Math.max(0, firstKnown, messages.length - conversationOf(kept).length);
+	while (start > 0 && messages[start]?.role === "toolResult") start--;
+	return [...ahead, ...messages.slice(start)];
 }
 
 export class Boundary {
@@ -62,6 +79,11 @@ export class Boundary {
 	/** True from {@link Boundary.applyToRequest} until the end of that turn. */
 	get isApplied(): boolean {
 		return this.#applied !== undefined;
+	}
+
+	/** The cut of that checkpoint, which the session does not show until then. */
+	get appliedCut(): string | undefined {
+		return this.#applied?.firstKeptEntryId;
 	}
 
 	/** Asks `proposal` once, at the end of this or the next turn, unless that failed or is compacted anyway. */
@@ -97,6 +119,9 @@ export class Boundary {
 		this.#unsubscribe = this.#applied = undefined;
 		this.#proposals.clear();
 		if (applied) {
+			// Pi does not recover from an overflow that a compaction follows, though a newer cut than a prepared one may fit.
+			const wasRefused = event.message.role === "assistant" && isContextOverflow(event.message);
+			if (wasRefused && (applied.details.pipeline as PipelineRecord).reason === "background") return undefined;
 			const isOvertaken = event.entries.some((entry) => conflicts(entry, applied, ctx));
 			return isOvertaken ? undefined : { entries: [...event.entries, compactionEntry(applied)] };
 		}

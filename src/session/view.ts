@@ -30,17 +30,20 @@ export interface SessionView {
 	readonly piSettings: PiSettings;
 }
 
-const VIRTUAL_API = "pi-virtual";
+/** A virtual model is a router. Its provider says nothing of where a request goes. */
+export function isVirtual(model: Model<Api> | undefined): boolean {
+	return model?.api === "pi-virtual";
+}
 
 /** The model that serves the session, and its thinking level. A virtual model would be routed afresh for our calls. */
 export function sessionTarget(pi: ExtensionAPI, ctx: ExtensionContext): Pick<SessionView, "model" | "thinkingLevel"> {
 	const selected = { model: ctx.model, thinkingLevel: pi.getThinkingLevel() };
-	if (ctx.model?.api !== VIRTUAL_API) return selected;
+	if (!isVirtual(ctx.model)) return selected;
 	let entry = ctx.sessionManager.getLeafEntry();
 	for (; entry; entry = entry.parentId ? ctx.sessionManager.getEntry(entry.parentId) : undefined) {
 		if (entry.type !== "message" || entry.message.role !== "assistant") continue;
 		const model = ctx.modelRegistry.find(entry.message.provider, entry.message.model);
-		if (model && model.api !== VIRTUAL_API) {
+		if (model && !isVirtual(model)) {
 			return { model, thinkingLevel: entry.message.thinkingLevel ?? selected.thinkingLevel };
 		}
 	}
