@@ -1,0 +1,107 @@
+/**
+ * Each text is the worst case of some pattern or loop. At this size, quadratic work takes from minutes to hours and
+ * trips the runner's time limit, so no test has to measure time.
+ */
+import { expect, test } from "vitest";
+import { readKeepLine, withoutKeepLine } from "../../plugins/annotate/kept-messages/keep-line.ts";
+import { groupChanges } from "../../plugins/annotate/worktree/groups.ts";
+import { Archive } from "../../plugins/lifecycle/recall/archive.ts";
+import { maskSecrets } from "../../plugins/shared/secrets.ts";
+import { parseEdits } from "../../plugins/summarize/project-state/edits.ts";
+import { compact, conversation, sixSections } from "../../src/testing/index.ts";
+import { setupFor } from "./arbitraries.ts";
+
+const SIZE = 1_000_000;
+/** A repeat that keeps a backtracking entry for each character overflows its stack below this. */
+const STACK_SIZE = 9_000_000;
+
+type Shape = [start: string, repeated: string, end?: string];
+const grow = ([start, repeated, end = ""]: Shape, size = SIZE) => start + repeated.repeat(size / repeated.length) + end;
+
+const TEXTS: Record<string, Shape> = {
+	"blank lines": ["a", "\n\n    ", "b"],
+	"a heading of spaces": ["#", " ", "a\u2028b"],
+	"fences without a line end": ["", "~~~\u2028"],
+	"fences that never close": ["````\n", "```\n"],
+	"one long fence": ["", "`", "a`"],
+	"skills that never close": ["", '<skill name="a" location="b">\n'],
+	"computed blocks that never close": ["", "<files>\n"],
+	"tag openers": ["", "<        "],
+	"numbered lists": ["", "1. an item\n"],
+	"escape sequences that never end": ["", "\x1b[1;1;1;1;1;1;1;1;1;1;1;1;1;1;1;1;1;1;1;1;1;1;1;"],
+	"a URL of brackets": ["http://a", ")"],
+	"near-identifiers": ["", "1.1.abcd-"],
+	flags: ["", "🇩🇪"],
+	"one character of marks": ["a", "\u0301\u0316"],
+	"near-rules": ["", "ne stop non "],
+	"command wrappers": ["", "a=npm env ", "test"],
+	"parent folders": ["", "a/b/../"],
+};
+
+test.each(Object.entries(TEXTS))("a megabyte of %s, in every place of a session", async (_name, shape) => {
+	const text = grow(shape);
+	const chat = conversation().user("Start.").compaction(text).user(text).thinking(text, text);
+	chat.failedTool("bash", { command: text }, text).tool("edit", { path: text, newText: text }).shell(text, text);
+	const extracted = await compact(chat, { ...setupFor("extractive"), instructions: text });
+	expect(extracted.warnings).toEqual([]);
+
+	const written = await compact(conversation().user(text), { ...setupFor("default"), replies: [sixSections(text)] });
+	expect(written.summary).toContain("Scripted text for part 6.");
+	const branch = written.commit().session.getBranch();
+	expect(await new Archive().search(branch, text, 1)).toMatch(/^(?:Excerpts|No match)/);
+});
+
+const ENDLESS: Shape[] = [
+	["", "a"],
+	["http://", "a", "漢"],
+	["", "`"],
+	["", "~", "\n"],
+];
+
+test.each(ENDLESS)("%j and an endless run of %j overflow no stack", async (...shape) => {
+	const text = grow(shape, STACK_SIZE);
+	const { warnings } = await compact(conversation().user(text), {
+		...setupFor("default"),
+		replies: [sixSections(text)],
+	});
+	expect(warnings).toEqual([]);
+});
+
+const SECRET_STARTS = [
+	"sk-",
+	"Bearer ",
+	"Cookie: a=",
+	"authorization: token ",
+	"?sig=",
+	"AGE-SECRET-KEY-",
+	" --token ",
+	"eyJaaaaaaaa.",
+];
+
+test.each(SECRET_STARTS)("an endless secret after %j is masked", async (start) => {
+	expect((await maskSecrets(grow([start, "A1"], STACK_SIZE))).length).toBeLessThan(50);
+});
+
+test.each(["password=", 'token="', "eyJaaaaaaaaa-", "://a:", "curl ", "-----BEGIN PRIVATE KEY-----\n"])(
+	"masking gets through a megabyte of %j",
+	async (repeated) => {
+		expect(await maskSecrets(grow(["", repeated, "\nThe end."]))).toMatch(/The end\.$/);
+	},
+);
+
+test("a long key with many values is read once, not once for each", async () => {
+	const chat = conversation()
+		.user("Start.")
+		.tool("custom", { ["k".repeat(SIZE)]: Array(20_000).fill("v") });
+	const foreign = { models: [{ provider: "other" }], settings: { model: "other/model" } };
+	const { commit } = await compact(chat, { ...setupFor("default"), ...foreign });
+	expect(await new Archive().search(commit().session.getBranch(), "start", 1)).toContain("Start.");
+});
+
+test("a model's unfinished edits and keep lines, and endless paths", async () => {
+	const keepLines = grow(["", "<keep-user-messages>\n"]);
+	expect(readKeepLine(keepLines, new Set())).toBeUndefined();
+	expect(withoutKeepLine(keepLines)).toBe("");
+	await expect(parseEdits(grow(["", "{   "]))).rejects.toThrow("no readable JSON");
+	expect(groupChanges([{ path: grow(["", "secrets/", "a.ts"]), code: "??" }]).untracked).toHaveLength(1);
+});
