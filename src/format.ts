@@ -1,9 +1,13 @@
 /** Figures as the user reads them. */
 
-/** `950`, `12.4k`, `1.2M`. */
+const UNITS = ["", "k", "M", "B", "T"];
+
+/** `950`, `12.4k`, `1.2M`. The first `Intl.NumberFormat` of a process would hold up the agent for 10 ms. */
 export function formatCount(count: number): string {
-	const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
-	return compact.format(count).replace("K", "k");
+	const inUnit = (power: number): number => Math.round((count * 10) / 1000 ** power) / 10;
+	let power = 0;
+	while (power < UNITS.length - 1 && Math.abs(inUnit(power)) >= 1000) power++;
+	return `${inUnit(power)}${UNITS[power]}`;
 }
 
 /** `40 ms`, `3.2 s`. */

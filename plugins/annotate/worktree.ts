@@ -15,6 +15,8 @@ const STATUS_CEILING = 8000;
 /** Enough for the opening line and a count of each group, however small the window. */
 const STATUS_FLOOR = 450;
 const DIFF_SHARE = 0.0625;
+/** By then the requests are on their way, and Pi has nothing to do but wait. */
+const PRELOAD_DELAY_MS = 150;
 const STATUS = { id: "git-status", title: "Uncommitted files" };
 const DIFF = { id: "diff", title: "Uncommitted diff" };
 
@@ -29,6 +31,11 @@ function opening({ branch, commit, changes, isComplete }: Status, root: string, 
 	]
 		.filter(Boolean)
 		.join(" ");
+}
+
+/** Loads the libraries while the model writes. Should that fail, the record will say so. */
+function preload(): void {
+	void Promise.allSettled([import("simple-git"), maskSecrets("warm-up")]);
 }
 
 async function record(run: Run, maxChars: number): Promise<Section[]> {
@@ -70,6 +77,7 @@ export default definePlugin({
 		}),
 	}),
 	apply(hooks, { maxChars }) {
+		hooks.summarize.before(() => void setTimeout(preload, PRELOAD_DELAY_MS).unref());
 		hooks.annotate.tap(async (sections, run) => {
 			try {
 				return [...sections, ...(await record(run, maxChars))];

@@ -14,7 +14,7 @@ function attribute(name: string, value: string | number | undefined): string {
 				.replaceAll("<", "&lt;")}"`;
 }
 
-export function renderItem(item: Item): string {
+function render(item: Item): string {
 	const { kind, tool, failed, repeats } = item;
 	const isOutput = kind === "result" || kind === "shell";
 	const attributes = [
@@ -30,6 +30,15 @@ export function renderItem(item: Item): string {
 		attribute("last", repeats && timeOf(repeats.lastTimestamp)),
 	];
 	return `<entry${attributes.join("")}>\n${escapeTags(item.text)}\n</entry>\n`;
+}
+
+/** An item is rendered to size its stretch, to be sent, and to be measured. */
+const rendered = new WeakMap<Item, string>();
+
+export function renderItem(item: Item): string {
+	const text = rendered.get(item) ?? render(item);
+	rendered.set(item, text);
+	return text;
 }
 
 export function renderTranscript(items: readonly Item[]): string {

@@ -21,6 +21,9 @@ export interface Timed extends Sighting {
 
 type Tracked = Job & { readonly seenAt: number };
 
+/** Every adapter walks the whole branch, so an entry that says nothing must cost no allocation. */
+const NOTHING: readonly never[] = [];
+
 export function read(adapter: Adapter, channel: Channel, name: string, data: unknown, args: Fields = {}): Sighting[] {
 	const table = adapter[channel] ?? {};
 	return Object.hasOwn(table, name) ? [...(table[name]?.(fieldsOf(data), args) ?? [])] : [];
@@ -28,22 +31,26 @@ export function read(adapter: Adapter, channel: Channel, name: string, data: unk
 
 function sightingsIn(branch: readonly SessionEntry[], adapter: Adapter): Timed[] {
 	const calls = new Map<string, { args: Fields; calledAt: number }>();
-	const inEntry = (entry: SessionEntry): Omit<Timed, "at">[] => {
+	const inEntry = (entry: SessionEntry): readonly Omit<Timed, "at">[] => {
 		if (entry.type === "custom") return read(adapter, "entries", entry.customType, entry.data);
 		if (entry.type === "custom_message") return read(adapter, "messages", entry.customType, entry.details);
-		if (entry.type !== "message") return [];
+		if (entry.type !== "message" || !adapter.tools) return NOTHING;
 		const { message } = entry;
-		if (message.role === "toolResult" && !message.isError) {
+		if (message.role === "toolResult" && !message.isError && adapter.tools[message.toolName]) {
 			const { args, calledAt } = calls.get(message.toolCallId) ?? {};
 			return read(adapter, "tools", message.toolName, message.details, args).map((seen) => ({ ...seen, calledAt }));
 		}
-		for (const block of message.role === "assistant" ? (message.content ?? []) : []) {
-			if (block.type !== "toolCall" || !adapter.tools?.[block.name]) continue;
+		for (const block of message.role === "assistant" ? (message.content ?? NOTHING) : NOTHING) {
+			if (block.type !== "toolCall" || !adapter.tools[block.name]) continue;
 			calls.set(block.id, { args: fieldsOf(block.arguments), calledAt: Date.parse(entry.timestamp) });
 		}
-		return [];
+		return NOTHING;
 	};
-	return branch.flatMap((entry) => inEntry(entry).map((seen) => ({ ...seen, at: Date.parse(entry.timestamp) })));
+	const sightings: Timed[] = [];
+	for (const entry of branch) {
+		for (const seen of inEntry(entry)) sightings.push({ ...seen, at: Date.parse(entry.timestamp) });
+	}
+	return sightings;
 }
 
 class Tracker {
