@@ -51,7 +51,11 @@ export async function timed(work: () => unknown): Promise<number> {
 export async function inRounds<Sample>(rounds: number, measurements: (() => Promise<Sample>)[]): Promise<Sample[][]> {
 	const samples = measurements.map((): Sample[] => []);
 	for (let round = 0; round < rounds; round++) {
-		for (const [index, measure] of measurements.entries()) samples[index].push(await measure());
+		// In a fixed order, the garbage collector's rhythm would keep hitting the same one.
+		for (const step of measurements.keys()) {
+			const index = (round + step) % measurements.length;
+			samples[index].push(await measurements[index]());
+		}
 	}
 	return samples;
 }

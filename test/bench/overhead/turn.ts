@@ -49,8 +49,10 @@ export async function turnTimes(compactions: number): Promise<number[]> {
 			turns.push(await startRun(beds.at(-1), session));
 		}
 		await inRounds(WARM_UP_TURNS, turns);
-		const [pi, ...ours] = await inRounds(TURNS, turns);
-		return [median(pi), ...ours.map((times) => median(times.map((ms, turn) => ms - pi[turn])))];
+		// Many turns take a garbage collection that the other contenders and the provider caused.
+		const lowerQuartile = (times: number[]) => times.toSorted((a, b) => a - b)[TURNS / 4];
+		const [pi, ...ours] = (await inRounds(TURNS, turns)).map(lowerQuartile);
+		return [pi, ...ours.map((ms) => ms - pi)];
 	} finally {
 		for (const bed of beds.reverse()) await bed.close();
 	}

@@ -35,7 +35,7 @@ export async function worktreeTimes() {
 		const git = (command: string) => promisify(execFile)("git", [command], { cwd: bed.cwd, env: bed.env });
 		const record = async () => {
 			await pi.prompt("Go on.");
-			assert.match((await pi.compact()).summary, /value69/, "The checkpoint holds no diff.");
+			assert((await pi.compact()).summary.includes("+export const value60"), "The checkpoint holds no diff.");
 			const { trace } = storedDetails((await pi.compactions()).at(-1)).pipeline;
 			return trace.find(({ plugin, hook }) => plugin === "worktree" && hook === "annotate").ms;
 		};
