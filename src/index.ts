@@ -19,10 +19,11 @@ export type {
 	Stretch,
 	Verdict,
 } from "./pipeline/data.ts";
-export { messageOf } from "./pipeline/errors.ts";
+export { messageOf, NoDraftError } from "./pipeline/errors.ts";
 export type { Connect, Hook, Hooks, Stage, StageName, Step, StepResult, Tap } from "./pipeline/hooks.ts";
 export type { Drafted } from "./pipeline/pipeline.ts";
 export { definePlugin, type FailurePolicy, type Plugin } from "./pipeline/plugin.ts";
+export { affordableOutput, isMinuteLimit } from "./pipeline/provider-error.ts";
 export {
 	type Layout,
 	type PipelineRecord,
@@ -51,6 +52,7 @@ export { conversationOf, historyOf, textOf } from "./session/messages.ts";
 export { contextTokens, estimatedTokens, reportedTokens } from "./session/size.ts";
 export {
 	changeSince,
+	isVirtual,
 	type PiSettings,
 	type SessionMark,
 	type SessionView,

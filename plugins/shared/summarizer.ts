@@ -7,6 +7,8 @@ export const MAX_REQUEST_BYTES = 3_500_000;
 /** A lower `maxRequestBytes` is a wish to compact early, not a body limit, and would shred the transcript. */
 const SMALLEST_GATEWAY_BYTES = 64_000;
 export const BYTES_PER_TOKEN = 3;
+/** For a model that states no output limit, as a virtual one need not. */
+const ASSUMED_OUTPUT_TOKENS = 16_384;
 
 export interface Target {
 	readonly model: Model<Api>;
@@ -36,7 +38,7 @@ export function summarizerOf({ settings, session }: Pick<Run, "settings" | "sess
 
 /** The tokens planned for the answer. Many models list an output limit as large as their window. */
 export function outputAllowance(model: Model<Api>, { settings }: Pick<Run, "settings">): number {
-	const limit = Math.min(model.maxTokens, settings.maxSummaryTokens ?? Infinity);
+	const limit = Math.min(model.maxTokens || ASSUMED_OUTPUT_TOKENS, settings.maxSummaryTokens ?? Infinity);
 	return Math.floor(Math.min(limit, model.contextWindow > 0 ? model.contextWindow / 4 : limit));
 }
 

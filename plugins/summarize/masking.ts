@@ -1,6 +1,6 @@
 import type { Api, Message, Model } from "@earendil-works/pi-ai";
 import { Type } from "typebox";
-import { definePlugin, type Run } from "../../src/index.ts";
+import { definePlugin, isVirtual, type Run } from "../../src/index.ts";
 import { maskEach } from "../shared/secrets.ts";
 import { summarizerOf } from "../shared/summarizer.ts";
 
@@ -46,7 +46,7 @@ async function masked<Result>(build: (edit: Edit) => Result): Promise<Result> {
 }
 
 function isForeign(model: Model<Api> | undefined, run: Run): boolean {
-	return model !== undefined && model.provider !== run.session.model?.provider;
+	return model !== undefined && (isVirtual(model) || model.provider !== run.session.model?.provider);
 }
 
 /** Masks credentials in what is sent to a provider other than the session's, which has seen them already. */
