@@ -1,6 +1,6 @@
 import { definePlugin, type Run } from "../../src/index.ts";
 import { cachedSummary } from "../shared/cached-summary.ts";
-import { focusLines, lengthRule, targetWords } from "../shared/prompt.ts";
+import { focusLines, lengthRule } from "../shared/prompt.ts";
 import { answerLimit, answerOptions, selfCompactRecorder } from "../shared/self-compact.ts";
 import { type WarmRequests, warmRequests } from "../shared/warm-request.ts";
 
@@ -22,7 +22,7 @@ function handoverRequest(scope: string, run: Run): string {
 		"## Next actions (model's plan)\nIn order. Call a step approved only if the user approved it.",
 		"",
 		"Write in the language that the user writes in. State only what the conversation shows. Copy paths, commands, names and numbers exactly. Leave out secrets and lists of files.",
-		lengthRule(run.span.previous, targetWords(run)),
+		lengthRule(run.span.previous, run),
 		...focusLines(run),
 		"</checkpoint-request>",
 	].join("\n");

@@ -56,6 +56,17 @@ describe("the request", () => {
 	});
 });
 
+test("it opens by saying that finished work is closed, and that the next action is nobody's approval", async () => {
+	const { summary } = await compact(chat().user("Go"));
+	expect(summary.split("\n")[0]).toMatch(/done is closed: do not redo it.*not an instruction or an approval/);
+});
+
+test("a computed section is cut to its budget", async () => {
+	const section = { id: "long", title: "Long", body: "x".repeat(5000), budget: 100 };
+	const plugin = { name: "long", apply: (hooks) => hooks.annotate.tap((sections) => [...sections, section]) };
+	expect((await compact(chat().user("Go"), { preset: "default", plugin })).summary).toMatch(/\nx{100}\n/);
+});
+
 describe("a later compaction", () => {
 	test("sends back only the written sections, to be merged at about their length", async () => {
 		const history = chat().user("See https://example.com/a").tool("read", { path: "only-in-the-list.ts" });
@@ -66,6 +77,15 @@ describe("a later compaction", () => {
 		const previous = /<previous-checkpoint>\n(.*)\n<\/previous-checkpoint>/s.exec(requests[0].text)?.[1];
 		expect(previous).toBe(sixSections("FIRST ROUND"));
 		expect(requests[0].text).toMatch(/Stay near its length.*condense the oldest finished work first/);
+	});
+
+	test.each([
+		["its length", {}, 2000],
+		["what maxSummaryTokens can hold", { settings: { maxSummaryTokens: 2000 } }, 800],
+		["a tenth of a small window", { model: { contextWindow: 32_000 } }, 1800],
+	])("after a checkpoint of 2,000 words, asks for %s", async (_limit, setup, words) => {
+		const { requests } = await compact(chat().user("Old").compaction("change ".repeat(2000)).user("New"), setup);
+		expect(requests[0].text).toContain(`about ${words} words at most`);
 	});
 
 	test.each([
