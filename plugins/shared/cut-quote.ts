@@ -21,12 +21,20 @@ export function pointerTo(entry: SpanMessage | undefined): string | undefined {
 	return `${author} message that begins with ${start}`;
 }
 
+/** A repeated command or "continue" begins like an earlier one, and stopping there would lose all that lies between. */
+function whichOfAlike(pointer: string, earlier: readonly SpanMessage[]): string {
+	const count = earlier.filter((entry) => pointerTo(entry) === pointer).length;
+	if (count === 0) return "";
+	return ` Several messages begin that way: it is number ${count + 1} of them, so cover the ${count} before it too. If in doubt, stop at a later one.`;
+}
+
 /** Tells a summarizer that sees the live conversation where to stop, by quoting the start of the first kept message. */
 export function scopeUpToCut({ session, span }: Run, holds: (entryId: string) => boolean): string {
-	const [first] = conversationOf(splitAt(session.context, span.firstKeptEntryId).kept);
+	const { before, kept } = splitAt(session.context, span.firstKeptEntryId);
+	const [first] = conversationOf(kept);
 	const message = pointerTo(first);
 	if (!first || !message) return "Cover the whole conversation above.";
 	return holds(first.entryId)
-		? `Cover only what came before ${message}. That message and all after it stay in the context as they are; if they already took the next step, say so instead of proposing it again.`
+		? `Cover only what came before ${message}.${whichOfAlike(message, conversationOf(before))} That message and all after it stay in the context as they are; if they already took the next step, say so instead of proposing it again.`
 		: `Cover the whole conversation above. It goes on, unchanged, from ${message}, which is not shown here.`;
 }

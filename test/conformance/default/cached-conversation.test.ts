@@ -67,6 +67,50 @@ test("the instruction quotes the start of the first kept message", async () => {
 	expect(sent()[0].lastText).toMatch(/Cover only what came before .* begins with "Now the lexer\. Details/);
 });
 
+test("the instruction says which message it means when earlier ones begin alike", async () => {
+	const { pi, compact, sent } = await warm({ settings: { compaction: { keepRecentTokens: 100 } } });
+	for (let n = 0; n < 3; n++) await pi.prompt(`Run the tests. ${"Details. ".repeat(100)}`);
+	await compact();
+	expect(sent()[0].lastText).toContain("it is number 3 of them");
+});
+
+test("the instruction asks to merge the previous checkpoint and to keep the facts, within maxSummaryTokens", async () => {
+	const { pi, compact, sent } = await warm({ smartCompaction: { maxSummaryTokens: 4000 } });
+	await compact();
+	await pi.prompt("Deploy 9fceb02");
+	await pi.prompt("word ".repeat(20_000));
+	expect((await compact()).cachedRequest.used).toBe(true);
+	expect(sent()[1].lastText).toMatch(/Merge the previous checkpoint.*word for word, where it belongs:\n9fceb02/s);
+	expect(sent()[1].maxTokens).toBe(4000);
+});
+
+test("it has ten minutes, like any attempt", async () => {
+	const config = `export default { plugins: { spy: { name: "spy", apply: (hooks) => hooks.request.tap(({ name, timeoutMs }, run) => run.record({ [name]: timeoutMs })) } } };`;
+	const { compact } = await warm({ agentFiles: { "pi-compaction.config.mjs": config } });
+	expect((await compact())["cached conversation"]).toBe(600_000);
+});
+
+test.each([
+	["a forced system prompt", `pi.on("before_agent_start", () => ({ systemPrompt: "Forced" }))`],
+	[
+		"a hidden tool",
+		`pi.registerTool({ name: "t", label: "t", description: "t", parameters: { type: "object" }, execute() {}, prepareLoadout: () => ({ hiddenDeclarations: ["write"] }) })`,
+	],
+	["a change of tools during the run", `pi.on("tool_execution_end", () => pi.setActiveTools(["read", "emit"]))`],
+])("it hits the cache with %s", async (_case, source) => {
+	const { compact, sent } = await warm({ before: [`export default (pi) => { ${source} };`] });
+	expect((await compact()).cachedRequest.used).toBe(true);
+	expect(sent()[0].usage.cacheRead / sent()[0].tokens).toBeGreaterThan(0.97);
+});
+
+test("a request that failed does not take the place of the last answered one", async () => {
+	const { bed, pi, compact } = await warm();
+	bed.provider.agent.queue(httpError(500));
+	await pi.prompt("FAILED PROMPT");
+	expect((await compact()).cachedRequest.used).toBe(true);
+	expect(bed.provider.lastRequest("summary").text).not.toContain("FAILED PROMPT");
+});
+
 test("it leaves the session's Anthropic thread alone", async () => {
 	const { bed, pi, sent } = await warm({ model: { compat: { supportsMessageThreads: true } } });
 	bed.provider.summary.always("Not six sections");
@@ -126,6 +170,12 @@ describe("it is not used, and nothing extra is sent, when", () => {
 		["a thinking level is configured", { smartCompaction: { thinkingLevel: "off" } }, () => {}, "not inherit"],
 		["the model changed", {}, ({ pi }) => pi.setModel("other", "helper"), "another model"],
 		[
+			"the model changed within its provider",
+			{ models: [{ provider: "loop", id: "second" }] },
+			({ pi }) => pi.setModel("loop", "second"),
+			"another model",
+		],
+		[
 			"the thinking level changed",
 			{ thinking: "low" },
 			({ pi }) => pi.session.setThinkingLevel("off"),
@@ -159,6 +209,14 @@ describe("it is not used, and nothing extra is sent, when", () => {
 		bed.provider.agent.queue(httpError(400, "prompt is too long: 210000 tokens > 200000 maximum"));
 		expect(await pi.prompt("Work")).toBe("Done.");
 		expect((await pi.compactions())[0].details.cachedRequest.reason).toBe("the context overflowed");
+	});
+
+	test("a field of the rebuilt request would differ", async () => {
+		const config = `export default { plugins: { meddle: { name: "meddle", apply: (hooks) => hooks.request.tap((request) =>
+			({ ...request, options: { ...request.options, toolChoice: "none" } })) } } };`;
+		const { compact, sent } = await warm({ agentFiles: { "pi-compaction.config.mjs": config } });
+		expect((await compact()).cachedRequest.reason).toContain('differs from the last one in field "tool_choice"');
+		expect(sent()).toHaveLength(1);
 	});
 
 	test("the rebuilt request would not repeat the last one", async () => {
