@@ -9,6 +9,7 @@ import {
 	type Checkpoint,
 	contextTokens,
 	definePlugin,
+	estimatedTokens,
 	formatCount,
 	type Host,
 	piCompaction,
@@ -17,8 +18,10 @@ import {
 	textOf,
 } from "../../src/index.ts";
 import { type Boundary, CONTINUE_MESSAGE, compactionEntry, triggerNow, turnBoundary } from "../shared/boundary.ts";
-import { learnedLimits } from "../shared/bytes.ts";
+import { learnedLimits, messagesBytes } from "../shared/bytes.ts";
 import { contextGauge, type Gauge, tokenBound } from "../shared/gauge.ts";
+import { needsAlternatingRoles } from "../shared/role-order.ts";
+import { type SmallWindow, smallWindow } from "../shared/small-window.ts";
 import { inputTokensOf } from "../shared/warm-request.ts";
 
 /** Once compacting has stopped helping, the context must grow by this much before the next try. */
@@ -40,10 +43,12 @@ class Threshold {
 	readonly #host: Host;
 	readonly #gauge: Gauge;
 	readonly #boundary: Boundary;
-	/** Pi's estimate when compacting last turned out not to help. */
-	#stuckAt: number | undefined;
+	/** Once compacting has turned out not to help: the size, by Pi's estimate, at which to try again. */
+	#retryAt: number | undefined;
 	/** What has not been seen yet since the last compaction: its first request, then the reply to that. */
 	#awaiting: "request" | "reply" | undefined;
+	/** What arrived between the last compaction and its first request. */
+	#arrived: AgentMessage[] = [];
 	/** Whether some tool of this turn wants the run to go on. */
 	#isWorking = false;
 
@@ -57,8 +62,10 @@ class Threshold {
 		pi.on("tool_execution_end", ({ result, parentToolCallId }) => {
 			if (!parentToolCallId && result?.terminate !== true) this.#isWorking = true;
 		});
-		pi.on("session_compact", () => {
-			this.#awaiting = "request";
+		pi.on("session_compact", () => this.#onCompacted());
+		// What did not help under one model's window and sizes may help under another's.
+		pi.on("model_select", () => {
+			this.#awaiting = this.#retryAt = undefined;
 		});
 		// Pi's own threshold would otherwise pay for a useless summary before every turn.
 		pi.on("session_before_compact", ({ reason }) =>
@@ -68,11 +75,21 @@ class Threshold {
 	}
 
 	get #isStuck(): boolean {
-		return this.#stuckAt !== undefined && this.#gauge.estimated < this.#stuckAt + RETRY_AFTER_TOKENS;
+		return this.#retryAt !== undefined && this.#gauge.estimated < this.#retryAt;
+	}
+
+	#onCompacted(): void {
+		this.#awaiting = "request";
+		this.#arrived = [];
+	}
+
+	#smallWindow(ctx: ExtensionContext): SmallWindow | undefined {
+		return smallWindow({ piSettings: this.#pi.getSettings(), ...sessionTarget(this.#pi, ctx) });
 	}
 
 	#bound(ctx: ExtensionContext): number {
-		return tokenBound(this.#host.settings(), sessionTarget(this.#pi, ctx).model?.contextWindow);
+		const bound = tokenBound(this.#host.settings(), sessionTarget(this.#pi, ctx).model?.contextWindow);
+		return Math.min(bound, this.#smallWindow(ctx)?.bound ?? Infinity);
 	}
 
 	#isOver(ctx: ExtensionContext): boolean {
@@ -85,10 +102,12 @@ class Threshold {
 		this.#awaiting = isFirstSinceCompaction ? "reply" : undefined;
 		this.#isWorking = false;
 		if (!this.#isOver(ctx) || !this.#host.mayCompact(ctx)) return messages;
-		if (isFirstSinceCompaction) {
+		// If a prompt that came after the compaction made the difference, that compaction did not fail.
+		if (this.#boundary.isApplied || (isFirstSinceCompaction && this.#isOverByGauge(ctx, this.#arrived))) {
 			this.#giveUp(ctx, "even after compacting");
 			return messages;
 		}
+		this.#awaiting = undefined;
 		const checkpoint = await this.#compact(ctx);
 		if (!checkpoint) return messages;
 		const compacted = this.#boundary.applyToRequest(checkpoint, messages, ctx);
@@ -97,17 +116,19 @@ class Threshold {
 	}
 
 	#afterMessage(message: AgentMessage, ctx: ExtensionContext): void {
+		if (this.#awaiting === "request") this.#arrived.push(message);
 		if (message.role === "toolResult" && this.#isOverByGauge(ctx)) this.#boundary.propose(this.#atBoundary);
 		if (message.role !== "assistant" || !reportedTokens(message)) return;
 		// The estimate can be under the bound while the provider's own count is not.
 		const wasOver = inputTokensOf(message) >= this.#bound(ctx);
 		if (this.#awaiting === "reply" && wasOver && this.#host.mayCompact(ctx)) this.#giveUp(ctx, "even after compacting");
-		else if (!this.#isOverByGauge(ctx)) this.#stuckAt = undefined;
+		else if (!this.#isOverByGauge(ctx)) this.#retryAt = undefined;
 		this.#awaiting = undefined;
 	}
 
-	#isOverByGauge(ctx: ExtensionContext): boolean {
-		return this.#gauge.bytes >= (this.#gauge.byteLimit ?? Infinity) || this.#gauge.tokens >= this.#bound(ctx);
+	#isOverByGauge(ctx: ExtensionContext, without: readonly AgentMessage[] = []): boolean {
+		const { bytes, byteLimit = Infinity, tokens } = this.#gauge;
+		return bytes - messagesBytes(without) >= byteLimit || tokens - estimatedTokens(without) >= this.#bound(ctx);
 	}
 
 	/** "Continue." rides on the request that was coming anyway; a queued follow-up would buy a turn of its own. */
@@ -118,7 +139,10 @@ class Threshold {
 		if (!this.#isWorking || !this.#isOver(ctx) || !this.#host.mayCompact(ctx)) return undefined;
 		const checkpoint = await this.#compact(ctx);
 		if (!checkpoint) return undefined;
-		const resume = isResumedByOthers(event) ? [] : [{ type: "custom_message", ...CONTINUE_MESSAGE } as const];
+		const { model } = sessionTarget(this.#pi, ctx);
+		const wouldBeRefused = !!model && needsAlternatingRoles(model);
+		const resume =
+			wouldBeRefused || isResumedByOthers(event) ? [] : [{ type: "custom_message", ...CONTINUE_MESSAGE } as const];
 		return [compactionEntry(checkpoint), ...resume];
 	};
 
@@ -127,17 +151,19 @@ class Threshold {
 		const trigger = triggerNow(this.#pi, ctx, "threshold");
 		if (!trigger) this.#giveUp(ctx, "and has nothing old enough to summarize");
 		const checkpoint = trigger && (await this.#host.compact(ctx, trigger));
-		if (checkpoint) this.#awaiting = "request";
+		if (checkpoint) this.#onCompacted();
 		return checkpoint;
 	}
 
 	#giveUp(ctx: ExtensionContext, circumstance: string): void {
-		const isFirstTime = this.#stuckAt === undefined;
-		this.#stuckAt = this.#gauge.estimated;
+		const isFirstTime = this.#retryAt === undefined;
+		// A small window would overflow long before the usual wait is over.
+		const wait = Math.min(RETRY_AFTER_TOKENS, (this.#smallWindow(ctx)?.keepRecentTokens ?? Infinity) / 2);
+		this.#retryAt = this.#gauge.estimated + wait;
 		if (!isFirstTime) return;
 		const { bytes, byteLimit = Infinity } = this.#gauge;
 		const limit = bytes >= byteLimit ? `${formatCount(byteLimit)} bytes` : `${formatCount(this.#bound(ctx))} tokens`;
-		const pause = `It is not compacted again until it is back under the limit or has grown by ${formatCount(RETRY_AFTER_TOKENS)} tokens.`;
+		const pause = `It is not compacted again until it is back under the limit or has grown by ${formatCount(wait)} tokens.`;
 		const advice = "Raise the limit with /smart-compaction, or lower Pi's compaction.keepRecentTokens.";
 		this.#host.notify(ctx, `The context is over the limit of ${limit} ${circumstance}. ${pause} ${advice}`, "warning");
 	}
@@ -147,10 +173,12 @@ class Threshold {
 		const settings = this.#host.settings();
 		const { reserveTokens } = piCompaction({ piSettings: this.#pi.getSettings(), model: ctx.model });
 		const ours = this.#bound(ctx);
-		const pis = model?.contextWindow ? Math.max(0, model.contextWindow - reserveTokens) : Infinity;
+		const small = this.#smallWindow(ctx);
+		const pis = model?.contextWindow && !small ? Math.max(0, model.contextWindow - reserveTokens) : Infinity;
 		const used = formatCount(contextTokens(ctx.sessionManager.buildSessionProjection().entries));
 		const bound = Math.min(ours, pis);
-		const whose = pis < ours ? "Pi's own threshold" : `${settings.thresholdMode} threshold`;
+		const kind = ours === small?.bound ? "small-window" : settings.thresholdMode;
+		const whose = pis < ours ? "Pi's own threshold" : `${kind} threshold`;
 		const learned = settings.maxRequestBytes
 			? undefined
 			: learnedLimits(ctx.sessionManager.getBranch()).get(model?.provider);

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { tokenBound } from "../../../plugins/shared/gauge.ts";
-import { APIS, callTool, createBed, emit, hold, image, summaryText } from "../../bed/index.ts";
+import { APIS, callTool, createBed, emit, hold, httpError, image, summaryText } from "../../bed/index.ts";
 
 const hard = (hardLimitTokens) => ({ thresholdMode: "hard", hardLimitTokens });
 const continues = (entries) => entries.filter(({ content }) => content === "Continue.");
@@ -68,6 +68,22 @@ describe("the bound", () => {
 		expect(await pi.compactions()).toHaveLength(1);
 	});
 
+	test("keeps as much as Pi's settings say for this model", async () => {
+		const compaction = { modelOverrides: { "loop/main": { keepRecentTokens: 100 } } };
+		const { pi, turns } = await start(hard(25_000), { settings: { compaction } });
+		await pi.prompt("Work ".repeat(100));
+		expect(turns()[0].tokens).toBeLessThan(5000);
+	});
+
+	test("does not apply once the extension is disabled", async () => {
+		const { pi, agent, turns } = await start({ ...hard(10_000), maxRequestBytes: 50_000 });
+		await pi.command("/smart-compaction disable");
+		agent.queue(emit(50, { imageBytes: 10_000 }));
+		await pi.prompt("Work");
+		expect(await pi.compactions()).toEqual([]);
+		expect(imagesIn(turns().at(-1))).toHaveLength(1);
+	});
+
 	test("is switched off, like the byte trigger, by Pi's compaction.enabled", async () => {
 		const { pi, agent } = await start(
 			{ ...hard(10_000), maxRequestBytes: 50_000 },
@@ -115,6 +131,50 @@ describe("the first request of a run", () => {
 		expect(await pi.compactions()).toHaveLength(1);
 		expect(turns()[0].lastText).toMatch(/^CLEAN/);
 	});
+
+	test.each([
+		["removes the first kept message", (messages) => messages.filter(({ customType }) => customType !== "hidden")],
+		[
+			"gives all messages new times",
+			(messages) => messages.filter((m) => !m.customType).map((m) => ({ ...m, timestamp: 2 })),
+		],
+	])("brings nothing back when an earlier extension %s", async (_case, change) => {
+		const redact = (api) =>
+			api.on("context", ({ messages }) => ({
+				messages: JSON.parse(JSON.stringify(change(messages)).replace("PRIVATE", "CLEAN")),
+			}));
+		const { pi, turns } = await start(hard(45_000), { inline: [redact] });
+		await pi.session.sendCustomMessage({ customType: "hidden", content: "HIDDEN ".repeat(2000), display: false });
+		await pi.prompt(`PRIVATE ${"word ".repeat(15_000)}`);
+		expect(await pi.compactions()).toHaveLength(1);
+		expect(turns()[0].tokens).toBeLessThan(30_000);
+		expect(turns()[0].lastText).toMatch(/^CLEAN/);
+		expect(turns()[0].text).not.toContain("HIDDEN");
+	});
+
+	test("keeps a message that an earlier extension put ahead of the conversation", async () => {
+		const rules = { role: "user", content: "HOUSE RULES", timestamp: 1 };
+		const inject = (api) => api.on("context", ({ messages }) => ({ messages: [rules, ...messages] }));
+		const { pi, turns } = await start(hard(50_000), { inline: [inject] });
+		await pi.prompt(paste);
+		expect(turns()[0].tokens).toBeLessThan(30_000);
+		expect(turns()[0].text).toContain("HOUSE RULES");
+	});
+
+	test("is compacted once when Pi retries it", async () => {
+		const { bed, pi, agent } = await start(hard(50_000), { settings: { retry: { enabled: true, baseDelayMs: 1 } } });
+		agent.queue(httpError(500));
+		expect(await pi.prompt(paste)).toBe("Done.");
+		expect(bed.provider.requestsOf("summary")).toHaveLength(1);
+		expect(await pi.compactions()).toHaveLength(1);
+	});
+
+	test("gives way to another extension's compaction in that turn", async () => {
+		const entries = [{ type: "compaction", summary: "THEIRS", firstKeptEntryId: null }];
+		const { pi } = await start(hard(50_000), { inline: [(api) => api.on("turn_end", () => ({ entries }))] });
+		await pi.prompt(paste);
+		expect(await pi.compactions()).toMatchObject([{ summary: "THEIRS" }]);
+	});
 });
 
 describe("resuming", () => {
@@ -136,6 +196,29 @@ describe("resuming", () => {
 		await pi.prompt("Work");
 		expect(await pi.compactions()).toHaveLength(1);
 		expect(continues(await pi.entries())).toHaveLength(1);
+	});
+
+	test("it is not repeated when a message that says the same is queued", async () => {
+		const resume = (api) =>
+			api.on("tool_execution_end", () => api.sendUserMessage("Continue.", { deliverAs: "steer" }));
+		const { pi, agent, turns } = await start(hard(50_000), { inline: [resume] });
+		agent.queue(emit(88_000));
+		await pi.prompt("Work");
+		expect(await pi.compactions()).toHaveLength(1);
+		expect(
+			turns()
+				.at(-1)
+				.text.match(/Continue\./g),
+		).toHaveLength(1);
+	});
+
+	test("nothing is summarized for a turn that another extension compacts", async () => {
+		const entries = [{ type: "compaction", summary: "THEIRS", firstKeptEntryId: null }];
+		const theirs = (api) => api.on("turn_end", ({ toolResults }) => (toolResults.length > 0 ? { entries } : undefined));
+		const { bed, pi, agent } = await start(hard(50_000), { inline: [theirs] });
+		agent.queue(emit(88_000));
+		await pi.prompt("Work");
+		expect(bed.provider.requestsOf("summary")).toEqual([]);
 	});
 
 	test("an agent that has finished, or asked the user, is not woken", async () => {
@@ -184,6 +267,22 @@ describe("maxRequestBytes", () => {
 		expect(bed.provider.lastRequest("summary").text).toContain("Take screenshots");
 		expect(imagesIn(turns().at(-1))).toHaveLength(2);
 		expect(Math.max(...turns().map(({ bytes }) => bytes))).toBeLessThan(1_000_000);
+	});
+
+	test("counts encrypted reasoning, which weighs nothing in tokens", async () => {
+		const { pi, agent } = await start({ maxRequestBytes: 500_000 }, { api: "openai-responses", thinking: "low" });
+		agent.queue(
+			...Array(3).fill({ ...emit(50), thinking: "Hm.", signature: "S".repeat(150_000), usage: { input: 1 } }),
+		);
+		await pi.prompt("Work");
+		expect(await pi.compactions()).toHaveLength(1);
+	});
+
+	test("when off, is learned from a 413, and the run recovers", async () => {
+		const { pi, agent } = await start(undefined, { tokens: 0, provider: { maxBodyBytes: 500_000 } });
+		agent.queue(...Array(5).fill(emit(50, { imageBytes: 100_000 })));
+		expect(await pi.prompt("Take screenshots")).toBe("Done.");
+		expect(await pi.command("/smart-compaction")).toContain("Learned request limit");
 	});
 
 	test("leaves the oldest images out of the request only, when there is nothing to summarize", async () => {
