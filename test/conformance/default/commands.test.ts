@@ -72,9 +72,11 @@ describe("/smart-compaction", () => {
 		for (const part of ["enabled", "Preset: default", "model: other/helper", path, "Automatic compaction: on"]) {
 			expect(status).toContain(part);
 		}
-		expect(status).toMatch(/Context: [\d.]+k of [\d.]+k tokens/);
+		expect(status).toMatch(/Context: [\d.]+k of 18[34][\d.]*k tokens \(Pi's own threshold\)/);
 		expect(status).toContain("Threshold: hybrid, at 95% of the model's window or 400,000 tokens");
 		expect(await pi.command("/smart-compaction STATUS")).toBe(status);
+		await pi.command("/smart-compaction percent 50");
+		expect(await pi.command("/smart-compaction")).toContain("of 100k tokens (hybrid threshold)");
 	});
 
 	test("shows the last compaction's time, cost and cache use, also after a restart", async () => {

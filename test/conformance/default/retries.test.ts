@@ -40,6 +40,7 @@ describe("the ladder", () => {
 	test.each(
 		APIS.flatMap((api) => [
 			[api, httpError(401, "Bad key")],
+			[api, httpError(402, "Pay first")],
 			[api, httpError(403, "Forbidden")],
 			[api, httpError(429, "You exceeded your current quota", "insufficient_quota")],
 			[api, httpError(400, "Your credit balance is too low")],
@@ -50,6 +51,13 @@ describe("the ladder", () => {
 		await expect(pi.compact()).rejects.toThrow();
 		expect(sent()).toHaveLength(1);
 		await pi.waitForNotification(/\/login/);
+	});
+
+	test("asks for no cache write, and does not try the session's model a third time", async () => {
+		const { bed, pi, sent } = await start();
+		bed.provider.summary.always("Not six sections");
+		await expect(pi.compact()).rejects.toThrow();
+		expect(sent().map(({ usage }) => usage.cacheWrite)).toEqual([0, 0]);
 	});
 
 	test("gives each attempt ten minutes", async () => {

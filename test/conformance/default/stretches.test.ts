@@ -34,6 +34,23 @@ test("a stretch holds at most 3.5 MB, however large the window", async () => {
 	expect(bytesOf(requests[0])).toBeLessThanOrEqual(3_500_000);
 });
 
+test("a stretch holds at most maxRequestBytes", async () => {
+	const { requests } = await compact(history(60, 4000), { settings: { maxRequestBytes: 100_000 } });
+	expect(requests.flatMap(({ text }) => marksIn(text))).toEqual(allMarks(60));
+	expect(Math.max(...requests.map(bytesOf))).toBeLessThanOrEqual(100_000);
+});
+
+test("the parts of a message stay in one stretch, and the first stretch gets the previous checkpoint", async () => {
+	const chat = conversation({ cwd: "/no/such/project" }).user("Old").compaction("EARLIER CHECKPOINT");
+	const parts = (mark) =>
+		[...Array(7).keys()].map((n) => ({ type: "text", text: `${mark} ${String(n).repeat(1000)}` }));
+	for (const mark of allMarks(30)) chat.assistant(parts(mark));
+	const { requests } = await compact(chat, { model: { contextWindow: 32_000, maxTokens: 4000 } });
+	expect(requests.length).toBeGreaterThan(2);
+	expect(requests.flatMap(({ text }) => [...new Set(marksIn(text))])).toEqual(allMarks(30));
+	expect(requests[0].text).toContain("EARLIER CHECKPOINT");
+});
+
 test("an output limit as large as the window reserves only a quarter of it", async () => {
 	const { requests } = await compact(history(50, 4000), { model: { contextWindow: 100_000, maxTokens: 100_000 } });
 	expect(requests).toHaveLength(1);
@@ -48,12 +65,14 @@ test("one message larger than a stretch is excerpted to fit", async () => {
 });
 
 test("each stretch is checked for its own facts, and the last for all", async () => {
-	const chat = history(30, 4000, conversation({ cwd: "/no/such/project" }).user("Early 10.0.0.1")).user(
+	const chat = history(45, 4000, conversation({ cwd: "/no/such/project" }).user("Early 10.0.0.1")).user(
 		"Late 10.0.0.2",
 	);
 	const { requests, sections } = await compact(chat, { model: { contextWindow: 32_000, maxTokens: 4000 } });
 	expect(requests[0].text).not.toContain("10.0.0.2");
+	expect(requests).toHaveLength(3);
 	expect(requests[1].text).toContain("- 10.0.0.1\n</previous-checkpoint>");
+	expect(requests[1].text).not.toContain("10.0.0.2");
 	expect(sections["retained-identifiers"]).toBe("- 10.0.0.2\n- 10.0.0.1");
 });
 

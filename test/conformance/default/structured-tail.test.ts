@@ -56,6 +56,24 @@ test("the whole request stays under 3.5 MB and within the window", async () => {
 	}
 });
 
+test("a turn that does not fit whole stays in the text, unless it is the only one", async () => {
+	const longTurn = (chat) => {
+		chat.user("LONG TURN");
+		for (let n = 0; n < 30; n++) chat.assistant(`STEP-${n} ${"x".repeat(100_000)}`, OWN);
+		return chat;
+	};
+	const followed = await compact(turns(1, 10, longTurn(conversation())), thinking);
+	expect(followed.details.structuredTail.messages).toBe(2);
+	expect((await compact(longTurn(conversation()), thinking)).details.structuredTail.messages).toBe(24);
+});
+
+test("the previous checkpoint goes with it", async () => {
+	const chat = turns(1, 10, conversation().user("Old").compaction("EARLIER CHECKPOINT"));
+	const { requests, details } = await compact(chat, thinking);
+	expect(details).toHaveProperty("structuredTail");
+	expect(requests[0].text).toContain("EARLIER CHECKPOINT");
+});
+
 test("turns by another model stay in the text", async () => {
 	const chat = conversation()
 		.user("Old")
@@ -67,6 +85,7 @@ test("turns by another model stay in the text", async () => {
 
 test.each([
 	["thinking is off", { ...thinking, thinkingLevel: "off" }],
+	["the provider differs", { ...thinking, model: { ...thinking.model, provider: "other" } }],
 	["the API differs", { ...thinking, model: { ...thinking.model, api: "openai-responses" } }],
 	["another model summarizes", { ...thinking, models: [{ id: "b", reasoning: true }], settings: { model: "test/b" } }],
 ])("it is not used when %s", async (_case, setup) => {

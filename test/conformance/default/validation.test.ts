@@ -41,6 +41,7 @@ describe("the six sections", () => {
 test.each([
 	["was cut short", { text: sixSections(), stopReason: "length" }, "cut off"],
 	["called a tool", { text: sixSections(), toolCall: { name: "bash" }, stopReason: "stop" }, "called a tool"],
+	["did not stop by itself", { text: sixSections(), stopReason: "toolUse" }, "stopped with"],
 	["is empty", "  ", "empty"],
 ])("an answer that %s is rejected", async (_kind, reply, problem) => {
 	expect((await failedCompaction(chat(), { replies: [reply] })).error.message).toContain(problem);
@@ -94,6 +95,15 @@ describe("protected facts", () => {
 		const first = await compact(history, { replies: [sixSections("Pushed def5678.")] });
 		expect(first.summary).toContain("abc1234/f.ts");
 		expect(await retained(first.commit().user("More"))).toEqual(["def5678"]);
+	});
+
+	test("of every origin outlive summaries that keep dropping them", async () => {
+		const log = Array.from({ length: 60 }, (_, n) => `GET /item/${n} 200${n === 30 ? " 10.0.0.7" : ""}`).join("\n");
+		const first = await compact(chat(`Deploy 9fceb02\n\`\`\`\n${log}\n\`\`\``), {
+			replies: [sixSections("Pushed def5678.")],
+		});
+		const second = await compact(first.commit().user("More"));
+		expect(await retained(second.commit().user("Again"))).toEqual(["9fceb02", "def5678", "10.0.0.7"]);
 	});
 
 	test("outlive a summary by Pi in between", async () => {
