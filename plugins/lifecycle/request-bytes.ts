@@ -1,5 +1,5 @@
 import type { AgentBeforeSettleEvent, AgentBeforeSettleEventResult } from "@earendil-works/pi-coding-agent";
-import { type AgentMessage, definePlugin, formatCount, sessionTarget } from "../../src/index.ts";
+import { type AgentMessage, definePlugin, formatCount, isMinuteLimit, sessionTarget } from "../../src/index.ts";
 import { CONTINUE_MESSAGE } from "../shared/boundary.ts";
 import { LEARNED_LIMIT_ENTRY, type LearnedLimit, messagesBytes } from "../shared/bytes.ts";
 import { contextGauge } from "../shared/gauge.ts";
@@ -35,6 +35,7 @@ export default definePlugin({
 			const gauge = host.shared(contextGauge);
 			let sent: readonly AgentMessage[] = [];
 			let accepted: readonly AgentMessage[] = [];
+			let status: number | undefined;
 			let wasRefused = false;
 			let resumes = 0;
 			let stopResuming: (() => void) | undefined;
@@ -50,12 +51,19 @@ export default definePlugin({
 				const excess = gauge.bytes - (gauge.byteLimit ?? Infinity);
 				const fitted = excess > 0 ? withoutOldestImages(messages, excess) : messages;
 				sent = fitted;
+				status = undefined;
 				wasRefused = false;
 				return { messages: fitted };
 			});
-			pi.on("after_provider_response", ({ status }, ctx) => {
+			pi.on("after_provider_response", (response) => {
+				status = response.status;
 				if (status < 300) accepted = sent;
-				const provider = status === 413 ? sessionTarget(pi, ctx).model?.provider : undefined;
+			});
+			pi.on("message_end", ({ message }, ctx) => {
+				// Groq also answers 413 to more tokens than a minute allows, which says nothing about bytes.
+				if (message.role !== "assistant" || status !== 413 || isMinuteLimit(message.errorMessage ?? "")) return;
+				status = undefined;
+				const provider = sessionTarget(pi, ctx).model?.provider;
 				if (!provider || host.settings().maxRequestBytes !== undefined) return;
 				const bytes = guessLimit(messagesBytes(sent), messagesBytes(accepted));
 				pi.appendEntry<LearnedLimit>(LEARNED_LIMIT_ENTRY, { v: 1, provider, bytes });
