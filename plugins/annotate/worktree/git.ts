@@ -38,6 +38,8 @@ export async function streamGit(
 	const timeout = AbortSignal.timeout(TIMEOUT_MS);
 	const abort = AbortSignal.any([signal, enough.signal, timeout]);
 	const settings = [
+		// A clone can carry a bare repository, config and all, as ordinary files.
+		"safe.bareRepository=explicit",
 		...["core.fsmonitor=", "core.quotePath=false", "core.bigFileThreshold=16m", "diff.suppressBlankEmpty=false"],
 		...filters.flatMap((name) => ["clean=", "process=", "required=false"].map((off) => `filter.${name}.${off}`)),
 	];
@@ -105,10 +107,12 @@ function ownFilters(listing: string): string[] {
 export async function openRepository(cwd: string, signal: AbortSignal): Promise<Repository> {
 	if (!existsSync(cwd)) throw new Error("the working directory does not exist");
 	const here = { root: cwd, filters: [], signal };
-	const [top, config] = await Promise.all([
-		readGit(here, ["rev-parse", "--show-toplevel"]),
-		readGit(here, ["config", "--list", "--show-scope", "-z"]),
-	]);
+	const configAt = (root: string): Promise<Output> =>
+		readGit({ ...here, root }, ["config", "--list", "--show-scope", "-z"]);
+	const [top, configHere] = await Promise.all([readGit(here, ["rev-parse", "--show-toplevel"]), configAt(cwd)]);
+	const root = top.text.replace(/\n$/, "");
+	// Git runs in the root from here on, and `core.worktree` can put that in another repository.
+	const config = root === cwd ? configHere : await configAt(root);
 	if (!config.isComplete) throw new Error("git's config is too large to check");
-	return { root: top.text.replace(/\n$/, ""), filters: ownFilters(config.text), signal };
+	return { root, filters: ownFilters(config.text), signal };
 }

@@ -153,6 +153,25 @@ describe("git's config and environment", () => {
 		expect(existsSync(ran)).toBe(true);
 	});
 
+	test("a repository made of ordinary files, as a clone can carry them, is not opened", async () => {
+		const repo = repository({ "a.ts": "a\n" });
+		repo.git("init", "--bare", "embedded");
+		repo.git("config", "--file", "embedded/config", "core.bare", "false");
+		repo.git("config", "--file", "embedded/config", "core.worktree", "..");
+		expect((await repo.record({ cwd: repo.path("embedded") })).status).toContain("unavailable: cannot use bare");
+	});
+
+	test("no filter runs in another repository that core.worktree leads to", async () => {
+		const repo = repository({ "a.ts": "a\n", ".gitattributes": "a.ts filter=x\n" });
+		const ran = join(repo.home, "ran");
+		repo.git("config", "filter.x.clean", `touch "${ran}"; cat`);
+		repo.git("init", "../decoy");
+		repo.git("-C", "../decoy", "config", "core.worktree", repo.root);
+		repo.write({ "a.ts": "b\n" });
+		await repo.record({ cwd: repo.path("../decoy") });
+		expect(existsSync(ran)).toBe(false);
+	});
+
 	test("the global LFS filter is switched off where the repository gives it an extension to run", async () => {
 		const repo = repository({ "a.bin": "a\n", ".gitattributes": "*.bin filter=lfs\n" });
 		const ran = join(repo.home, "ran");
