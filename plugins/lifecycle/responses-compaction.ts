@@ -47,6 +47,8 @@ export default definePlugin({
 		});
 
 		hooks.connect.tap((pi, host, sessionContext) => {
+			// The session would end before the artifact arrives, and the request is billed all the same.
+			if (host.oneShot) return;
 			const artifacts = new Artifacts(pi, sessionContext.sessionManager);
 			setting = { ...options, host, artifacts, warm: host.shared(warmRequests), ctx: sessionContext };
 			let replayedFor: string | undefined;

@@ -19,8 +19,9 @@ const schema = Type.Object(
 type Choice = Static<typeof schema>;
 
 /** Nothing if the file asks for what Pi would use anyway. */
-async function overrideIn(file: JsonFile<Choice>, session: SessionView): Promise<Target | undefined> {
-	const { model: name = INHERIT, reasoningEffort = session.thinkingLevel } = await file.read();
+async function overrideIn(file: JsonFile<Choice>, session: SessionView, named?: string): Promise<Target | undefined> {
+	const { model: stored = INHERIT, reasoningEffort = session.thinkingLevel } = await file.read();
+	const name = named ?? stored;
 	const model = name === INHERIT ? session.model : findModel(session.models, name);
 	if (!model && name !== INHERIT) {
 		throw new Error(`${file.path}: Pi does not know the model ${name}. Choose one with /compaction-model.`);
@@ -40,10 +41,12 @@ export default definePlugin({
 	}),
 	apply(hooks, { fileLists, attemptTimeoutMs: timeoutMs }) {
 		let file: JsonFile<Choice> | undefined;
+		let named: string | undefined;
 
 		hooks.connect.tap((pi, host, sessionContext) => {
 			const choice = new JsonFile<Choice>(join(host.agentDir, "compaction.json"), schema);
 			file = choice;
+			named = host.oneShot?.model;
 			registerModelCommand(pi, sessionContext, {
 				read: async () => (await choice.read()).model ?? INHERIT,
 				store: (model) => choice.update({ model: model === INHERIT ? undefined : model }),
@@ -59,7 +62,7 @@ export default definePlugin({
 		});
 
 		hooks.summarize.tap(async (_stretches, run) => {
-			const target = await (file && overrideIn(file, run.session))?.catch((error: unknown) => {
+			const target = await (file && overrideIn(file, run.session, named))?.catch((error: unknown) => {
 				run.warn(messageOf(error));
 			});
 			if (!target) return undefined;

@@ -1,16 +1,20 @@
 import { definePlugin } from "../../src/index.ts";
 import { piSummary } from "../shared/pi-summary.ts";
 import { answerLimit, answerOptions, selfCompactRecorder } from "../shared/self-compact.ts";
-import { outputAllowance } from "../shared/summarizer.ts";
+import { outputAllowance, summarizerOf } from "../shared/summarizer.ts";
 
-/** Calls Pi's own summarizer on the session's model. Unlike Pi's own path, the other plugins still take part. */
+/** Calls Pi's own summarizer on the session's model, or on `--model`. Unlike Pi's own path, the other plugins still take part. */
 export default definePlugin({
 	name: "pi-summarizer",
 	options: answerOptions,
 	apply(hooks, { maxAnswerTokens, attemptTimeoutMs: timeoutMs }) {
 		const record = selfCompactRecorder(hooks);
+		let isModelNamed = false;
+		hooks.connect.tap((_pi, host) => {
+			isModelNamed = host.oneShot?.model !== undefined;
+		});
 		hooks.summarize.tap(async (_stretches, run) => {
-			const { model, thinkingLevel } = run.session;
+			const { model, thinkingLevel } = (isModelNamed && summarizerOf(run)) || run.session;
 			if (!model) return undefined;
 			const options = { maxTokens: Math.min(answerLimit(maxAnswerTokens, run), outputAllowance(model, run)) };
 			const draft = await piSummary(

@@ -57,6 +57,7 @@ export class Connection implements Active {
 		const host: Host = {
 			agentDir: runtime.agentDir,
 			startedAt: runtime.startedAt,
+			oneShot: runtime.oneShot,
 			signal,
 			settings: () => runtime.settings,
 			updateSettings: (changes, ctx) => runtime.updateSettings(changes, ctx),

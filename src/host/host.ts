@@ -27,6 +27,11 @@ export interface Host {
 	readonly startedAt: number;
 	/** Aborted when the session ends or the preset changes. After that, Pi's API and contexts may throw. */
 	readonly signal: AbortSignal;
+	/**
+	 * Set under the CLI and the library, where no request of an agent follows a compaction. `model` is the summarizer that
+	 * the caller named, which comes before any stored choice.
+	 */
+	readonly oneShot?: { readonly model?: string };
 	/** The settings as last read: before each run, command and compaction. */
 	settings(): Settings;
 	/** Writes the given keys to the settings file and applies them. `undefined` removes a key. */

@@ -15,6 +15,7 @@ import { JsonFile } from "../settings/json-file.ts";
 import { type Settings, settingsSchema } from "../settings/schema.ts";
 import { Compactor } from "./compactor.ts";
 import { Connection } from "./connection.ts";
+import type { Host } from "./host.ts";
 import { notify } from "./notices.ts";
 import { TrustPrompt } from "./trust-prompt.ts";
 
@@ -25,6 +26,7 @@ export interface RuntimeOptions {
 	readonly agentDir: string;
 	/** Command-line flags, which take precedence over the settings file. */
 	readonly overrides?: Partial<Settings>;
+	readonly oneShot?: Host["oneShot"];
 }
 
 export class Runtime {
@@ -33,6 +35,7 @@ export class Runtime {
 	readonly presets: PresetRegistry;
 	readonly settingsFile: JsonFile<Settings>;
 	readonly compactor: Compactor;
+	readonly oneShot: Host["oneShot"];
 	settings: Settings = DEFAULT_SETTINGS;
 	connection: Connection | undefined;
 	/** Why nothing can be compacted, while the settings or the config are broken. */
@@ -46,9 +49,10 @@ export class Runtime {
 	#stopAnswering: (() => void) | undefined;
 	#ended = false;
 
-	constructor(pi: ExtensionAPI, { presets, agentDir, overrides = {} }: RuntimeOptions) {
+	constructor(pi: ExtensionAPI, { presets, agentDir, overrides = {}, oneShot }: RuntimeOptions) {
 		this.#pi = pi;
 		this.#overrides = overrides;
+		this.oneShot = oneShot;
 		this.presets = presets;
 		this.agentDir = agentDir;
 		this.settingsFile = new JsonFile(join(agentDir, "smart-compaction.json"), settingsSchema);

@@ -40,9 +40,7 @@ export interface CompactedSession {
 	readonly damage: readonly Damage[];
 }
 
-export const OTHER_MODEL =
-	"Choose the summarizer with --model or, for a preset that uses the session's own model, with --session-model. " +
-	"--preset extractive needs none.";
+export const OTHER_MODEL = "Choose another summarizer with --model. --preset extractive needs none.";
 
 function costOf(entries: readonly SessionEntry[]): number {
 	return entries.reduce((sum, entry) => sum + (("usage" in entry && entry.usage?.cost.total) || 0), 0);

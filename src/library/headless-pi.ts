@@ -86,7 +86,7 @@ export async function withHeadlessPi<T>(
 		noContextFiles: true,
 		extensionFactories: [
 			(pi: ExtensionAPI): void => {
-				runtime = activate(pi, { agentDir, overrides });
+				runtime = activate(pi, { agentDir, overrides, oneShot: { model: overrides.model } });
 			},
 		],
 	});

@@ -91,11 +91,36 @@ describe("--model", () => {
 	});
 });
 
-test.for(["native", "project-state"])("%s never sends past --model, and follows --session-model", async (preset) => {
+test("native takes its summarizer from compaction.json, not from the settings, unless --model names one", async () => {
+	const { bed, file } = await setUp({
+		smartCompaction: { preset: "native", model: "loop/main" },
+		agentFiles: { "compaction.json": '{ "model": "other/helper" }' },
+	});
+	expect((await cli(bed, "compact", file)).code).toBe(0);
+	expect(bed.provider.lastRequest().model).toBe("helper");
+	const named = await cli(bed, "compact", file, "--model", "loop/main");
+	expect(named).toMatchObject({ code: 0, stderr: expect.not.stringContaining("helper") });
+	expect(bed.provider.lastRequest().model).toBe("main");
+});
+
+test("native buys no server-side compaction, which would not be stored", async () => {
+	const bed = await createBed({ api: "openai-responses", model: { provider: "openai" } });
+	const file = bed.sessionFile(bed.generate({ tokens: 40_000 }));
+	const args = ["compact", file, "--preset", "native", "--json"];
+	const plan = JSON.parse((await cli(bed, ...args, "--dry-run")).stdout);
+	expect((await cli(bed, ...args, "--out", "new.jsonl")).code).toBe(0);
+	expect(bed.provider.requestsOf("remote-compaction")).toEqual([]);
+	expect(plan.requests).toHaveLength(bed.provider.requestsOf("pi-summary").length);
+});
+
+test.for(["native", "project-state"])("%s follows --model, masked, and --session-model", async (preset) => {
 	const { bed, file } = await setUp();
 	const args = ["compact", file, "--preset", preset];
-	await cli(bed, ...args, "--model", "other/helper");
-	expect(bed.provider.requestsOf(({ model }) => model !== "helper")).toEqual([]);
+	const { code, stderr } = await cli(bed, ...args, "--model", "other/helper");
+	expect(code, stderr).toBe(0);
+	const sent = bed.provider.requests.map(({ text }) => text).join();
+	expect(sent).toContain("GITHUB_TOKEN=");
+	expect(sent).not.toContain(SECRET);
 
 	expect((await cli(bed, ...args, "--session-model", "other/helper", "--out", "new.jsonl")).code).toBe(0);
 	expect(new Set(bed.provider.requests.map(({ model }) => model))).toEqual(new Set(["helper"]));

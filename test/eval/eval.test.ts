@@ -74,6 +74,7 @@ test("every preset runs on the named model alone, with nothing executed, changed
 	expect(new Set(bed.provider.requests.map(({ model }) => model))).toEqual(new Set(["helper"]));
 	expect(bed.provider.requests.filter(({ text }) => text.includes("only-on-this-machine"))).toEqual([]);
 	expect(bed.provider.requestsOf("agent").flatMap(({ tools }) => tools)).toEqual([]);
+	expect(bed.provider.requestsOf("remote-compaction")).toEqual([]);
 	expect(existsSync(join(bed.cwd, "executed"))).toBe(false);
 	expect(readFileSync(file, "utf8")).toBe(before);
 });
