@@ -66,6 +66,7 @@ describe("the bound", () => {
 		agent.queue(reply);
 		await pi.prompt("Work");
 		expect(await pi.compactions()).toHaveLength(1);
+		expect(continues(await pi.entries())).toHaveLength(1);
 	});
 
 	test("keeps as much as Pi's settings say for this model", async () => {
@@ -267,6 +268,17 @@ describe("maxRequestBytes", () => {
 		expect(bed.provider.lastRequest("summary").text).toContain("Take screenshots");
 		expect(imagesIn(turns().at(-1))).toHaveLength(2);
 		expect(Math.max(...turns().map(({ bytes }) => bytes))).toBeLessThan(1_000_000);
+	});
+
+	test("never moves the cut to a tool result, even if only that would fit", async () => {
+		const bed = await createBed({ smartCompaction: { maxRequestBytes: 20_000 } });
+		const session = bed
+			.generate({ tokens: 30_000 })
+			.tool("write", { path: "a", content: "x".repeat(15_000) }, "Written");
+		const pi = await bed.sdk({ session });
+		const { firstKeptEntryId } = await pi.compact();
+		const first = (await pi.entries()).find(({ id }) => id === firstKeptEntryId);
+		expect(first.message.content).toContainEqual(expect.objectContaining({ name: "write" }));
 	});
 
 	test("counts encrypted reasoning, which weighs nothing in tokens", async () => {
