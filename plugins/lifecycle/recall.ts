@@ -1,6 +1,7 @@
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { Type } from "typebox";
 import { definePlugin, type Host } from "../../src/index.ts";
+import { turnBoundary } from "../shared/boundary.ts";
 import { canRecall, isRecallTaken, RECALL_DESCRIPTION, RECALL_TOOL } from "../shared/recall.ts";
 import type { Archive } from "./recall/archive.ts";
 
@@ -17,6 +18,7 @@ const parameters = Type.Object({
 });
 
 function connect(pi: ExtensionAPI, host: Host): void {
+	const boundary = host.shared(turnBoundary);
 	let archive: Promise<Archive> | undefined;
 	const open = (): Promise<Archive> => {
 		archive ??= import("./recall/archive.ts").then(({ Archive }) => new Archive());
@@ -24,7 +26,7 @@ function connect(pi: ExtensionAPI, host: Host): void {
 	};
 	const search = async (query: string, page: number, ctx: ExtensionContext, cancel?: AbortSignal): Promise<string> => {
 		const signal = AbortSignal.any(cancel ? [host.signal, cancel] : [host.signal]);
-		return (await open()).search(ctx.sessionManager.getBranch(), query, page, signal);
+		return (await open()).search(ctx.sessionManager.getBranch(), query, page, signal, boundary.appliedCut);
 	};
 
 	host.command({

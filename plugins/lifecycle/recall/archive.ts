@@ -22,9 +22,9 @@ function renderHit({ passage: { entry, part, page }, excerpt }: Hit): string {
 }
 
 /** The latest compaction fixes what was compacted away, and the latest context edit how it reads. */
-function versionOf(branch: Branch): string {
+function versionOf(branch: Branch, newerCut: string | undefined): string {
 	const latest = (type: SessionEntry["type"]): string | undefined => branch.findLast((one) => one.type === type)?.id;
-	return JSON.stringify([latest("compaction"), latest("context_edit")]);
+	return JSON.stringify([latest("compaction"), latest("context_edit"), newerCut]);
 }
 
 export class Archive {
@@ -33,10 +33,13 @@ export class Archive {
 	#version: string | undefined;
 	#busy: Promise<unknown> = Promise.resolve();
 
-	/** Parallel calls take turns, so that none sees a half-updated index. */
-	search(branch: Branch, query: string, page: number, signal?: AbortSignal): Promise<string> {
+	/**
+	 * Parallel calls take turns, so that none sees a half-updated index. `newerCut` is that of a checkpoint which the
+	 * agent has seen, but the branch does not hold yet.
+	 */
+	search(branch: Branch, query: string, page: number, signal?: AbortSignal, newerCut?: string): Promise<string> {
 		const answer = this.#busy.then(async () => {
-			await this.#follow(branch, signal);
+			await this.#follow(branch, newerCut, signal);
 			return this.#answer(head(query, QUERY_CHARS), page);
 		});
 		this.#busy = answer.catch(() => {});
@@ -75,8 +78,8 @@ export class Archive {
 	}
 
 	/** Indexes only what differs from last time. A cancelled update keeps the entries that it finished. */
-	async #follow(branch: Branch, signal?: AbortSignal): Promise<void> {
-		const version = versionOf(branch);
+	async #follow(branch: Branch, newerCut: string | undefined, signal?: AbortSignal): Promise<void> {
+		const version = versionOf(branch, newerCut);
 		if (version === this.#version) return;
 		this.#version = undefined;
 		const pause = timeSlices();
@@ -88,7 +91,7 @@ export class Archive {
 			this.#indexed.delete(id);
 		};
 		const gone = new Set(this.#indexed.keys());
-		for (const entry of entriesOf(compactedHistory(branch))) {
+		for (const entry of entriesOf(newerCut ? historyOf({ branch }, newerCut) : compactedHistory(branch))) {
 			await pause();
 			signal?.throwIfAborted();
 			gone.delete(entry.id);
