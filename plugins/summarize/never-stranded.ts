@@ -17,7 +17,9 @@ function wasRefusedAsTooLarge({ branch }: SessionView): boolean {
 	return last?.type === "message" && last.message.role === "assistant" && isContextOverflow(last.message);
 }
 
-function isStranded({ trigger, session }: Run): boolean {
+function isStranded({ trigger, session, failures }: Run): boolean {
+	// Where no summarizer applied, as in `native` without an override, Pi's own has yet to try.
+	if (session.model && failures.length === 0) return false;
 	// Nobody waits for a background draft, and the models get another try when someone does.
 	if (trigger.reason === "background") return false;
 	if (trigger.reason === "overflow" || wasRefusedAsTooLarge(session)) return true;
