@@ -4,25 +4,24 @@ import {
 	type Checkpoint,
 	changeSince,
 	contextTokens,
-	conversationOf,
 	type Drafted,
 	definePlugin,
-	estimatedTokens,
 	formatCount,
 	type Host,
 	messageOf,
+	NoDraftError,
 	piCompaction,
 	type Run,
 	type SessionMark,
 	sessionTarget,
-	splitAt,
 	type Trigger,
 } from "../../src/index.ts";
 import { parseTokens } from "../shared/amounts.ts";
 import { type Background, backgroundWork, type Task } from "../shared/background.ts";
 import { type Boundary, compactionEntry, triggerNow, turnBoundary } from "../shared/boundary.ts";
-import { contextGauge, type Gauge, tokenBound } from "../shared/gauge.ts";
-import { modelName } from "../shared/summarizer.ts";
+import { contextGauge, type Gauge } from "../shared/gauge.ts";
+import { findModel } from "../shared/summarizer.ts";
+import { keepsTooMuch, shareBefore, waitingPoint } from "./prepare-ahead/sizes.ts";
 
 /** What the agent may add while a draft is written: a dozen large turns, or a quarter of a small window. */
 const HEADROOM_TOKENS = 32_000;
@@ -51,6 +50,7 @@ class PrepareAhead {
 	#ahead: Ahead | undefined;
 	#setbacks = 0;
 	#notBeforeTokens = 0;
+	#hasWarned = false;
 
 	constructor(pi: ExtensionAPI, host: Host) {
 		this.#pi = pi;
@@ -86,20 +86,14 @@ class PrepareAhead {
 		const drafted = serves ? await run.wait(ahead.task.result) : undefined;
 		if (run.signal.aborted) return undefined;
 		this.#reset();
-		if (!drafted) return undefined;
-		// Pi retries an overflow only once, so an older cut must not keep more than fits.
-		const { kept } = splitAt(run.session.context, drafted.outputs.span.firstKeptEntryId);
-		const keptTokens = estimatedTokens(conversationOf(kept).map(({ message }) => message));
-		return trigger.reason === "overflow" && keptTokens > (run.session.model?.contextWindow || Infinity) * 0.6
-			? undefined
-			: drafted;
+		return drafted && !keepsTooMuch(drafted, run) ? drafted : undefined;
 	}
 
 	#startTokens(ctx: ExtensionContext): number {
 		const settings = this.#host.settings();
 		const window = sessionTarget(this.#pi, ctx).model?.contextWindow;
 		const { reserveTokens } = piCompaction({ piSettings: this.#pi.getSettings(), model: ctx.model });
-		const waitsAt = Math.max(0, Math.min(tokenBound(settings, window), (window || Infinity) - reserveTokens));
+		const waitsAt = waitingPoint(settings, window, reserveTokens);
 		return Math.min(settings.prepareAtTokens, waitsAt - Math.min(HEADROOM_TOKENS, waitsAt * HEADROOM_SHARE));
 	}
 
@@ -117,12 +111,10 @@ class PrepareAhead {
 		const context = ctx.sessionManager.buildSessionProjection().entries;
 		const tokens = contextTokens(context);
 		const trigger = tokens >= this.#startTokens(ctx) * share && triggerNow(this.#pi, ctx, "background");
-		if (!trigger) return;
-		const span = conversationOf(splitAt(context, trigger.firstKeptEntryId).before).map(({ message }) => message);
-		if (estimatedTokens(span) < estimatedTokens(context.flatMap(({ messages }) => messages)) * WORTHWHILE_SHARE) return;
+		if (!trigger || shareBefore(context, trigger.firstKeptEntryId) < WORTHWHILE_SHARE) return;
 
-		const { model } = this.#host.settings();
-		const competes = model === "inherit" || (!!ctx.model && model === modelName(ctx.model));
+		const summarizer = findModel(ctx.modelRegistry, this.#host.settings().model);
+		const competes = !summarizer || summarizer.baseUrl === ctx.model?.baseUrl;
 		const task = this.background.start(ctx, (signal) => this.#host.draft(ctx, { ...trigger, signal }), competes);
 		const ahead: Ahead = { task, mark: ctx.sessionManager.getLeafId() };
 		this.#ahead = ahead;
@@ -134,19 +126,22 @@ class PrepareAhead {
 		ahead.drafted = drafted;
 		if (drafted) return;
 		this.#ahead = undefined;
-		if (!ahead.task.error) return;
-		if (this.#setBack() === 1) {
-			this.#host.notify(
-				ctx,
-				`No checkpoint could be prepared ahead; the conversation is unchanged. ${messageOf(ahead.task.error)}`,
-				"warning",
-			);
-		}
+		const { error } = ahead.task;
+		if (!error) return;
+		this.#setBack();
+		// If no summarizer so much as tried, nothing went wrong.
+		if (this.#hasWarned || (error instanceof NoDraftError && error.failures.length === 0)) return;
+		this.#hasWarned = true;
+		const warning = `No checkpoint could be prepared ahead; the conversation is unchanged. ${messageOf(error)}`;
+		this.#host.notify(ctx, warning, "warning");
 	}
 
 	/** A draft that was finished while no turn ran takes effect with this request. */
 	async #beforeRequest(messages: AgentMessage[], ctx: ExtensionContext): Promise<AgentMessage[]> {
 		if (!this.#ahead || this.#boundary.isApplied) return messages;
+		const { drafted } = this.#ahead;
+		// No second compaction can follow before this request, as one can after a turn boundary.
+		if (drafted && keepsTooMuch(drafted, this.#host.run(ctx))) this.#reset();
 		const checkpoint = await this.#finish(ctx);
 		if (!checkpoint) {
 			this.#boundary.propose(this.#atBoundary);
@@ -180,15 +175,16 @@ class PrepareAhead {
 		return checkpoint;
 	}
 
-	#setBack(): number {
-		this.#notBeforeTokens = this.#gauge.tokens + RETRY_AFTER_TOKENS * 2 ** this.#setbacks;
-		return ++this.#setbacks;
+	#setBack(): void {
+		this.#notBeforeTokens = this.#gauge.tokens + RETRY_AFTER_TOKENS * 2 ** this.#setbacks++;
 	}
 
 	#reset(): void {
-		this.#ahead?.task.abort();
+		// A finished draft's signal stays as it is: the plugins that commit it would take an abort for a cancel.
+		if (!this.#ahead?.drafted) this.#ahead?.task.abort();
 		this.#ahead = undefined;
 		this.#setbacks = this.#notBeforeTokens = 0;
+		this.#hasWarned = false;
 	}
 }
 
@@ -212,6 +208,7 @@ export default definePlugin({
 			});
 		});
 		hooks.prepared.tap((trigger, run) => current?.handOver(trigger, run));
+		hooks.request.tap((request, run) => current?.background.noteSending(request, run));
 		hooks.request.tap((request, run) => current?.background.keepPrefix(request, run));
 	},
 });

@@ -5,6 +5,12 @@ import { isSameModel, modelName } from "./summarizer.ts";
 
 /** How much longer than usual the user's prompt may go unanswered before background work gives way to it. */
 const PATIENCE_MS = 1000;
+/** Later in a run, a request may also be slow because it brings a large tool result. */
+const MID_RUN_PATIENCE_MS = 3000;
+/** A longer wait is a cold cache, and says nothing of the next request. */
+const LONGEST_USUAL_WAIT_MS = 5000;
+/** Of two requests sent closer together than this, either may have reached the server first. */
+const HEAD_START_MS = 50;
 const LIVENESS_CHECK_MS = 200;
 const LOCAL_HOST =
 	/^https?:\/\/(?:localhost|127\.|10\.|192\.168\.|172\.(?:1[6-9]|2\d|3[01])\.|\[|[^/.:]+[:/]|[^/]+\.(?:local|lan|internal)[:/])/i;
@@ -26,39 +32,50 @@ function isAlive(ctx: ExtensionContext): boolean {
 	}
 }
 
+/** A request of the agent to a local server. */
+interface Watched {
+	readonly sentAt: number;
+	readonly hadRival: boolean;
+	/** Set until the first token comes. Some servers send their headers while the request is still queued. */
+	stopWaiting?: () => void;
+}
+
 /** Runs background tasks, and learns from the agent's own requests whether the server takes one request at a time. */
 export class Background {
 	readonly #host: Host;
-	/** The tasks under way that use the session's own model. */
+	/** The tasks under way that use the session's own server. */
 	readonly #competing = new Set<AbortController>();
 	readonly #takesSeveral = new Map<string, boolean>();
 	#usualWaitMs = 0;
+	#watched: Watched | undefined;
+	/** When the latest request of those tasks was sent. */
+	#rivalSentAt = Infinity;
 
 	constructor(pi: ExtensionAPI, host: Host) {
 		this.#host = host;
 		let isPrompt = false;
-		let request: { sentAt: number; hadRival: boolean; patience?: NodeJS.Timeout } | undefined;
 		pi.on("before_agent_start", (_event, ctx) => {
 			isPrompt = true;
 			if (this.isSerial(ctx)) this.#giveWay(ctx);
 		});
 		pi.on("before_provider_request", (_event, ctx) => {
-			request = { sentAt: performance.now(), hadRival: this.#competing.size > 0 };
-			if (isPrompt && request.hadRival && this.#mayBeSerial(ctx.model)) {
-				request.patience = setTimeout(() => this.#giveWay(ctx), this.#usualWaitMs * 2 + PATIENCE_MS).unref();
-			}
+			this.#watched?.stopWaiting?.();
+			const patienceMs = isPrompt ? PATIENCE_MS : MID_RUN_PATIENCE_MS;
+			this.#watched = this.#mayBeSerial(ctx.model) ? this.#watch(pi, ctx, patienceMs) : undefined;
 			isPrompt = false;
 		});
-		pi.on("message_end", () => clearTimeout(request?.patience));
 		pi.on("after_provider_response", ({ status }, ctx) => {
-			if (!request) return;
-			const { sentAt, hadRival, patience } = request;
-			const waitedMs = performance.now() - sentAt;
-			clearTimeout(patience);
-			if (!hadRival) this.#usualWaitMs = Math.max(waitedMs, this.#usualWaitMs * 0.8);
-			else if (status === 429) this.#giveWay(ctx);
-			else if (this.#mayBeSerial(ctx.model) && waitedMs > this.#usualWaitMs * 2 + PATIENCE_MS) this.#learn(ctx, false);
-			else if (this.#competing.size > 0 && !this.isSerial(ctx)) this.#learn(ctx, true);
+			if (status === 429) this.#giveWay(ctx);
+		});
+		pi.on("message_end", ({ message }, ctx) => {
+			const watched = this.#watched;
+			if (message.role !== "assistant" || !watched) return;
+			watched.stopWaiting?.();
+			this.#watched = undefined;
+			// One slot also answers at once if the agent was first in its queue, so only overtaking proves a second.
+			const hasOvertaken = this.#competing.size > 0 && this.#rivalSentAt + HEAD_START_MS < watched.sentAt;
+			const isAnswered = message.stopReason !== "error" && message.stopReason !== "aborted";
+			if (hasOvertaken && isAnswered && !this.isSerial(ctx)) this.#learn(ctx, true);
 		});
 	}
 
@@ -67,7 +84,7 @@ export class Background {
 		return !!model && this.#takesSeveral.get(modelName(model)) === false;
 	}
 
-	/** `competes` is false for work that goes to another model than the session's. */
+	/** `competes` is false for work that goes to another server than the session's. */
 	start<T>(ctx: ExtensionContext, work: (signal: AbortSignal) => Promise<T>, competes = true): Task<T> {
 		const controller = new AbortController();
 		const signal = AbortSignal.any([controller.signal, this.#host.signal]);
@@ -83,6 +100,7 @@ export class Background {
 			} finally {
 				clearInterval(liveness);
 				this.#competing.delete(controller);
+				if (competes) this.#rivalSentAt = Infinity;
 			}
 		};
 		return {
@@ -95,15 +113,46 @@ export class Background {
 		};
 	}
 
+	/** For the `request` hook. A task sends its request some time after it starts. */
+	noteSending(request: ModelRequest, { trigger, session }: Run): ModelRequest {
+		if (trigger.reason !== "background" || this.#competing.size === 0) return request;
+		const onPayload = async (payload: unknown): Promise<unknown> => {
+			const body = await request.options?.onPayload?.(payload, request.model);
+			if (request.model.baseUrl === session.model?.baseUrl) this.#rivalSentAt = performance.now();
+			return body;
+		};
+		return { ...request, options: { ...request.options, onPayload } };
+	}
+
 	/** For the `request` hook. A one-slot server caches one prefix, which a background request must not replace. */
-	keepPrefix(request: ModelRequest, { trigger, session }: Run): ModelRequest {
-		const replacesPrefix =
-			trigger.reason === "background" && !request.cachedMessages && isSameModel(request.model, session.model);
+	keepPrefix(request: ModelRequest, { trigger, session, span }: Run): ModelRequest {
+		const isDraft = trigger.reason === "background" && span.messages.length > 0;
+		const replacesPrefix = isDraft && !request.cachedMessages && isSameModel(request.model, session.model);
 		if (!replacesPrefix || !(this.#mayBeSerial(session.model) || this.isSerial(session))) return request;
 		const onPayload = (): never => {
 			throw new Error("a background request would replace the server's cached prefix");
 		};
 		return { ...request, options: { ...request.options, onPayload } };
+	}
+
+	#watch(pi: ExtensionAPI, ctx: ExtensionContext, patienceMs: number): Watched {
+		const watched: Watched = { sentAt: performance.now(), hadRival: this.#competing.size > 0 };
+		const waitedMs = (): number => performance.now() - watched.sentAt;
+		const usualMs = this.#usualWaitMs;
+		const patience = watched.hadRival
+			? setTimeout(() => this.#giveWay(ctx), usualMs * 2 + patienceMs).unref()
+			: undefined;
+		const unsubscribe = pi.on("message_update", () => {
+			watched.stopWaiting?.();
+			if (!watched.hadRival) this.#usualWaitMs = Math.min(LONGEST_USUAL_WAIT_MS, Math.max(waitedMs(), usualMs * 0.8));
+			else if (waitedMs() > usualMs * 2 + PATIENCE_MS) this.#learn(ctx, false);
+		});
+		watched.stopWaiting = () => {
+			watched.stopWaiting = undefined;
+			clearTimeout(patience);
+			unsubscribe();
+		};
+		return watched;
 	}
 
 	#mayBeSerial(model: ExtensionContext["model"]): boolean {

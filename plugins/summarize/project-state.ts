@@ -1,5 +1,6 @@
 import { Type } from "typebox";
 import { type Draft, definePlugin, formatCount, messageOf, type Run } from "../../src/index.ts";
+import { type Background, backgroundWork } from "../shared/background.ts";
 import { answerOptions, STATE_SOURCE, selfCompactRecorder } from "../shared/self-compact.ts";
 import { isAllKept, Keeper } from "./project-state/keeper.ts";
 import { notesBudget, pointerSection, renderNotes } from "./project-state/render.ts";
@@ -45,12 +46,16 @@ export default definePlugin({
 	apply(hooks, options) {
 		const record = selfCompactRecorder(hooks);
 		let keeper: Keeper | undefined;
+		let background: Background | undefined;
 
 		hooks.connect.tap((pi, host, ctx) => {
 			const live = new Keeper(pi, host, ctx, options);
 			keeper = live;
+			background = host.shared(backgroundWork);
 			host.status(({ sessionManager }) => [statusLine(stateOf(sessionManager.getBranch()), live)]);
 		});
+
+		hooks.request.tap((request, run) => background?.noteSending(request, run));
 
 		hooks.summarize.tap(async (_stretches, run) => {
 			try {

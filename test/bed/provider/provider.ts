@@ -162,6 +162,7 @@ export class LoopbackProvider {
 		let dropped = false;
 		const serve = async () => {
 			if (refusal) return sendError(exchange, refusal);
+			if (this.options.earlyHeaders) response.writeHead(200, { "content-type": "text/event-stream" }).flushHeaders();
 			await slotFree;
 			if (response.closed) return;
 			request.servedAt = performance.now();
@@ -205,7 +206,7 @@ export class LoopbackProvider {
 			const events = dialect.stream(answer);
 			request.usage = answer.usage;
 			request.status = 200;
-			response.writeHead(200, { "content-type": "text/event-stream" });
+			if (!response.headersSent) response.writeHead(200, { "content-type": "text/event-stream" });
 			if (reply.drop) response.write(events.slice(0, Math.ceil(events.length / 2)).join(""), () => response.destroy());
 			else response.end(events.join(""));
 			if (!reply.drop) this.#threads.remember(expandedBody, answer);

@@ -172,6 +172,8 @@ export interface ProviderOptions {
 	inputFactor?: number;
 	/** One request at a time, and only the last one stays cached. */
 	oneSlot?: boolean;
+	/** Sends status 200 before a request has its turn, so no scripted error can follow. */
+	earlyHeaders?: boolean;
 	/** Set to false in long runs: a finished request then keeps its figures but not its content. */
 	keepContent?: boolean;
 }

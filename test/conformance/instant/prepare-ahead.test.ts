@@ -1,5 +1,5 @@
 import { describe, expect, test, vi } from "vitest";
-import { createBed, emit, hold, httpError, summaryText } from "../../bed/index.ts";
+import { callTool, createBed, emit, hold, httpError, summaryText } from "../../bed/index.ts";
 
 const PREPARED = summaryText({ goal: "PREPARED AHEAD" });
 
@@ -60,6 +60,15 @@ test("a run that ends near the size is drafted for while the user reads, and the
 	expect(await pi.compactions()).toHaveLength(1);
 });
 
+test("recall finds what a draft replaced in the very turn in which that takes effect", async () => {
+	const { bed, pi, draft, isReady, agent } = await drafting();
+	draft.release();
+	await isReady();
+	agent.queue(callTool("recall", { query: "search client ignores the locale" }));
+	await pi.prompt("What did I ask first?");
+	expect(bed.provider.lastRequest("agent").text).toContain("Excerpts from the compacted history");
+});
+
 test.each([
 	["120,000 tokens by default", { smartCompaction: { prepareAtTokens: undefined } }, "120k"],
 	[
@@ -115,6 +124,68 @@ describe("the draft under way is used, not paid for twice, by", () => {
 		await acting;
 		expect(await pi.compactions()).toMatchObject([{ summary: expect.stringContaining("PREPARED AHEAD") }]);
 		expect(sent().filter(({ status }) => status === 200)).toHaveLength(1);
+	});
+});
+
+describe("a newer cut is made if the draft would keep too much for", () => {
+	/** The agent adds 50,000 tokens while the draft is written. */
+	async function outgrown(options) {
+		const setup = await drafting(options);
+		setup.agent.queue(...Array(5).fill(emit(40_000)));
+		await setup.pi.prompt("Work");
+		setup.draft.release();
+		await setup.isReady();
+		return setup;
+	}
+	const LONG_PASTE = "a line of a log\n".repeat(13_000);
+	const warnings = (pi) => pi.notifications.filter(({ level }) => level !== "info");
+
+	test("the window of the model that the user switched to", async () => {
+		const { bed, pi } = await outgrown({ models: [{ provider: "other", id: "small", contextWindow: 64_000 }] });
+		await pi.setModel("other", "small");
+		expect(await pi.prompt("Next")).toBe("Done.");
+		expect(bed.provider.requestsOf(({ status }) => status === 400)).toEqual([]);
+		expect(warnings(pi)).toEqual([]);
+	});
+
+	test("the one retry after an overflow", async () => {
+		const { bed, pi, draft, agent } = await drafting();
+		agent.queue(...Array(5).fill(emit(40_000)));
+		await pi.prompt("Work");
+		bed.provider.options.contextWindow = 64_000;
+		const answer = pi.prompt("Next");
+		await pi.waitForEvent("compaction_start");
+		draft.release();
+		expect(await answer).toBe("Done.");
+	});
+
+	test("our bound, after a long paste", async () => {
+		const { bed, pi, draft, isReady } = await drafting({ smartCompaction: { hardLimitTokens: 70_000 } });
+		draft.release();
+		await isReady();
+		await pi.prompt(LONG_PASTE);
+		expect(bed.provider.lastRequest("agent").tokens).toBeLessThan(70_000);
+		expect(warnings(pi)).toEqual([]);
+	});
+
+	test("the byte limit", async () => {
+		const { bed, pi, draft, agent } = await drafting({ smartCompaction: { maxRequestBytes: 1_000_000 } });
+		agent.queue(...Array(2).fill(emit(50, { imageBytes: 400_000 })));
+		const answer = pi.prompt("Take screenshots");
+		await vi.waitFor(() => expect(pi.statuses.at(-1)?.text).toContain("waiting"), { timeout: 30_000 });
+		draft.release();
+		await answer;
+		expect(bed.provider.lastRequest("agent").text).not.toContain("An image was left out");
+		expect(warnings(pi)).toEqual([]);
+	});
+
+	test("a provider that refuses the very request in which it takes effect", async () => {
+		const { bed, pi, draft, isReady } = await drafting();
+		draft.release();
+		await isReady();
+		bed.provider.options.contextWindow = 64_000;
+		expect(await pi.prompt(LONG_PASTE)).toBe("Done.");
+		expect(await pi.compactions()).toMatchObject([{ details: { pipeline: { reason: "overflow" } } }]);
 	});
 });
 
@@ -199,6 +270,37 @@ describe("on a server with one slot", () => {
 		const [, urgent, ...rest] = bed.provider.requestsOf("agent");
 		expect(urgent.usage.cacheRead / urgent.tokens).toBeGreaterThan(0.9);
 		expect(sent().filter(({ startedAt }) => startedAt < rest.at(-1).endedAt)).toHaveLength(1);
+	});
+
+	test("a draft that starts in the middle of a run gives way too, though the agent was first in the queue", async () => {
+		const { pi, draft, agent, bed } = await start({ provider: { oneSlot: true } });
+		const onceQueued = () => bed.provider.waitForRequest("summary").then(() => emit(100));
+		agent.queue(emit(40_000), onceQueued, emit(100));
+		expect(await pi.prompt("Work")).toBe("Done.");
+
+		expect(bed.provider.requestsOf("summary")[0].aborted).toBe(true);
+		expect(await pi.command("/smart-compaction")).toContain("between runs only");
+		draft.release();
+	});
+
+	test.each([
+		[
+			"another of its models writes it",
+			{ models: [{ provider: "loop", id: "small" }], smartCompaction: { model: "loop/small" } },
+		],
+		["the server sends headers for a queued request", { provider: { oneSlot: true, earlyHeaders: true } }],
+	])("a draft also gives way if %s", async (_case, options) => {
+		const { pi, request } = await drafting({ provider: { oneSlot: true }, ...options });
+		await pi.prompt("An urgent question");
+		expect(request.aborted).toBe(true);
+	});
+
+	test("a draft also gives way to a 429", async () => {
+		const { pi, agent, request } = await drafting();
+		agent.queue(httpError(429, "Too many concurrent requests"));
+		await pi.prompt("An urgent question");
+		await request.done;
+		expect(request.aborted).toBe(true);
 	});
 
 	test("a failed draft is not retried with a request that would replace the prefix", async () => {
