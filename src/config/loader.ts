@@ -27,6 +27,8 @@ const DATA_LOADERS: Readonly<Record<string, (path: string, text: string) => unkn
 	".yml": defaultLoaders[".yml"],
 	"": defaultLoaders.noExt,
 };
+/** Pi's start-up waits for the configs. */
+const LOAD_TIMEOUT_MS = 30_000;
 const commonJsCache = createRequire(import.meta.url).cache;
 
 /** Reads each file once. What it throws names the file. */
@@ -51,6 +53,13 @@ function locate(specifier: string, directory: string, advice = ""): string {
 	);
 }
 
+function inTime(loading: Promise<unknown>): Promise<unknown> {
+	const { promise: timedOut, reject } = Promise.withResolvers<never>();
+	const cause = new Error(`its top-level await did not finish within ${LOAD_TIMEOUT_MS / 1000} s.`);
+	const timer = setTimeout(reject, LOAD_TIMEOUT_MS, cause);
+	return Promise.race([loading, timedOut]).finally(() => clearTimeout(timer));
+}
+
 async function evaluate(path: string): Promise<unknown> {
 	const jiti = createJiti(import.meta.url, { moduleCache: false, virtualModules: SUPPLIED_MODULES });
 	const cachedBefore = new Set(Object.keys(commonJsCache));
@@ -59,7 +68,8 @@ async function evaluate(path: string): Promise<unknown> {
 		return jiti(path);
 	} catch (error) {
 		if (!(error instanceof SyntaxError && error.message.includes("await"))) throw error;
-		return await jiti.evalModule(readFileSync(path, "utf8"), { filename: path, async: true, forceTranspile: true });
+		const options = { filename: path, async: true, forceTranspile: true };
+		return await inTime(jiti.evalModule(readFileSync(path, "utf8"), options) as Promise<unknown>);
 	} finally {
 		// CommonJS and JSON files do go through Node.
 		for (const file of Object.keys(commonJsCache)) {

@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { getDefaultSearchPlaces } from "cosmiconfig";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { createLoader } from "../../src/config/loader.ts";
 import { namesOf, pluginOf, scratch } from "./scratch.ts";
 
 const CONFIG = { plugins: { "file-lists": { options: { maxRead: 7 } } } };
@@ -14,6 +15,15 @@ function contentFor(place) {
 	if (/\.(mjs|ts)$/.test(place)) return `export default ${JSON_TEXT}`;
 	return place.endsWith(".json") ? JSON_TEXT : YAML;
 }
+
+test("a file that never finishes loading is timed out and named", async () => {
+	const { agentDir } = scratch({ "agent/stuck.js": "await new Promise(() => {}); export default {}" });
+	vi.useFakeTimers({ toFake: ["setTimeout"] });
+	onTestFinished(() => void vi.useRealTimers());
+	const loading = createLoader().importDefault(join(agentDir, "stuck.js"));
+	vi.runAllTimers();
+	await expect(loading).rejects.toThrow("stuck.js cannot be loaded: its top-level await did not finish within 30 s");
+});
 
 describe("formats", () => {
 	test.each([...getDefaultSearchPlaces("pi-compaction"), "Pi-Compaction.config.YAML"])("reads %s", async (place) => {
