@@ -1,4 +1,5 @@
 /** The `pi-compaction` command: its table of subcommands, help, signals and exit codes. */
+import { Console } from "node:console";
 import { readFileSync } from "node:fs";
 import { findPackageJSON } from "node:module";
 import { constants } from "node:os";
@@ -80,6 +81,8 @@ export async function main(args: readonly string[]): Promise<number> {
 		if (error.code !== "EPIPE") lostOutput = error;
 	});
 	process.stderr.on("error", () => {});
+	// A plugin's `console.log` must not end up in the result.
+	globalThis.console = new Console(process.stderr);
 	const interrupt = new AbortController();
 	let interruptedBy: number | undefined;
 	for (const name of ["SIGINT", "SIGTERM"] as const) {

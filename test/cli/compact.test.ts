@@ -53,6 +53,15 @@ test("a session within the kept tokens exits 3, until --keep-recent keeps less",
 	expect(bed.provider.lastRequest().text).toContain("Mind the cache");
 });
 
+test("what a plugin logs stays out of the result", async () => {
+	const plugin = '{ name: "chatty", apply: (hooks) => hooks.annotate.tap(() => console.log("Got here")) }';
+	const config = `export default { plugins: { chatty: ${plugin} } }`;
+	const { bed, file } = await setUp({ agentFiles: { "pi-compaction.config.mjs": config } });
+	const { stdout, stderr } = await cli(bed, "compact", file, "--preset", "extractive", "--json");
+	expect(JSON.parse(stdout).writtenBy).toBe("extractive");
+	expect(stderr).toContain("Got here");
+});
+
 describe("--model", () => {
 	test("another provider gets a masked transcript, even if the session's has no login", async () => {
 		const session = new SessionBuilder({ api: "anthropic-messages", provider: "gone", id: "retired" });
