@@ -11,6 +11,8 @@ export interface ComposeOptions {
 	readonly presets: PresetRegistry;
 	/** The preset that the settings or a flag name. */
 	readonly preset: string | undefined;
+	/** The file that names `preset`, if one does. */
+	readonly presetFile?: string;
 	readonly agentDir: string;
 	/** Where to look for the project's config. */
 	readonly cwd: string;
@@ -27,6 +29,7 @@ export interface Composed extends Resolved {
 export async function compose({
 	presets,
 	preset,
+	presetFile,
 	agentDir,
 	cwd,
 	vetoedByPi = false,
@@ -50,6 +53,6 @@ export async function compose({
 		}
 	}
 
-	const resolved = await resolveConfigs({ presets, preset, configs, loader, problems });
+	const resolved = await resolveConfigs({ presets, preset, presetFile, configs, loader, problems });
 	return ignored ? { ...resolved, ignored, skipped: [...resolved.skipped, ignored.notice] } : resolved;
 }

@@ -45,10 +45,13 @@ export function isRecord(value: unknown): value is Record<string, unknown> {
 	return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
-/** A built-in preset with those that it extends, deepest first. */
-export async function builtInLayers(presets: PresetRegistry, name: string): Promise<Layer[]> {
+/** A built-in preset with those that it extends, deepest first. `namedIn` is the file to blame for a wrong name. */
+export async function builtInLayers(presets: PresetRegistry, name: string, namedIn?: string): Promise<Layer[]> {
 	const load = Object.hasOwn(presets, name) ? presets[name] : undefined;
-	if (!load) throw new Error(`There is no preset "${name}". ${suggest(name, Object.keys(presets))}`);
+	if (!load) {
+		const problem = `There is no preset "${name}". ${suggest(name, Object.keys(presets))}`;
+		throw new Error(namedIn ? `${namedIn}: ${problem}` : problem);
+	}
 	const { default: preset } = await load();
 	return [
 		...(preset.extends ? await builtInLayers(presets, preset.extends) : []),

@@ -20,6 +20,8 @@ export interface ResolveOptions {
 	readonly presets: PresetRegistry;
 	/** The preset that the settings or a flag name. It takes the place of the one that a config extends. */
 	readonly preset?: string;
+	/** The file that names `preset`, if one does. */
+	readonly presetFile?: string;
 	/** Later ones win. */
 	readonly configs: readonly Layer[];
 	readonly loader?: () => Promise<Loader>;
@@ -38,7 +40,7 @@ export function lazyLoader(): () => Promise<Loader> {
 
 /** Throws one error that lists every problem. */
 export async function resolveConfigs(options: ResolveOptions): Promise<Resolved> {
-	const { presets, preset: chosen, configs, loader = lazyLoader() } = options;
+	const { presets, preset: chosen, presetFile, configs, loader = lazyLoader() } = options;
 	const resolution: Resolution = { presets, loader, problems: [...(options.problems ?? [])] };
 	const chains: Chain[] = [];
 	for (const config of configs) chains.push(await chainOf(config, resolution));
@@ -47,7 +49,8 @@ export async function resolveConfigs(options: ResolveOptions): Promise<Resolved>
 	const own = chains.flatMap(({ layers }) => layers);
 	// A file that both configs extend applies once, or it would undo the first config's changes.
 	const once = own.filter(({ preset }, index) => own.findIndex((other) => other.preset === preset) === index);
-	const layers = [...(name === false ? [] : await builtInLayers(presets, name)), ...once];
+	const builtIn = name === false ? [] : await builtInLayers(presets, name, presetFile);
+	const layers = [...builtIn, ...once];
 
 	const list = new PluginList(resolution);
 	for (const layer of layers) await list.apply(layer);

@@ -106,7 +106,9 @@ export class Runtime {
 		this.#connectedFor = undefined;
 		const { presets, agentDir, settings } = this;
 		const vetoedByPi = !ctx.isProjectTrusted();
-		const composition = await compose({ presets, agentDir, preset: settings.preset, cwd: ctx.cwd, vetoedByPi });
+		const presetFile = this.#overrides.preset === undefined ? this.settingsFile.path : undefined;
+		const { preset } = settings;
+		const composition = await compose({ presets, agentDir, preset, presetFile, cwd: ctx.cwd, vetoedByPi });
 		const pipeline = new Pipeline(composition);
 		if (this.#ended) return;
 		if (settings.enabled) this.#trustPrompt.raise(composition.ignored, ctx);

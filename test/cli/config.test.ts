@@ -57,3 +57,9 @@ test("no other extension is loaded, and an untrusted project's Pi settings do no
 	expect((await cli(bed, "compact", file)).code).toBe(3);
 	expect(existsSync(mark)).toBe(false);
 });
+
+test("an unknown preset is blamed on the settings file only if it stands there", async () => {
+	const bed = await createBed({ smartCompaction: { preset: "Native" } });
+	expect((await cli(bed, "config")).stderr).toContain('smart-compaction.json: There is no preset "Native"');
+	expect((await cli(bed, "config", "--preset", "nope")).stderr).toMatch(/^There is no preset "nope"/);
+});
