@@ -1,5 +1,5 @@
-import { definePlugin } from "../../src/index.ts";
-import { MIN_STRETCH_BYTES, pack, transcriptBytes } from "../shared/packing.ts";
+import { definePlugin, plainText } from "../../src/index.ts";
+import { MIN_STRETCH_BYTES, pack, previousAsItems, transcriptBytes } from "../shared/packing.ts";
 import { checkpointRequest, framedMaterial, SYSTEM_PROMPT, targetWords } from "../shared/prompt.ts";
 import { requiredFacts } from "../shared/protected-facts.ts";
 import { jsonBytes, requestCapacity, summarizerOf } from "../shared/summarizer.ts";
@@ -12,10 +12,13 @@ const ENVELOPE_BYTES = 600;
 export default definePlugin({
 	name: "stretches",
 	apply(hooks) {
-		hooks.chunk.tap(async (items, run) => {
+		hooks.chunk.tap(async (own, run) => {
 			const target = summarizerOf(run);
 			if (!target) return undefined;
-			const { previous } = run.span;
+			const { previous: whole = "" } = run.span;
+			const isTooLarge = jsonBytes(whole) > requestCapacity(target.model, run) / 2;
+			const previous = isTooLarge ? undefined : run.span.previous;
+			const items = isTooLarge ? [...previousAsItems(plainText(whole)), ...own] : own;
 			const request = checkpointRequest({ scope: "", previous, facts: await requiredFacts(run, undefined) }, run);
 			const promptBytes = jsonBytes([SYSTEM_PROMPT, framedMaterial(previous, ""), request]) + ENVELOPE_BYTES;
 			const room = requestCapacity(target.model, run) - promptBytes;

@@ -1,10 +1,14 @@
 /** Packs items into stretches of whole messages. */
-import { clip, type Item, type Stretch } from "../../src/index.ts";
+import { clip, head, type Item, type Stretch } from "../../src/index.ts";
 import { jsonBytes } from "./summarizer.ts";
 import { renderItem } from "./transcript.ts";
 
 /** A stretch smaller than this could say nothing of use. */
 export const MIN_STRETCH_BYTES = 1500;
+
+/** The `customType` of the items that {@link previousAsItems} makes. */
+export const PREVIOUS_PART = "part of the previous checkpoint";
+const PART_CHARS = 1000;
 
 const sizes = new WeakMap<Item, number>();
 
@@ -46,4 +50,16 @@ export function pack(items: readonly Item[], maxBytes: number): Stretch[] {
 		room -= bytes;
 	}
 	return stretches.length > 0 ? stretches : [{ items: [] }];
+}
+
+/** For a previous checkpoint that is too large to go with one request, as after a switch to a smaller model. */
+export function previousAsItems(previous: string): Item[] {
+	const items: Item[] = [];
+	for (let rest = previous; rest; ) {
+		const start = head(rest, PART_CHARS) || rest.slice(0, PART_CHARS);
+		const text = start.slice(0, start.lastIndexOf("\n") + 1) || start;
+		items.push({ entryId: `previous-${items.length}`, kind: "notice", customType: PREVIOUS_PART, text, timestamp: 0 });
+		rest = rest.slice(text.length);
+	}
+	return items;
 }

@@ -2,6 +2,7 @@ import { getSupportedThinkingLevels } from "@earendil-works/pi-ai";
 import { Type } from "typebox";
 import {
 	type Attempt,
+	affordableOutput,
 	type Draft,
 	definePlugin,
 	type Failure,
@@ -11,7 +12,7 @@ import {
 	type RungInput,
 	type Stretch,
 } from "../../src/index.ts";
-import { MIN_STRETCH_BYTES, pack, transcriptBytes } from "../shared/packing.ts";
+import { MIN_STRETCH_BYTES, PREVIOUS_PART, pack, transcriptBytes } from "../shared/packing.ts";
 import {
 	BYTES_PER_TOKEN,
 	findModel,
@@ -46,17 +47,18 @@ class Ladder {
 		let queue = [...stretches];
 		let draft: Draft | undefined;
 		let done = 0;
+		const first = stretches[0]?.items[0]?.customType === PREVIOUS_PART ? undefined : this.#run.span.previous;
 		for (let stretch = queue[0]; stretch; stretch = queue[0]) {
 			this.#run.progress(`stretch ${done + 1}/${done + queue.length}`);
-			const previous = draft
-				? [draft.text, ...(draft.sections ?? []).map(({ body }) => body)].join("\n\n")
-				: this.#run.span.previous;
+			const previous = draft ? [draft.text, ...(draft.sections ?? []).map(({ body }) => body)].join("\n\n") : first;
 			const outcome = await this.#climb({ stretch, previous, isLast: queue.length === 1 });
 			if (!outcome) return undefined;
 			if (outcome === TOO_LARGE) {
 				// The later stretches would be refused too, so all are packed again at the smaller size.
 				const remaining = queue.flatMap(({ items }) => items);
 				queue = pack(remaining, Math.max(MIN_STRETCH_BYTES, transcriptBytes(stretch.items) * 0.55));
+				// What cannot shrink would be sent, and refused, for ever.
+				if (transcriptBytes(queue[0]?.items ?? []) >= transcriptBytes(stretch.items)) return undefined;
 				continue;
 			}
 			draft = outcome;
@@ -94,6 +96,10 @@ class Ladder {
 		const partial = isLast ? undefined : stretch;
 		const attempt = await this.#run.attempt(request, partial);
 		const { failure } = attempt;
+		const affordable = failure && affordableOutput(failure.message);
+		if (affordable) {
+			return this.#run.attempt({ ...request, model: withOutputLimit(request.model, affordable) }, partial);
+		}
 		const lowest = getSupportedThinkingLevels(request.model).find((level) => level !== "off");
 		const mustThink = failure?.kind === "rejected" && /think|reason|effort/i.test(failure.message);
 		if (!mustThink || request.thinkingLevel !== "off" || !lowest) return attempt;
