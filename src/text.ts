@@ -11,7 +11,8 @@ const FRAME_TAG =
 	/<(?=\s{0,8}\/?\s{0,8}(?:summary|recorded|transcript|entry|previous-checkpoint|checkpoint-request|state-request|focus)(?![\w-]))/gi;
 /** Below the combining marks, every code unit is a character of its own. */
 const JOINS = /[\u0300-\uffff]/;
-const graphemes = new Intl.Segmenter();
+/** Made on first use: it takes milliseconds, and most text never needs it. */
+let graphemes: Intl.Segmenter | undefined;
 
 /** Removes terminal sequences and control characters. Line ends become `\n`. */
 export function plainText(text: string): string {
@@ -47,6 +48,7 @@ function characterAt(text: string, index: number): readonly [number, number] {
 	let start = Math.max(0, index - 64);
 	// Flags pair up from the start of their run, however long it is.
 	while (start > 0 && /[\udc00-\udfff]|\ud83c/.test(text[start] ?? "")) start--;
+	graphemes ??= new Intl.Segmenter();
 	const found = graphemes.segment(text.slice(start, index + 64)).containing(index - start);
 	const at = start + (found?.index ?? 0);
 	return at === index ? [index, index] : [at, at + (found?.segment.length ?? 0)];

@@ -124,7 +124,10 @@ class PrepareAhead {
 	#onDrafted(ahead: Ahead, drafted: Drafted | undefined, ctx: ExtensionContext): void {
 		if (this.#ahead !== ahead || this.#host.signal.aborted) return;
 		ahead.drafted = drafted;
-		if (drafted) return;
+		if (drafted) {
+			this.#boundary.propose(this.#atBoundary);
+			return;
+		}
 		this.#ahead = undefined;
 		const { error } = ahead.task;
 		if (!error) return;
@@ -143,10 +146,7 @@ class PrepareAhead {
 		// No second compaction can follow before this request, as one can after a turn boundary.
 		if (drafted && keepsTooMuch(drafted, this.#host.run(ctx))) this.#reset();
 		const checkpoint = await this.#finish(ctx);
-		if (!checkpoint) {
-			this.#boundary.propose(this.#atBoundary);
-			return messages;
-		}
+		if (!checkpoint) return messages;
 		const compacted = this.#boundary.applyToRequest(checkpoint, messages, ctx);
 		this.#gauge.measure(compacted, ctx);
 		return compacted;

@@ -1,10 +1,4 @@
 /** Recognises credentials in text, and the files that usually hold them. */
-import { maskAssignments } from "./secrets/assignments.ts";
-import { maskPrivateKeys } from "./secrets/private-keys.ts";
-import { maskVendorTokens } from "./secrets/secretlint.ts";
-import { maskShapes } from "./secrets/shapes.ts";
-
-export { MASK } from "./secrets/shapes.ts";
 
 const DATA_FILE = String.raw`(?:\.(?:json|ya?ml|toml|ini|xml|txt|csv|conf|cfg|properties|enc))`;
 const SECRET_NAMES = [
@@ -20,6 +14,9 @@ const SECRET_PLACE = /(?:^|\/)(?:\.(?:ssh|aws|gnupg|kube|azure|secrets)\/|\.dock
 /** A `secrets` folder holds one value a file in a deployment, and plain source in a program that handles secrets. */
 const IN_SECRETS_FOLDER = new RegExp(`(?:^|/)(?:secrets|credentials)/(?:[^/.]+|[^/]+${DATA_FILE})$`, "i");
 
+/** Loaded on first use, to stay out of Pi's start-up. */
+let rules: Promise<typeof import("./secrets/rules.ts")> | undefined;
+
 /** Whether a file of this name usually holds secrets. */
 export function isSecretFile(path: string): boolean {
 	const slashed = path.replaceAll("\\", "/");
@@ -28,8 +25,10 @@ export function isSecretFile(path: string): boolean {
 }
 
 /** {@link maskSecrets} for many texts, much faster than one call for each. */
-export function maskEach(texts: readonly string[]): Promise<string[]> {
-	return maskVendorTokens(texts.map((text) => maskAssignments(maskShapes(maskPrivateKeys(text)))));
+export async function maskEach(texts: readonly string[]): Promise<string[]> {
+	if (texts.length === 0) return [];
+	rules ??= import("./secrets/rules.ts");
+	return (await rules).applyRules(texts);
 }
 
 /** Replaces credentials with `[masked]`. Mask before cutting a text: a part of a secret may not be recognised. */

@@ -57,8 +57,10 @@ export default definePlugin({
 	}),
 	apply(hooks, { always }) {
 		// An excerpt can end inside a secret, and the part that is left would pass the check of the request.
-		hooks.excerpt.before((items, run) => {
-			if (!always && !isForeign(summarizerOf(run)?.model, run)) return items;
+		hooks.excerpt.before(async (items, run) => {
+			// Without rungs, as in `project-state`, the items are sent to nobody.
+			const isWanted = isForeign(summarizerOf(run)?.model, run) || (always && (await run.rungs()).length > 0);
+			if (!isWanted) return items;
 			return masked((edit) =>
 				items.map(({ tool, ...item }) => ({
 					...item,

@@ -3,7 +3,6 @@ import type { CompactionEntry } from "@earendil-works/pi-coding-agent";
 import { Type } from "typebox";
 import { contextTokens, definePlugin, historyOf, type Run, type SessionView, type Span } from "../../src/index.ts";
 import { shortLine } from "../shared/command-outcome.ts";
-import { extractiveDraft } from "../shared/extract/draft.ts";
 import { checkpointsOf, STAND_IN, sourceOf } from "../shared/extract/sources.ts";
 import { writtenText } from "../shared/written-text.ts";
 
@@ -59,9 +58,12 @@ export default definePlugin({
 	}),
 	apply(hooks, { maxCatchUp }) {
 		hooks.collect.tap((span, { session }) => reachBack(span, session, baseOf(session, maxCatchUp)));
-		hooks.summarize.tap((stretches, run) =>
-			isStranded(run) ? extractiveDraft(stretches, run, baseOf(run.session, maxCatchUp), STAND_IN) : undefined,
-		);
+		hooks.summarize.tap(async (stretches, run) => {
+			if (!isStranded(run)) return undefined;
+			// Rarely needed, so it stays out of Pi's start-up.
+			const { extractiveDraft } = await import("../shared/extract/draft.ts");
+			return extractiveDraft(stretches, run, baseOf(run.session, maxCatchUp), STAND_IN);
+		});
 		hooks.commit.after((_checkpoint, { draft, failures, warn }) => {
 			if (draft.source !== STAND_IN) return;
 			const cause = shortLine(failures.at(-1)?.message ?? "no model is available", 300);

@@ -31,7 +31,12 @@ function allForms(pi: ExtensionAPI, runtime: Runtime): readonly Subcommand[] {
 	return forms;
 }
 
-async function dispatch(pi: ExtensionAPI, runtime: Runtime, line: string, ctx: ExtensionCommandContext): Promise<void> {
+export async function dispatch(
+	pi: ExtensionAPI,
+	runtime: Runtime,
+	line: string,
+	ctx: ExtensionCommandContext,
+): Promise<void> {
 	await runtime.refresh(ctx);
 	const forms = allForms(pi, runtime);
 	const [typed = ""] = line.split(/\s/, 1);
@@ -55,10 +60,6 @@ async function dispatch(pi: ExtensionAPI, runtime: Runtime, line: string, ctx: E
 	}
 }
 
-export function registerSmartCompaction(pi: ExtensionAPI, runtime: Runtime): void {
-	pi.registerCommand(COMMAND, {
-		description: "Show or change how the conversation is compacted",
-		getArgumentCompletions: (typed) => complete(allForms(pi, runtime), typed),
-		handler: (line, ctx) => dispatch(pi, runtime, line.trim(), ctx),
-	});
+export function completeForms(pi: ExtensionAPI, runtime: Runtime, typed: string): ReturnType<typeof complete> {
+	return complete(allForms(pi, runtime), typed);
 }

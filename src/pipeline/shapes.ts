@@ -2,8 +2,8 @@
 type Shape = readonly [expected: string, fits: (value: unknown) => boolean];
 
 function has(fields: Readonly<Record<string, string>>): (value: unknown) => boolean {
-	const wanted = Object.entries(fields);
-	return (value) => wanted.every(([key, type]) => typeof (value as Record<string, unknown> | null)?.[key] === type);
+	const keys = Object.keys(fields);
+	return (value) => keys.every((key) => typeof (value as Record<string, unknown> | null)?.[key] === fields[key]);
 }
 
 function listOf(fits: (value: unknown) => boolean): (value: unknown) => boolean {

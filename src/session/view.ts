@@ -1,11 +1,12 @@
 /** A snapshot of a Pi session. Pi's own context object throws once its session has ended; this one stays readable. */
 import type { Api, Model, ModelThinkingLevel } from "@earendil-works/pi-ai";
-import type {
-	ExtensionAPI,
-	ExtensionContext,
-	ModelRegistry,
-	ProjectedSessionEntry,
-	SessionEntry,
+import {
+	buildSessionProjection,
+	type ExtensionAPI,
+	type ExtensionContext,
+	type ModelRegistry,
+	type ProjectedSessionEntry,
+	type SessionEntry,
 } from "@earendil-works/pi-coding-agent";
 
 /** Pi's `settings.json`, without defaults. */
@@ -50,15 +51,23 @@ export function sessionTarget(pi: ExtensionAPI, ctx: ExtensionContext): Pick<Ses
 	return selected;
 }
 
+/** Pi's projection, which would otherwise walk the compacted history three more times. */
+function contextOf(branch: readonly SessionEntry[]): ProjectedSessionEntry[] {
+	const cut = branch.findLast((entry) => entry.type === "compaction")?.firstKeptEntryId;
+	const start = cut ? branch.findLastIndex(({ id }) => id === cut) : 0;
+	return buildSessionProjection(branch.slice(Math.max(0, start))).entries;
+}
+
 /** Takes the snapshot. It walks the whole branch, so it does not belong in an ordinary turn. */
 export function viewSession(pi: ExtensionAPI, ctx: ExtensionContext): SessionView {
 	const { sessionManager } = ctx;
+	const branch = sessionManager.getBranch();
 	return {
 		id: sessionManager.getSessionId(),
 		cwd: ctx.cwd,
 		mark: sessionManager.getLeafId(),
-		branch: sessionManager.getBranch(),
-		context: sessionManager.buildSessionProjection().entries,
+		branch,
+		context: contextOf(branch),
 		...sessionTarget(pi, ctx),
 		models: ctx.modelRegistry,
 		piSettings: pi.getSettings(),

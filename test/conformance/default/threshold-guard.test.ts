@@ -93,5 +93,9 @@ test("after /reload, the bound compacts once and resumes once", async () => {
 	agent.queue(emit(88_000));
 	await pi.prompt("Work");
 	expect(summaries()).toHaveLength(1);
-	expect(turns().at(-1).text.match(/Continue\./g)).toHaveLength(1);
+	expect(
+		turns()
+			.at(-1)
+			.text.match(/Continue\./g),
+	).toHaveLength(1);
 });

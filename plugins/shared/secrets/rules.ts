@@ -1,0 +1,8 @@
+import { maskAssignments } from "./assignments.ts";
+import { maskPrivateKeys } from "./private-keys.ts";
+import { maskVendorTokens } from "./secretlint.ts";
+import { maskShapes } from "./shapes.ts";
+
+export function applyRules(texts: readonly string[]): Promise<string[]> {
+	return maskVendorTokens(texts.map((text) => maskAssignments(maskShapes(maskPrivateKeys(text)))));
+}
