@@ -1,7 +1,7 @@
 import { definePlugin, type Run, type Section, type Trigger } from "../../src/index.ts";
-import { WORTH } from "../shared/message-excerpt.ts";
-import { gistOf, offerMessages, ruleLikeness } from "../shared/message-offer.ts";
 import { type LedgerRecord, latestLedger, STATE_SOURCE, selfCompactRecorder } from "../shared/self-compact.ts";
+import { WORTH } from "../shared/user-words/message-excerpt.ts";
+import { gistOf, offerMessages, ruleLikeness } from "../shared/user-words/message-offer.ts";
 import {
 	fitLedger,
 	LEDGER_LEGEND,
@@ -13,7 +13,7 @@ import {
 	type UserMessage,
 	userMessages,
 	whole,
-} from "../shared/user-ledger.ts";
+} from "../shared/user-words/user-ledger.ts";
 import { readKeepLine, withKeepQuestion, withoutKeepLine } from "./kept-messages/keep-line.ts";
 
 const BUDGET_SHARE = 0.06;

@@ -1,6 +1,6 @@
 import { definePlugin } from "../../src/index.ts";
-import { carryWords } from "../shared/carried-words.ts";
 import { isExtractive } from "../shared/extract/sources.ts";
+import { carryWords } from "../shared/user-words/carried-words.ts";
 
 /** Copies the user's messages into the checkpoint word for word, whatever the summarizer made of them. */
 export default definePlugin({

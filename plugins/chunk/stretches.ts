@@ -1,7 +1,7 @@
 import { definePlugin, plainText } from "../../src/index.ts";
-import { MIN_STRETCH_BYTES, pack, previousAsItems, transcriptBytes } from "../shared/packing.ts";
-import { checkpointRequest, framedMaterial, SYSTEM_PROMPT, targetWords } from "../shared/prompt.ts";
-import { requiredFacts } from "../shared/protected-facts.ts";
+import { checkpointRequest, framedMaterial, SYSTEM_PROMPT, targetWords } from "../shared/prompt/instruction.ts";
+import { MIN_STRETCH_BYTES, pack, previousAsItems, transcriptBytes } from "../shared/prompt/packing.ts";
+import { requiredFacts } from "../shared/prompt/protected-facts.ts";
 import { jsonBytes, requestCapacity, summarizerOf } from "../shared/summarizer.ts";
 
 const BYTES_PER_WORD = 10;

@@ -10,8 +10,8 @@ import {
 	sessionTarget,
 	splitAt,
 } from "../../src/index.ts";
-import { type Boundary, compactionEntry, triggerNow, turnBoundary } from "../shared/boundary.ts";
-import { contextGauge, type Gauge } from "../shared/gauge.ts";
+import { type Boundary, compactionEntry, triggerNow, turnBoundary } from "../shared/timing/boundary.ts";
+import { contextGauge, type Gauge } from "../shared/timing/gauge.ts";
 import { Calibration } from "./calibrated-threshold/calibration.ts";
 import { BASELINE_TOKENS, findThreshold, modelKey } from "./calibrated-threshold/rule.ts";
 

@@ -17,10 +17,10 @@ import {
 	type Trigger,
 } from "../../src/index.ts";
 import { parseTokens } from "../shared/amounts.ts";
-import { type Background, backgroundWork, type Task } from "../shared/background.ts";
-import { type Boundary, compactionEntry, triggerNow, turnBoundary } from "../shared/boundary.ts";
-import { contextGauge, type Gauge } from "../shared/gauge.ts";
 import { findModel } from "../shared/summarizer.ts";
+import { type Background, backgroundWork, type Task } from "../shared/timing/background.ts";
+import { type Boundary, compactionEntry, triggerNow, turnBoundary } from "../shared/timing/boundary.ts";
+import { contextGauge, type Gauge } from "../shared/timing/gauge.ts";
 import { keepsTooMuch, shareBefore, waitingPoint } from "./prepare-ahead/sizes.ts";
 
 /** What the agent may add while a draft is written: a dozen large turns, or a quarter of a small window. */

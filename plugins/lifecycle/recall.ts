@@ -1,8 +1,8 @@
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { Type } from "typebox";
 import { definePlugin, type Host } from "../../src/index.ts";
-import { turnBoundary } from "../shared/boundary.ts";
 import { canRecall, isRecallTaken, RECALL_DESCRIPTION, RECALL_TOOL } from "../shared/recall.ts";
+import { turnBoundary } from "../shared/timing/boundary.ts";
 import type { Archive } from "./recall/archive.ts";
 
 const GUIDANCE =

@@ -1,9 +1,9 @@
 import type { AgentBeforeSettleEvent, AgentBeforeSettleEventResult } from "@earendil-works/pi-coding-agent";
 import { type AgentMessage, definePlugin, formatCount, isMinuteLimit, sessionTarget } from "../../src/index.ts";
-import { CONTINUE_MESSAGE } from "../shared/boundary.ts";
-import { LEARNED_LIMIT_ENTRY, type LearnedLimit, messagesBytes } from "../shared/bytes.ts";
-import { contextGauge } from "../shared/gauge.ts";
-import { hasImage, replaceImages } from "../shared/images.ts";
+import { LEARNED_LIMIT_ENTRY, type LearnedLimit, messagesBytes } from "../shared/provider/bytes.ts";
+import { hasImage, replaceImages } from "../shared/provider/images.ts";
+import { CONTINUE_MESSAGE } from "../shared/timing/boundary.ts";
+import { contextGauge } from "../shared/timing/gauge.ts";
 
 const IMAGE_NOTE = "[An image was left out to keep the request within its size limit.]";
 /** Just under the body limit of common gateways. */

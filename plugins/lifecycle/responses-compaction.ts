@@ -1,6 +1,6 @@
 import { Type } from "typebox";
 import { definePlugin, type Run, sessionTarget } from "../../src/index.ts";
-import { warmRequests } from "../shared/warm-request.ts";
+import { warmRequests } from "../shared/provider/warm-request.ts";
 import { Artifacts } from "./responses-compaction/artifacts.ts";
 import { Attempt, type Setting } from "./responses-compaction/attempt.ts";
 import { rejectsArtifact, replay } from "./responses-compaction/replay.ts";

@@ -17,12 +17,18 @@ import {
 	sessionTarget,
 	textOf,
 } from "../../src/index.ts";
-import { type Boundary, CONTINUE_MESSAGE, compactionEntry, triggerNow, turnBoundary } from "../shared/boundary.ts";
-import { learnedLimits, messagesBytes } from "../shared/bytes.ts";
-import { contextGauge, type Gauge, tokenBound } from "../shared/gauge.ts";
-import { needsAlternatingRoles } from "../shared/role-order.ts";
-import { type SmallWindow, smallWindow } from "../shared/small-window.ts";
-import { inputTokensOf } from "../shared/warm-request.ts";
+import { learnedLimits, messagesBytes } from "../shared/provider/bytes.ts";
+import { needsAlternatingRoles } from "../shared/provider/role-order.ts";
+import { inputTokensOf } from "../shared/provider/warm-request.ts";
+import {
+	type Boundary,
+	CONTINUE_MESSAGE,
+	compactionEntry,
+	triggerNow,
+	turnBoundary,
+} from "../shared/timing/boundary.ts";
+import { contextGauge, type Gauge, tokenBound } from "../shared/timing/gauge.ts";
+import { type SmallWindow, smallWindow } from "../shared/timing/small-window.ts";
 
 /** Once compacting has stopped helping, the context must grow by this much before the next try. */
 const RETRY_AFTER_TOKENS = 20_000;

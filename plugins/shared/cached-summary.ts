@@ -1,9 +1,9 @@
 /** Asks for a summary as the next turn of the live conversation, which the provider still has in its cache. */
 import { type Draft, formatCount, type Run } from "../../src/index.ts";
-import { scopeUpToCut } from "./cut-quote.ts";
-import { losesCacheToThinking } from "./dropped-thinking.ts";
-import { targetWords } from "./prompt.ts";
-import { inputTokensOf, type WarmRequests } from "./warm-request.ts";
+import { scopeUpToCut } from "./prompt/cut-quote.ts";
+import { targetWords } from "./prompt/instruction.ts";
+import { losesCacheToThinking } from "./provider/dropped-thinking.ts";
+import { inputTokensOf, type WarmRequests } from "./provider/warm-request.ts";
 
 const TOKENS_PER_WORD = 2;
 const PREVIOUS_NOTE =

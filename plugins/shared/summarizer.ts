@@ -3,7 +3,7 @@ import { type Api, clampThinkingLevel, type Model, type ModelThinkingLevel } fro
 import type { Run, SessionView } from "../../src/index.ts";
 
 /** Below the body limit of common gateways, about 4.5 MB. */
-export const MAX_REQUEST_BYTES = 3_500_000;
+const MAX_REQUEST_BYTES = 3_500_000;
 /** A lower `maxRequestBytes` is a wish to compact early, not a body limit, and would shred the transcript. */
 const SMALLEST_GATEWAY_BYTES = 64_000;
 export const BYTES_PER_TOKEN = 3;

@@ -1,8 +1,8 @@
 import { definePlugin, type Run } from "../../src/index.ts";
 import { cachedSummary } from "../shared/cached-summary.ts";
-import { focusLines, lengthRule } from "../shared/prompt.ts";
+import { focusLines, lengthRule } from "../shared/prompt/instruction.ts";
+import { type WarmRequests, warmRequests } from "../shared/provider/warm-request.ts";
 import { answerLimit, answerOptions, selfCompactRecorder } from "../shared/self-compact.ts";
-import { type WarmRequests, warmRequests } from "../shared/warm-request.ts";
 
 const NAME = "cache-shared";
 

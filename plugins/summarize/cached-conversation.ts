@@ -1,10 +1,10 @@
 import { Type } from "typebox";
 import { type Draft, definePlugin, type Run } from "../../src/index.ts";
 import { cachedSummary } from "../shared/cached-summary.ts";
-import { checkpointRequest } from "../shared/prompt.ts";
-import { requiredFacts } from "../shared/protected-facts.ts";
+import { checkpointRequest } from "../shared/prompt/instruction.ts";
+import { requiredFacts } from "../shared/prompt/protected-facts.ts";
+import { type WarmRequests, warmRequests } from "../shared/provider/warm-request.ts";
 import { isSameModel, summarizerOf } from "../shared/summarizer.ts";
-import { type WarmRequests, warmRequests } from "../shared/warm-request.ts";
 
 function whyNot(run: Run): string | undefined {
 	if (!isSameModel(summarizerOf(run)?.model, run.session.model)) return "the summarizer is not the session's model";

@@ -12,7 +12,7 @@ import {
 	type RungInput,
 	type Stretch,
 } from "../../src/index.ts";
-import { MIN_STRETCH_BYTES, PREVIOUS_PART, pack, transcriptBytes } from "../shared/packing.ts";
+import { MIN_STRETCH_BYTES, PREVIOUS_PART, pack, transcriptBytes } from "../shared/prompt/packing.ts";
 import {
 	BYTES_PER_TOKEN,
 	findModel,

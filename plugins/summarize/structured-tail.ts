@@ -1,14 +1,14 @@
 import { type Api, getDeclaredTools, type Message, type Model, type Tool } from "@earendil-works/pi-ai";
 import { Type } from "typebox";
 import { definePlugin, type Run, type Rung, type RungInput, type Span, type SpanMessage } from "../../src/index.ts";
-import { messageBytes } from "../shared/bytes.ts";
-import { forProvider } from "../shared/images.ts";
-import { transcriptBytes } from "../shared/packing.ts";
-import { checkpointRequest, framedMaterial, SYSTEM_PROMPT } from "../shared/prompt.ts";
-import { requiredFacts } from "../shared/protected-facts.ts";
-import { inRoleOrder } from "../shared/role-order.ts";
+import { checkpointRequest, framedMaterial, SYSTEM_PROMPT } from "../shared/prompt/instruction.ts";
+import { transcriptBytes } from "../shared/prompt/packing.ts";
+import { requiredFacts } from "../shared/prompt/protected-facts.ts";
+import { renderTranscript } from "../shared/prompt/transcript.ts";
+import { messageBytes } from "../shared/provider/bytes.ts";
+import { forProvider } from "../shared/provider/images.ts";
+import { inRoleOrder } from "../shared/provider/role-order.ts";
 import { jsonBytes, requestCapacity, summarizerOf, type Target } from "../shared/summarizer.ts";
-import { renderTranscript } from "../shared/transcript.ts";
 
 const RUNG = "structured tail";
 const MAX_TAIL_BYTES = 2_500_000;

@@ -1,9 +1,9 @@
 import { clampThinkingLevel } from "@earendil-works/pi-ai";
 import { definePlugin, type Run, type Rung, type RungInput } from "../../src/index.ts";
-import { checkpointRequest, framedMaterial, SYSTEM_PROMPT } from "../shared/prompt.ts";
-import { requiredFacts } from "../shared/protected-facts.ts";
+import { checkpointRequest, framedMaterial, SYSTEM_PROMPT } from "../shared/prompt/instruction.ts";
+import { requiredFacts } from "../shared/prompt/protected-facts.ts";
+import { renderTranscript } from "../shared/prompt/transcript.ts";
 import { isSameModel, summarizerOf, type Target } from "../shared/summarizer.ts";
-import { renderTranscript } from "../shared/transcript.ts";
 
 const FIRST_RUNG = "transcript";
 

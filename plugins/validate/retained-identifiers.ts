@@ -1,5 +1,5 @@
 import { definePlugin, oneLine, type Section } from "../../src/index.ts";
-import { FACTS_PLUGIN, factBudget, protectedFacts, requiredFacts } from "../shared/protected-facts.ts";
+import { FACTS_PLUGIN, factBudget, protectedFacts, requiredFacts } from "../shared/prompt/protected-facts.ts";
 
 const SECTION_ID = "retained-identifiers";
 

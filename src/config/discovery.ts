@@ -41,7 +41,7 @@ function hasConfigKey(packageFile: string): boolean {
 }
 
 /** One directory has one name, whatever links lead to it. */
-export function canonical(directory: string): string {
+function canonical(directory: string): string {
 	return existsSync(directory) ? realpathSync.native(directory) : resolve(directory);
 }
 

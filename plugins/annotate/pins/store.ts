@@ -1,6 +1,6 @@
 /** Pins are custom entries of the session, so each branch has its own and a restart loses none. */
 import type { SessionEntry } from "@earendil-works/pi-coding-agent";
-import { dateOf, labelled } from "../../shared/user-ledger.ts";
+import { dateOf, labelled } from "../../shared/user-words/user-ledger.ts";
 
 export const PIN_ENTRY = "pi-compaction-pin";
 const LEGEND = "The user pinned these. Each holds until the user unpins it; a rule that was unpinned no longer does.";

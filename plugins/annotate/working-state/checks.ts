@@ -2,7 +2,7 @@
 import type { Item } from "../../../src/index.ts";
 import { checksOf, outcomeOf } from "../../shared/command-outcome.ts";
 import { isEdit } from "../../shared/tools.ts";
-import { dateOf } from "../../shared/user-ledger.ts";
+import { dateOf } from "../../shared/user-words/user-ledger.ts";
 
 const MOST_COMMANDS = 12;
 

@@ -2,7 +2,7 @@
 import { type Stats, statSync } from "node:fs";
 import { readdir } from "node:fs/promises";
 import { join, resolve } from "node:path";
-import { timeSlices } from "../../shared/time-slices.ts";
+import { timeSlices } from "../../shared/timing/time-slices.ts";
 import { BUFFER_BYTES, readJournal } from "./journal.ts";
 import type { Journals } from "./store.ts";
 

@@ -3,7 +3,7 @@
  * replaced whole, so whichever of two Pis writes last leaves a correct one.
  */
 import { readFile } from "node:fs/promises";
-import { timeSlices } from "../../shared/time-slices.ts";
+import { timeSlices } from "../../shared/timing/time-slices.ts";
 
 export const STORE_NAME = "smart-compaction-calibration.jsonl";
 const VERSION = 1;

@@ -6,7 +6,7 @@ import type {
 	SessionBeforeCompactEvent,
 } from "@earendil-works/pi-coding-agent";
 import { unlessEnded } from "../../../src/index.ts";
-import { CONTINUE_MESSAGE } from "../../shared/boundary.ts";
+import { CONTINUE_MESSAGE } from "../../shared/timing/boundary.ts";
 import { runStartsFromSettling, type Stopper, whoStopsTheAgent } from "./callers.ts";
 import { Gate } from "./gate.ts";
 

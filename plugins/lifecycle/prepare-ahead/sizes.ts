@@ -12,8 +12,8 @@ import {
 	type Settings,
 	splitAt,
 } from "../../../src/index.ts";
-import { byteLimitOf, messagesBytes } from "../../shared/bytes.ts";
-import { tokenBound } from "../../shared/gauge.ts";
+import { byteLimitOf, messagesBytes } from "../../shared/provider/bytes.ts";
+import { tokenBound } from "../../shared/timing/gauge.ts";
 
 /** About the size of a checkpoint. A newer cut that frees less than this is not worth a second summary either. */
 const CHECKPOINT_TOKENS = 3000;

@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { SessionEntry } from "@earendil-works/pi-coding-agent";
 import { fence, head, historyOf, oneLine } from "../../../src/index.ts";
 import { compactedHistory } from "../../shared/recall.ts";
-import { timeSlices } from "../../shared/time-slices.ts";
+import { timeSlices } from "../../shared/timing/time-slices.ts";
 import { PassageIndex } from "./passage-index.ts";
 import { type Entry, entriesOf, type Passage, passagesOf } from "./passages.ts";
 import { type Hit, rankedHits } from "./ranking.ts";

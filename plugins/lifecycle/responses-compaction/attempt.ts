@@ -10,7 +10,7 @@ import {
 	type SessionView,
 	splitAt,
 } from "../../../src/index.ts";
-import type { WarmRequests } from "../../shared/warm-request.ts";
+import type { WarmRequests } from "../../shared/provider/warm-request.ts";
 import type { Artifact, Artifacts } from "./artifacts.ts";
 import { fingerprintOf, requestArtifact } from "./request.ts";
 import { retainedMessages } from "./retained.ts";

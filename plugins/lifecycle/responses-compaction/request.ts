@@ -1,8 +1,9 @@
 /** Asks the session's own endpoint for an artifact. Pi's client does the authentication and the transport. */
 import type { Api, Message, Model, ProviderHeaders } from "@earendil-works/pi-ai";
 import type { AgentMessage, ModelRequest, Reply, Run, SessionView } from "../../../src/index.ts";
-import { forProvider } from "../../shared/images.ts";
-import type { WarmRequests } from "../../shared/warm-request.ts";
+import { forProvider } from "../../shared/provider/images.ts";
+import { unsentBody } from "../../shared/provider/unsent-body.ts";
+import type { WarmRequests } from "../../shared/provider/warm-request.ts";
 import type { Attached } from "./artifacts.ts";
 import { replay } from "./replay.ts";
 import {
@@ -117,7 +118,7 @@ export async function requestArtifact(
 	return { item, input };
 }
 
-/** How `kept` will look in later requests. Pi exports no converter, so its client builds a body that is never sent. */
+/** How `kept` will look in later requests. */
 export async function fingerprintOf(
 	kept: readonly AgentMessage[],
 	session: SessionView,
@@ -126,13 +127,7 @@ export async function fingerprintOf(
 ): Promise<Fingerprint> {
 	// The form of a tool call depends on how the tool was declared.
 	const system = session.context.flatMap(({ messages }) => messages.filter(({ role }) => role === "system"));
-	let body: unknown;
-	const onPayload = (payload: unknown): never => {
-		body = payload;
-		throw new Error("Not to be sent");
-	};
-	const context = { messages: asSent([...system, ...kept], session) };
-	const { errorMessage } = await session.models.streamSimple(model, context, { signal, onPayload }).result();
-	if (!isPayload(body)) throw new Error(errorMessage);
+	const body = await unsentBody(session, model, asSent([...system, ...kept], session), { signal });
+	if (!isPayload(body)) throw new Error("the request has no list of input items");
 	return fingerprint(body.input.filter(isConversation));
 }

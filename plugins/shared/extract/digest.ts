@@ -1,8 +1,8 @@
 /** What an extractive checkpoint knows. Each one adds its span to the digest of the one before, and stores the result. */
 import { clip, head, type Item, plainText } from "../../../src/index.ts";
-import { isBareContinue } from "../bare-continue.ts";
 import { outcomeOf, shortLine, tellingLines } from "../command-outcome.ts";
 import { displayPath, isEdit, isLookup, pathOf } from "../tools.ts";
+import { isBareContinue } from "../user-words/bare-continue.ts";
 import { hasPlan, reasonsIn } from "./agent-words.ts";
 import { changeOf } from "./change.ts";
 

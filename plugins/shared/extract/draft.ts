@@ -1,8 +1,8 @@
 /** Writes the six sections of a checkpoint without a model. */
 import type { CompactionEntry } from "@earendil-works/pi-coding-agent";
 import { clip, type Draft, fence, type Run, type Stretch, storedDetails } from "../../../src/index.ts";
-import { carryWords } from "../carried-words.ts";
-import { SECTION_TITLES } from "../prompt.ts";
+import { SECTION_TITLES } from "../prompt/instruction.ts";
+import { carryWords } from "../user-words/carried-words.ts";
 import { writtenText } from "../written-text.ts";
 import { type Digest, digestOf, emptyDigest } from "./digest.ts";
 import { focus } from "./focus.ts";

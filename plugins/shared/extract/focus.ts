@@ -1,7 +1,7 @@
 /** Answers `/compact <instructions>` without a model: it quotes the lines that share words with them. */
 import { head, type Item, oneLine } from "../../../src/index.ts";
 import { shortLine } from "../command-outcome.ts";
-import { labelled } from "../user-ledger.ts";
+import { labelled } from "../user-words/user-ledger.ts";
 import { list } from "./sections.ts";
 
 const FILLER = new Set(

@@ -1,7 +1,7 @@
 /** Lays a digest out as sections 2 to 6. Whatever the agent or a tool said is quoted, so it cannot pass for the user's. */
 import { clip, fence } from "../../../src/index.ts";
 import { shortLine } from "../command-outcome.ts";
-import { dateOf, type Quote } from "../user-ledger.ts";
+import { dateOf, type Quote } from "../user-words/user-ledger.ts";
 import type { Action, Digest, Edit, Note, Problem } from "./digest.ts";
 
 /** The count of what was left out. */

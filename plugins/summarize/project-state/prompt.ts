@@ -1,6 +1,6 @@
 /** What we ask of the model that edits the state. */
 import type { Run } from "../../../src/index.ts";
-import { focusLines } from "../../shared/prompt.ts";
+import { focusLines } from "../../shared/prompt/instruction.ts";
 import { notesBudget, renderNotes, renderPointers } from "./render.ts";
 import type { State } from "./state.ts";
 

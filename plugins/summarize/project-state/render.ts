@@ -1,8 +1,8 @@
 /** The state as text, for the checkpoint and for the model that edits it. */
 import type { SessionEntry } from "@earendil-works/pi-coding-agent";
 import { escapeTags, oneLine, type Run, type Section } from "../../../src/index.ts";
-import { ruleLikeness } from "../../shared/message-offer.ts";
-import { fitLedger, LEDGER_LEGEND, userMessages } from "../../shared/user-ledger.ts";
+import { ruleLikeness } from "../../shared/user-words/message-offer.ts";
+import { fitLedger, LEDGER_LEGEND, userMessages } from "../../shared/user-words/user-ledger.ts";
 import { ruleQuote } from "./rule-quote.ts";
 import { isNote, liveItems, NOTE_KINDS, type Note, type Pointer, type State } from "./state.ts";
 

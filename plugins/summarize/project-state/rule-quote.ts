@@ -1,8 +1,14 @@
 /** How much of a message is quoted as a rule: what the user typed, without what they pasted. */
-import { excerptOf, type Piece, piecesOf, WORTH } from "../../shared/message-excerpt.ts";
-import { ruleCue } from "../../shared/rule-cues.ts";
-import { passagesOf } from "../../shared/typed-text.ts";
-import { gapNote, LONG_MESSAGE_CHARS, type Quote, type UserMessage, whole } from "../../shared/user-ledger.ts";
+import { excerptOf, type Piece, piecesOf, WORTH } from "../../shared/user-words/message-excerpt.ts";
+import { ruleCue } from "../../shared/user-words/rule-cues.ts";
+import { passagesOf } from "../../shared/user-words/typed-text.ts";
+import {
+	gapNote,
+	LONG_MESSAGE_CHARS,
+	type Quote,
+	type UserMessage,
+	whole,
+} from "../../shared/user-words/user-ledger.ts";
 
 /** A stack frame, or a line that starts with a time or a log level. */
 const LOG_LINE =

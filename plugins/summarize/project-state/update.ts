@@ -1,11 +1,11 @@
 /** One request that edits the state: an update with what happened since the last one, or a review. */
 import type { SessionEntry } from "@earendil-works/pi-coding-agent";
 import { historyOf, type ModelRequest, type Run, type SpanMessage } from "../../../src/index.ts";
-import { pointerTo } from "../../shared/cut-quote.ts";
-import { offerMessages } from "../../shared/message-offer.ts";
+import { pointerTo } from "../../shared/prompt/cut-quote.ts";
+import type { Addition, WarmRequests } from "../../shared/provider/warm-request.ts";
 import { answerLimit, latestLedger, STATE_SOURCE } from "../../shared/self-compact.ts";
-import { userMessages } from "../../shared/user-ledger.ts";
-import type { Addition, WarmRequests } from "../../shared/warm-request.ts";
+import { offerMessages } from "../../shared/user-words/message-offer.ts";
+import { userMessages } from "../../shared/user-words/user-ledger.ts";
 import { applyEdits, type Edit, parseEdits } from "./edits.ts";
 import { reviewRequest, updateRequest } from "./prompt.ts";
 import { notesBudget, renderNotes } from "./render.ts";

@@ -1,7 +1,7 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import plugin from "../../../plugins/annotate/user-words.ts";
-import { piecesOf } from "../../../plugins/shared/message-excerpt.ts";
+import { piecesOf } from "../../../plugins/shared/user-words/message-excerpt.ts";
 import { compact, conversation } from "../../../src/testing/index.ts";
 
 const SMALL = { contextWindow: 8000, maxTokens: 2000 };

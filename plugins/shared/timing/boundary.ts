@@ -18,7 +18,7 @@ import {
 	sessionTarget,
 	splitAt,
 	type Trigger,
-} from "../../src/index.ts";
+} from "../../../src/index.ts";
 import { smallWindow } from "./small-window.ts";
 
 export const CONTINUE_MESSAGE = {

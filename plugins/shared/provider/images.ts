@@ -1,6 +1,6 @@
 import type { Message, TextContent } from "@earendil-works/pi-ai";
 import { convertToLlm } from "@earendil-works/pi-coding-agent";
-import type { AgentMessage, SessionView, SpanMessage } from "../../src/index.ts";
+import type { AgentMessage, SessionView, SpanMessage } from "../../../src/index.ts";
 
 export function hasImage(message: AgentMessage): boolean {
 	return "content" in message && Array.isArray(message.content) && message.content.some(({ type }) => type === "image");

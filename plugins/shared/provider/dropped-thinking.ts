@@ -4,7 +4,7 @@
  */
 import type { AssistantMessage, Message } from "@earendil-works/pi-ai";
 import { convertToLlm } from "@earendil-works/pi-coding-agent";
-import { estimatedTokens } from "../../src/index.ts";
+import { estimatedTokens } from "../../../src/index.ts";
 import { inputTokensOf, type SentRequest } from "./warm-request.ts";
 
 /** Before Opus 4.5, Sonnet 4.6 and Haiku 5. */

@@ -1,15 +1,14 @@
 import { expect, test } from "vitest";
-import { isBareContinue } from "../../../plugins/shared/bare-continue.ts";
-import { scanLines } from "../../../plugins/shared/markdown.ts";
+import { scanLines } from "../../../../plugins/shared/markdown.ts";
+import { isBareContinue } from "../../../../plugins/shared/user-words/bare-continue.ts";
 import {
 	fitLedger,
 	renderQuote,
 	startOf,
-	typedOnly,
 	userMessages,
 	whole,
-} from "../../../plugins/shared/user-ledger.ts";
-import { conversation } from "../../../src/testing/index.ts";
+} from "../../../../plugins/shared/user-words/user-ledger.ts";
+import { conversation } from "../../../../src/testing/index.ts";
 
 const messagesOf = (chat, cut?: string) => userMessages({ branch: chat.session.getBranch() }, cut);
 const currentOf = (chat, cut?: string) => messagesOf(chat, cut).flatMap(({ text, current }) => (current ? text : []));
@@ -77,13 +76,11 @@ test.each([
 	expect(rendered).not.toContain("</recorded>");
 });
 
-test("a long message can keep its start, and a paste can become a note", () => {
+test("a long message can keep its start", () => {
 	expect(startOf(whole(message("a".repeat(2000)))).text).toBe("a".repeat(2000));
 	expect(startOf(whole(message("a".repeat(2500)))).text).toMatch(
 		/^a{2000} \[… 500 more characters in entry abcd1234]$/,
 	);
-	const pasted = typedOnly(message(`Look:\n\`\`\`\n${"log\n".repeat(500)}\`\`\`\nWhy?`)).text;
-	expect(pasted).toMatch(/^Look:\n\[… \d+ pasted characters in entry abcd1234]\s+Why\?$/);
 });
 
 test("a ledger holds its budget, shortens the current request and counts the rest", () => {

@@ -1,5 +1,5 @@
 /** Pi's sizes are fixed, and its defaults would fill a small window: it keeps 20,000 tokens, even of 16,000. */
-import { piCompaction, type SessionView } from "../../src/index.ts";
+import { piCompaction, type SessionView } from "../../../src/index.ts";
 
 /** What a window must have beside the kept messages, for the system prompt, the checkpoint and some turns. */
 const WORKING_TOKENS = 30_000;

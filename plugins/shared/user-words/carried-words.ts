@@ -1,5 +1,5 @@
 /** Decides how much of each of the user's messages a checkpoint carries. */
-import { historyOf, type Run } from "../../src/index.ts";
+import { historyOf, type Run } from "../../../src/index.ts";
 import { excerptOf, fromBothEnds, type Piece, piecesOf, WORTH } from "./message-excerpt.ts";
 import {
 	fitLedger,

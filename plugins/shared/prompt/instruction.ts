@@ -1,6 +1,6 @@
 /** What we ask of the summarizer. */
-import { escapeTags, fitLines, plainText, type Run } from "../../src/index.ts";
-import { outputAllowance, summarizerOf } from "./summarizer.ts";
+import { escapeTags, fitLines, plainText, type Run } from "../../../src/index.ts";
+import { outputAllowance, summarizerOf } from "../summarizer.ts";
 
 const TARGET_WORDS = 1500;
 const CHARS_PER_WORD = 7;

@@ -7,7 +7,7 @@ import {
 	type Run,
 	type SpanMessage,
 	splitAt,
-} from "../../src/index.ts";
+} from "../../../src/index.ts";
 
 const QUOTE_CHARS = 160;
 

@@ -9,9 +9,8 @@ import {
 	type SessionView,
 	type SpanMessage,
 	textOf,
-} from "../../src/index.ts";
+} from "../../../src/index.ts";
 import { isBareContinue } from "./bare-continue.ts";
-import { type Passage, passagesOf } from "./typed-text.ts";
 
 /** Past this length, {@link startOf} keeps only a message's start. */
 export const LONG_MESSAGE_CHARS = 2000;
@@ -101,13 +100,6 @@ export function gapNote({ entryId }: UserMessage, length: number, kind = "more")
 /** The whole message. */
 export function whole(message: UserMessage): Quote {
 	return { message, text: message.text };
-}
-
-/** What the user typed, with a note in place of each long paste. A short one, such as a command, stays. */
-export function typedOnly(message: UserMessage, longestPaste = 300): Quote {
-	const show = ({ text, pasted }: Passage): string =>
-		pasted && text.length > longestPaste ? `${gapNote(message, text.length, "pasted")}\n` : text;
-	return { message, text: passagesOf(message.text).map(show).join("").trim() };
 }
 
 /** A quote over `length` characters keeps its start and points at its entry. */

@@ -1,7 +1,7 @@
 /** Model calls that nobody waits for. They must never hold up the agent, or keep Pi from exiting. */
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import type { Host, ModelRequest, Run } from "../../src/index.ts";
-import { isSameModel, modelName } from "./summarizer.ts";
+import type { Host, ModelRequest, Run } from "../../../src/index.ts";
+import { isSameModel, modelName } from "../summarizer.ts";
 
 /** How much longer than usual the user's prompt may go unanswered before background work gives way to it. */
 const PATIENCE_MS = 1000;

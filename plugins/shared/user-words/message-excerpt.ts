@@ -1,5 +1,5 @@
 /** Shortens a user's message to the sentences that matter most, word for word. */
-import { head } from "../../src/index.ts";
+import { head } from "../../../src/index.ts";
 import { ruleCue } from "./rule-cues.ts";
 import { passagesOf } from "./typed-text.ts";
 import type { Quote, UserMessage } from "./user-ledger.ts";

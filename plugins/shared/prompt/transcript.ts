@@ -1,6 +1,6 @@
 /** The text form in which a summarizer reads the conversation. */
-import { escapeTags, head, type Item, oneLine } from "../../src/index.ts";
-import { commandOf, pathOf } from "./tools.ts";
+import { escapeTags, head, type Item, oneLine } from "../../../src/index.ts";
+import { commandOf, pathOf } from "../tools.ts";
 
 function timeOf(timestamp: number): string | undefined {
 	return new Date(timestamp).toJSON()?.slice(0, 19).replace("T", " ");

@@ -1,7 +1,7 @@
 /** The size of messages in a request body, where an image weighs its bytes and not its 1,200 tokens. */
 import type { SessionEntry } from "@earendil-works/pi-coding-agent";
-import { type AgentMessage, type Run, textOf } from "../../src/index.ts";
-import { jsonBytes } from "./summarizer.ts";
+import { type AgentMessage, type Run, textOf } from "../../../src/index.ts";
+import { jsonBytes } from "../summarizer.ts";
 
 /** The custom entry that remembers a limit learned from a 413. */
 export const LEARNED_LIMIT_ENTRY = "pi-compaction-byte-limit";

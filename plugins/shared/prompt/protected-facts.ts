@@ -1,7 +1,7 @@
 /** Which facts a checkpoint must keep, and in what order they give way when there are too many. */
-import { historyOf, type Run, type SpanMessage, type Stretch, storedDetails, textOf } from "../../src/index.ts";
-import { checkpointsOf, isExtractive, sourceOf } from "./extract/sources.ts";
-import { passagesOf } from "./typed-text.ts";
+import { historyOf, type Run, type SpanMessage, type Stretch, storedDetails, textOf } from "../../../src/index.ts";
+import { checkpointsOf, isExtractive, sourceOf } from "../extract/sources.ts";
+import { passagesOf } from "../user-words/typed-text.ts";
 
 /** Most important first. */
 const ORIGINS = ["typed", "checkpoint", "pasted"] as const;
@@ -19,7 +19,7 @@ export interface ProtectedFacts extends Readonly<Record<Origin, readonly string[
 	readonly leftOut: number;
 }
 
-export function allFacts(facts: ProtectedFacts): string[] {
+function allFacts(facts: ProtectedFacts): string[] {
 	return ORIGINS.flatMap((origin) => facts[origin]);
 }
 

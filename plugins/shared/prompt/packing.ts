@@ -1,6 +1,6 @@
 /** Packs items into stretches of whole messages. */
-import { clip, head, type Item, type Stretch } from "../../src/index.ts";
-import { jsonBytes } from "./summarizer.ts";
+import { clip, head, type Item, type Stretch } from "../../../src/index.ts";
+import { jsonBytes } from "../summarizer.ts";
 import { renderItem } from "./transcript.ts";
 
 /** A stretch smaller than this could say nothing of use. */

@@ -8,8 +8,8 @@ import {
 	reportedTokens,
 	type Settings,
 	sessionTarget,
-} from "../../src/index.ts";
-import { learnedLimits, messagesBytes } from "./bytes.ts";
+} from "../../../src/index.ts";
+import { learnedLimits, messagesBytes } from "../provider/bytes.ts";
 
 /** The number of tokens at which the `threshold` plugin compacts. */
 export function tokenBound(settings: Settings, contextWindow: number | undefined): number {

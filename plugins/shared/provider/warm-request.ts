@@ -12,7 +12,8 @@ import {
 	type SessionMark,
 	type SpanMessage,
 	splitAt,
-} from "../../src/index.ts";
+} from "../../../src/index.ts";
+import { BYTES_PER_TOKEN, jsonBytes } from "../summarizer.ts";
 import { byteLimitOf, messagesBytes } from "./bytes.ts";
 import { forProvider } from "./images.ts";
 import {
@@ -26,7 +27,7 @@ import {
 	withThinkingOf,
 } from "./request-body.ts";
 import { inRoleOrder } from "./role-order.ts";
-import { BYTES_PER_TOKEN, jsonBytes } from "./summarizer.ts";
+import { unsentBody } from "./unsent-body.ts";
 
 const CACHE_LIFETIME_MS = 5 * 60_000;
 const NO_ROOM = "no room is left for the answer";
@@ -72,20 +73,6 @@ function whyCold(last: SentRequest, { session, trigger }: Run): string | undefin
 	if (Date.now() - last.sentAt >= CACHE_LIFETIME_MS) return "the last request is more than five minutes old";
 	const change = changeSince(last.mark, session);
 	return change && `${change} since the last request`;
-}
-
-/** The body that Pi would send for a request. Throwing from `onPayload` stops it from being sent. */
-async function bodyOf(request: ModelRequest, messages: Message[], run: Run): Promise<Body> {
-	let body: unknown;
-	const onPayload = (payload: unknown): never => {
-		body = payload;
-		throw new Error("dry run");
-	};
-	const reasoning = request.thinkingLevel === "off" ? undefined : request.thinkingLevel;
-	const options = { ...request.options, reasoning, disableContinuation: true, transport: "sse", onPayload } as const;
-	await run.session.models.streamSimple(request.model, { messages }, options).result();
-	if (!body) throw new Error("the last request could not be rebuilt");
-	return body as Body;
 }
 
 export class WarmRequests {
@@ -202,7 +189,8 @@ export class WarmRequests {
 		let difference = differenceFrom(base, comparable(rebuilt));
 		if (difference && isReusable) {
 			// An extension changed the last body. Compare like with like, and keep its changes in what is sent.
-			base = comparable(await bodyOf(request, cached, run));
+			const reasoning = request.thinkingLevel === "off" ? undefined : request.thinkingLevel;
+			base = comparable(await unsentBody(run.session, request.model, cached, { ...request.options, reasoning }));
 			difference = differenceFrom(base, comparable(rebuilt));
 		}
 		if (difference) throw new Error(`the rebuilt request differs from the last one in ${difference}`);

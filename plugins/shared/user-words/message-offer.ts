@@ -1,8 +1,8 @@
 /** Shows a model the user's messages by id, so that it can choose among them without rewriting any. */
-import type { Run } from "../../src/index.ts";
+import type { Run } from "../../../src/index.ts";
+import { maskEach } from "../secrets.ts";
 import { excerptOf, piecesOf, WORTH } from "./message-excerpt.ts";
 import { ruleCue } from "./rule-cues.ts";
-import { maskEach } from "./secrets.ts";
 import { fitLedger, type Ledger, type Quote, startOf, type UserMessage, whole } from "./user-ledger.ts";
 
 const BUDGET_SHARE = 0.04;
