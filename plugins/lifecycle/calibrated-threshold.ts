@@ -1,17 +1,14 @@
 import type { ExtensionAPI, ExtensionContext, SessionBoundaryDraft } from "@earendil-works/pi-coding-agent";
 import {
 	type AgentMessage,
-	conversationOf,
 	definePlugin,
-	estimatedTokens,
 	formatCount,
 	type Host,
 	piCompaction,
 	sessionTarget,
-	splitAt,
 } from "../../src/index.ts";
 import { type Boundary, compactionEntry, triggerNow, turnBoundary } from "../shared/timing/boundary.ts";
-import { contextGauge, type Gauge } from "../shared/timing/gauge.ts";
+import { contextGauge, type Gauge, piThreshold, shareBefore } from "../shared/timing/gauge.ts";
 import { Calibration } from "./calibrated-threshold/calibration.ts";
 import { BASELINE_TOKENS, findThreshold, modelKey } from "./calibrated-threshold/rule.ts";
 
@@ -47,15 +44,17 @@ class CalibratedThreshold {
 	#session(ctx: ExtensionContext): { model: string; piThreshold: number } {
 		const { model } = sessionTarget(this.#pi, ctx);
 		const { reserveTokens } = piCompaction({ piSettings: this.#pi.getSettings(), model: ctx.model });
-		const piThreshold = Math.max(0, (model?.contextWindow || Infinity) - reserveTokens);
-		return { model: model ? modelKey(model.provider, model.id) : "", piThreshold };
+		return {
+			model: model ? modelKey(model.provider, model.id) : "",
+			piThreshold: piThreshold(model?.contextWindow, reserveTokens),
+		};
 	}
 
 	/** Nothing unless it comes before Pi's own. */
 	#threshold(ctx: ExtensionContext): number | undefined {
-		const { model, piThreshold } = this.#session(ctx);
-		const { tokens } = findThreshold(this.#calibration.models.get(model) ?? []);
-		return tokens !== undefined && tokens < piThreshold ? tokens : undefined;
+		const session = this.#session(ctx);
+		const { tokens } = findThreshold(this.#calibration.models.get(session.model) ?? []);
+		return tokens !== undefined && tokens < session.piThreshold ? tokens : undefined;
 	}
 
 	async #afterMessage({ role }: AgentMessage, ctx: ExtensionContext): Promise<void> {
@@ -71,7 +70,10 @@ class CalibratedThreshold {
 		const threshold = this.#threshold(ctx);
 		if (!threshold || !this.#gauge.reaches(threshold, ctx) || !this.#host.mayCompact(ctx)) return undefined;
 		const trigger = triggerNow(this.#pi, ctx, "threshold");
-		if (!trigger || !freesHalf(ctx, trigger.firstKeptEntryId)) return undefined;
+		if (!trigger) return undefined;
+		// If most of the context would stay, as with a tail of huge tool results, the next turn would compact again.
+		if (shareBefore(ctx.sessionManager.buildSessionProjection().entries, trigger.firstKeptEntryId) < 0.5)
+			return undefined;
 		const checkpoint = await this.#host.compact(ctx, trigger);
 		return checkpoint && [compactionEntry(checkpoint)];
 	};
@@ -82,13 +84,6 @@ class CalibratedThreshold {
 		const { calibrationReport } = await import("./calibrated-threshold/report.ts");
 		return calibrationReport(this.#calibration, session);
 	}
-}
-
-/** If most of the context would stay, as with a tail of huge tool results, the next turn would compact again. */
-function freesHalf(ctx: ExtensionContext, firstKeptEntryId: string): boolean {
-	const context = ctx.sessionManager.buildSessionProjection().entries;
-	const replaced = conversationOf(splitAt(context, firstKeptEntryId).before).map(({ message }) => message);
-	return estimatedTokens(replaced) * 2 >= estimatedTokens(context.flatMap(({ messages }) => messages));
 }
 
 /** Compacts at the context size from which this machine's sessions show the model's edits failing more often. */

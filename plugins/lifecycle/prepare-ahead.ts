@@ -20,8 +20,8 @@ import { parseTokens } from "../shared/amounts.ts";
 import { findModel } from "../shared/summarizer.ts";
 import { type Background, backgroundWork, type Task } from "../shared/timing/background.ts";
 import { type Boundary, compactionEntry, triggerNow, turnBoundary } from "../shared/timing/boundary.ts";
-import { contextGauge, type Gauge } from "../shared/timing/gauge.ts";
-import { keepsTooMuch, shareBefore, waitingPoint } from "./prepare-ahead/sizes.ts";
+import { contextGauge, type Gauge, shareBefore } from "../shared/timing/gauge.ts";
+import { keepsTooMuch, waitingPoint } from "./prepare-ahead/sizes.ts";
 
 /** What the agent may add while a draft is written: a dozen large turns, or a quarter of a small window. */
 const HEADROOM_TOKENS = 32_000;

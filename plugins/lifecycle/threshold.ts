@@ -27,7 +27,7 @@ import {
 	triggerNow,
 	turnBoundary,
 } from "../shared/timing/boundary.ts";
-import { contextGauge, type Gauge, tokenBound } from "../shared/timing/gauge.ts";
+import { contextGauge, type Gauge, piThreshold, tokenBound } from "../shared/timing/gauge.ts";
 import { type SmallWindow, smallWindow } from "../shared/timing/small-window.ts";
 
 /** Once compacting has stopped helping, the context must grow by this much before the next try. */
@@ -180,7 +180,7 @@ class Threshold {
 		const { reserveTokens } = piCompaction({ piSettings: this.#pi.getSettings(), model: ctx.model });
 		const ours = this.#bound(ctx);
 		const small = this.#smallWindow(ctx);
-		const pis = model?.contextWindow && !small ? Math.max(0, model.contextWindow - reserveTokens) : Infinity;
+		const pis = small ? Infinity : piThreshold(model?.contextWindow, reserveTokens);
 		const used = formatCount(contextTokens(ctx.sessionManager.buildSessionProjection().entries));
 		const bound = Math.min(ours, pis);
 		const kind = ours === small?.bound ? "small-window" : settings.thresholdMode;

@@ -2,6 +2,7 @@
 import type { SessionEntry } from "@earendil-works/pi-coding-agent";
 import { Type } from "typebox";
 import { type Hooks, type Run, storedDetails, type Trigger } from "../../src/index.ts";
+import { attemptTimeoutOption } from "./summarizer.ts";
 
 /** Names the requests that edit the project state, and the draft that is rendered from it. */
 export const STATE_SOURCE = "project state";
@@ -9,7 +10,7 @@ export const STATE_SOURCE = "project state";
 /** The options of a summarizer that records its part here. */
 export const answerOptions = Type.Object({
 	maxAnswerTokens: Type.Integer({ default: 32_768, minimum: 1, description: "Also bounded by the model and window." }),
-	attemptTimeoutMs: Type.Integer({ default: 600_000, minimum: 1, description: "How long one request may take." }),
+	attemptTimeoutMs: attemptTimeoutOption,
 });
 
 /** The lower of a plugin's own limit and the user's `maxSummaryTokens`. */

@@ -1,5 +1,6 @@
 /** Which model summarizes, and how much one request to it may hold. */
 import { type Api, clampThinkingLevel, type Model, type ModelThinkingLevel } from "@earendil-works/pi-ai";
+import { Type } from "typebox";
 import type { Run, SessionView } from "../../src/index.ts";
 
 /** Below the body limit of common gateways, about 4.5 MB. */
@@ -9,6 +10,13 @@ const SMALLEST_GATEWAY_BYTES = 64_000;
 export const BYTES_PER_TOKEN = 3;
 /** For a model that states no output limit, as a virtual one need not. */
 const ASSUMED_OUTPUT_TOKENS = 16_384;
+
+/** The `attemptTimeoutMs` option of every plugin that calls a model. */
+export const attemptTimeoutOption = Type.Integer({
+	default: 600_000,
+	minimum: 1,
+	description: "How long one request may take.",
+});
 
 export interface Target {
 	readonly model: Model<Api>;

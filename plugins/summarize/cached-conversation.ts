@@ -4,7 +4,7 @@ import { cachedSummary } from "../shared/cached-summary.ts";
 import { checkpointRequest } from "../shared/prompt/instruction.ts";
 import { requiredFacts } from "../shared/prompt/protected-facts.ts";
 import { type WarmRequests, warmRequests } from "../shared/provider/warm-request.ts";
-import { isSameModel, summarizerOf } from "../shared/summarizer.ts";
+import { attemptTimeoutOption, isSameModel, summarizerOf } from "../shared/summarizer.ts";
 
 function whyNot(run: Run): string | undefined {
 	if (!isSameModel(summarizerOf(run)?.model, run.session.model)) return "the summarizer is not the session's model";
@@ -34,7 +34,7 @@ async function summarize(run: Run, warm: WarmRequests | undefined, timeoutMs: nu
 export default definePlugin({
 	name: "cached-conversation",
 	options: Type.Object({
-		attemptTimeoutMs: Type.Integer({ default: 600_000, minimum: 1, description: "How long the attempt may take." }),
+		attemptTimeoutMs: attemptTimeoutOption,
 	}),
 	apply(hooks, { attemptTimeoutMs }) {
 		let warm: WarmRequests | undefined;

@@ -4,7 +4,7 @@ import { type Static, Type } from "typebox";
 import { definePlugin, JsonFile, messageOf, type SessionView, THINKING_LEVELS } from "../../src/index.ts";
 import { describeModel, INHERIT, registerModelCommand } from "../shared/model-command.ts";
 import { piSummary } from "../shared/pi-summary.ts";
-import { findModel, isSameModel, type Target } from "../shared/summarizer.ts";
+import { attemptTimeoutOption, findModel, isSameModel, type Target } from "../shared/summarizer.ts";
 
 const schema = Type.Object(
 	{
@@ -37,7 +37,7 @@ export default definePlugin({
 	name: "configured-target",
 	options: Type.Object({
 		fileLists: Type.Boolean({ default: true, description: "Ends the summary with Pi's lists of files." }),
-		attemptTimeoutMs: Type.Integer({ default: 600_000, minimum: 1, description: "How long one request may take." }),
+		attemptTimeoutMs: attemptTimeoutOption,
 	}),
 	apply(hooks, { fileLists, attemptTimeoutMs: timeoutMs }) {
 		let file: JsonFile<Choice> | undefined;

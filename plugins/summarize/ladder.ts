@@ -14,6 +14,7 @@ import {
 } from "../../src/index.ts";
 import { MIN_STRETCH_BYTES, PREVIOUS_PART, pack, transcriptBytes } from "../shared/prompt/packing.ts";
 import {
+	attemptTimeoutOption,
 	BYTES_PER_TOKEN,
 	findModel,
 	jsonBytes,
@@ -120,7 +121,7 @@ class Ladder {
 export default definePlugin({
 	name: "ladder",
 	options: Type.Object({
-		attemptTimeoutMs: Type.Integer({ default: 600_000, minimum: 1, description: "How long one attempt may take." }),
+		attemptTimeoutMs: attemptTimeoutOption,
 	}),
 	apply(hooks, { attemptTimeoutMs }) {
 		hooks.summarize.tap(async (stretches, run) => {

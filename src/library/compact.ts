@@ -72,8 +72,6 @@ export async function runCompaction(pi: HeadlessPi, options: CompactOptions): Pr
 	const unsubscribe = session.subscribe(({ type }) => type === "compaction_start" && signal?.aborted && abort());
 	try {
 		const result = await session.compact(options.instructions);
-		// Warnings are shown one tick after the checkpoint is handed over.
-		await new Promise(setImmediate);
 		for (const message of pi.errors.splice(0)) onWarning?.(message);
 		return result;
 	} catch (error) {

@@ -8,6 +8,9 @@ export function started(data: Fields, args: Fields): Sighting[] {
 	return [{ id: stringOf(data.id), state: "started", title, command: stringOf(args.command) }];
 }
 
+/** An ending that names the job in `id`. */
+export const gone: Reader = ({ id }) => [{ id: stringOf(id), state: "gone" }];
+
 /** Applies `read` to every element of the list in `field`. */
 export function each(field: string, read: Reader): Reader {
 	return (data) => listOf(data[field]).flatMap((element) => read(element, {}));

@@ -13,7 +13,7 @@ import {
 	type Sighting,
 	stringOf,
 } from "./job.ts";
-import { each, linesFrom, started } from "./readers.ts";
+import { each, gone, linesFrom, started } from "./readers.ts";
 
 const ACTIVE = new Set<unknown>(["queued", "running"]);
 const REPLY_TIMEOUT_MS = 300;
@@ -28,7 +28,6 @@ function statusOr(ended: Sighting["state"]): Reader {
 /** A list or a check only looks. A wait hands over the report, unless it timed out first. */
 const looked = statusOr("finished");
 const waited = statusOr("gone");
-const gone: Reader = ({ id }) => [{ id: stringOf(id), state: "gone" }];
 const finished: Reader = ({ id }) => [{ id: stringOf(id), state: "finished" }];
 
 const shariq: Adapter = {

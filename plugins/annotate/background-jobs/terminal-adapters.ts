@@ -1,13 +1,11 @@
 /** The extensions that run terminals in the background. */
 import { type Adapter, type Fields, fieldsOf, type Job, listOf, type Reader, type Sighting, stringOf } from "./job.ts";
-import { each, linesFrom, started } from "./readers.ts";
+import { each, gone, linesFrom, started } from "./readers.ts";
 
 function status({ id, status, title }: Fields): Sighting[] {
 	if (!stringOf(status)) return [];
 	return [{ id: stringOf(id), title: stringOf(title), state: status === "running" ? "running" : "gone" }];
 }
-
-const gone: Reader = ({ id }) => [{ id: stringOf(id), state: "gone" }];
 
 const shariq: Adapter = {
 	name: "shariq-pi-extensions",

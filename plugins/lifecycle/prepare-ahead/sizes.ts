@@ -1,19 +1,17 @@
-/** How much of the context a draft replaces, and whether that is still enough. */
+/** Where the agent would wait, and whether a draft still replaces enough of the context. */
 import {
 	changeSince,
 	contextTokens,
 	conversationOf,
 	type Drafted,
-	estimatedTokens,
 	findCut,
 	piCompaction,
 	type Run,
-	type SessionView,
 	type Settings,
 	splitAt,
 } from "../../../src/index.ts";
 import { byteLimitOf, messagesBytes } from "../../shared/provider/bytes.ts";
-import { tokenBound } from "../../shared/timing/gauge.ts";
+import { piThreshold, shareBefore, tokenBound } from "../../shared/timing/gauge.ts";
 
 /** About the size of a checkpoint. A newer cut that frees less than this is not worth a second summary either. */
 const CHECKPOINT_TOKENS = 3000;
@@ -24,13 +22,7 @@ const BYTES_SHARE = 0.8;
 
 /** The size at which the agent waits for a compaction: our bound or Pi's threshold. */
 export function waitingPoint(settings: Settings, window: number | undefined, reserveTokens: number): number {
-	return Math.max(0, Math.min(tokenBound(settings, window), (window || Infinity) - reserveTokens));
-}
-
-/** The share of the context that a checkpoint with this cut would summarize. */
-export function shareBefore(context: SessionView["context"], firstKeptEntryId: string): number {
-	const span = conversationOf(splitAt(context, firstKeptEntryId).before).map(({ message }) => message);
-	return estimatedTokens(span) / estimatedTokens(context.flatMap(({ messages }) => messages));
+	return Math.min(tokenBound(settings, window), piThreshold(window, reserveTokens));
 }
 
 /** True if so much came after the draft's cut that the context would still be too large, and a newer cut would help. */

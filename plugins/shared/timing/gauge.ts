@@ -3,11 +3,14 @@ import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-a
 import {
 	type AgentMessage,
 	contextTokens,
+	conversationOf,
 	estimatedTokens,
 	type Host,
 	reportedTokens,
+	type SessionView,
 	type Settings,
 	sessionTarget,
+	splitAt,
 } from "../../../src/index.ts";
 import { learnedLimits, messagesBytes } from "../provider/bytes.ts";
 
@@ -16,6 +19,17 @@ export function tokenBound(settings: Settings, contextWindow: number | undefined
 	const byPercent = contextWindow ? Math.floor((contextWindow * settings.thresholdPercent) / 100) : Infinity;
 	if (settings.thresholdMode === "percent") return byPercent;
 	return settings.thresholdMode === "hard" ? settings.hardLimitTokens : Math.min(byPercent, settings.hardLimitTokens);
+}
+
+/** The number of tokens at which Pi compacts by itself. */
+export function piThreshold(contextWindow: number | undefined, reserveTokens: number): number {
+	return Math.max(0, (contextWindow || Infinity) - reserveTokens);
+}
+
+/** The share of the context that a checkpoint with this cut would summarize. */
+export function shareBefore(context: SessionView["context"], firstKeptEntryId: string): number {
+	const span = conversationOf(splitAt(context, firstKeptEntryId).before).map(({ message }) => message);
+	return estimatedTokens(span) / estimatedTokens(context.flatMap(({ messages }) => messages));
 }
 
 export class Gauge {
