@@ -9,6 +9,7 @@ import previousCheckpoint from "../plugins/collect/previous-checkpoint.ts";
 import windowCeiling from "../plugins/collect/window-ceiling.ts";
 import checkpoint from "../plugins/commit/checkpoint.ts";
 import measurements from "../plugins/commit/measurements.ts";
+import authorship from "../plugins/dedupe/authorship.ts";
 import exactRepeats from "../plugins/dedupe/exact-repeats.ts";
 import terminalNoise from "../plugins/excerpt/terminal-noise.ts";
 import thinkingExcerpts from "../plugins/excerpt/thinking-excerpts.ts";
@@ -29,6 +30,7 @@ import finishedAnswer from "../plugins/validate/finished-answer.ts";
 import identifiers from "../plugins/validate/identifiers.ts";
 import retainedIdentifiers from "../plugins/validate/retained-identifiers.ts";
 import sixSections from "../plugins/validate/six-sections.ts";
+import substance from "../plugins/validate/substance.ts";
 import { byName, definePreset } from "../src/index.ts";
 
 /** A six-section checkpoint by a model, with a computed record of files, worktree and background jobs. */
@@ -39,6 +41,7 @@ export default definePreset({
 		byteCeiling,
 		conversation,
 		previousCheckpoint,
+		authorship,
 		exactRepeats,
 		terminalNoise,
 		toolExcerpts,
@@ -52,6 +55,7 @@ export default definePreset({
 		identifiers,
 		finishedAnswer,
 		sixSections,
+		substance,
 		retainedIdentifiers,
 		fileLists,
 		worktree,

@@ -1,6 +1,7 @@
 import conversation from "../plugins/collect/conversation.ts";
 import previousCheckpoint from "../plugins/collect/previous-checkpoint.ts";
 import checkpoint from "../plugins/commit/checkpoint.ts";
+import authorship from "../plugins/dedupe/authorship.ts";
 import responsesCompaction from "../plugins/lifecycle/responses-compaction.ts";
 import configuredTarget from "../plugins/summarize/configured-target.ts";
 import masking from "../plugins/summarize/masking.ts";
@@ -13,6 +14,7 @@ export default definePreset({
 	plugins: byName(
 		conversation,
 		previousCheckpoint,
+		authorship,
 		configuredTarget,
 		masking,
 		finishedAnswer,

@@ -3,6 +3,7 @@ import keptMessages from "../plugins/annotate/kept-messages.ts";
 import conversation from "../plugins/collect/conversation.ts";
 import previousCheckpoint from "../plugins/collect/previous-checkpoint.ts";
 import checkpoint from "../plugins/commit/checkpoint.ts";
+import authorship from "../plugins/dedupe/authorship.ts";
 import calibratedThreshold from "../plugins/lifecycle/calibrated-threshold.ts";
 import lastCompaction from "../plugins/lifecycle/last-compaction.ts";
 import cacheShared from "../plugins/summarize/cache-shared.ts";
@@ -20,7 +21,8 @@ const EVERY_FILE = 100_000;
 export default definePreset({
 	onFailure: "pi",
 	plugins: {
-		...byName(conversation, previousCheckpoint, projectState, cacheShared, piSummarizer, keptMessages, noToolChoice),
+		...byName(conversation, previousCheckpoint, authorship),
+		...byName(projectState, cacheShared, piSummarizer, keptMessages, noToolChoice),
 		masking: { use: masking, options: { always: true } },
 		"file-lists": { use: fileLists, options: { maxRead: EVERY_FILE, maxChanged: EVERY_FILE } },
 		...byName(finishedAnswer, checkpoint),

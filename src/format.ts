@@ -15,6 +15,11 @@ export function formatDuration(ms: number): string {
 	return ms < 1000 ? `${Math.round(ms)} ms` : `${(ms / 1000).toFixed(1)} s`;
 }
 
+/** `2026-10-14 07:02`, in UTC. */
+export function formatTime(timestamp: number): string {
+	return new Date(timestamp).toJSON()?.slice(0, 16).replace("T", " ") ?? "undated";
+}
+
 /** `$0`, `$0.0042`, `$1.25`. */
 export function formatCost(dollars: number): string {
 	return dollars === 0 ? "$0" : `$${dollars.toFixed(dollars < 0.1 ? 4 : 2)}`;

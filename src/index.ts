@@ -4,9 +4,10 @@
  */
 export { respond } from "./commands/respond.ts";
 export { byName, defineConfig, definePreset, type PluginEntry, type Preset } from "./config/preset.ts";
-export { formatCost, formatCount, formatDuration } from "./format.ts";
+export { formatCost, formatCount, formatDuration, formatTime } from "./format.ts";
 export type { Host, NoticeLevel, SharedFactory, Subcommand } from "./host/host.ts";
 export { unlessEnded } from "./host/notices.ts";
+export { scanLines } from "./markdown.ts";
 export type {
 	AgentMessage,
 	Checkpoint,
@@ -40,6 +41,7 @@ export type {
 	Reason,
 	Reply,
 	Run,
+	RunFactory,
 	Rung,
 	RungInput,
 	Trigger,
@@ -60,4 +62,4 @@ export {
 } from "./session/view.ts";
 export { JsonFile } from "./settings/json-file.ts";
 export { type Settings, THINKING_LEVELS } from "./settings/schema.ts";
-export { clip, escapeTags, fence, fitLines, head, oneLine, plainText, tail } from "./text.ts";
+export { clip, escapeTags, fence, fitLines, head, oneLine, plainText, shortLine, tail } from "./text.ts";

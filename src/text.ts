@@ -72,6 +72,12 @@ export function clip(text: string, headLength: number, tailLength: number): stri
 	return `${start}\n[… ${text.length - start.length - end.length} characters left out …]${end && `\n${end}`}`;
 }
 
+/** Plain text on a line of at most `length` characters. */
+export function shortLine(text: string, length: number): string {
+	const line = oneLine(head(text, length * 4));
+	return line.length > length || text.length > length * 4 ? `${head(line, length - 1)}…` : line;
+}
+
 /** Joins as many lines as fit `budget` characters, in order, and ends with a count of those left out. */
 export function fitLines(lines: readonly string[], budget: number, alreadyLeftOut = 0): string {
 	const note = (count: number): string => `(${count} more left out)`;

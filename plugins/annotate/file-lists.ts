@@ -1,22 +1,42 @@
 import { Type } from "typebox";
-import { definePlugin, fitLines, historyOf, itemsOf, oneLine, type Run } from "../../src/index.ts";
-import { displayPath, isEdit, pathOf } from "../shared/tools.ts";
+import { definePlugin, fitLines, historyOf, type Item, itemsOf, oneLine, type Run } from "../../src/index.ts";
+import { editedPaths } from "../shared/edits.ts";
+import { displayPath, pathOf } from "../shared/tools.ts";
+import { changedOnDisk } from "./file-lists/on-disk.ts";
 
 const BUDGET_SHARE = 0.025;
+const MOST_STORED = 1000;
 
-/** Newest first, from the whole branch: Pi passes on no file lists once an extension has written a summary. */
-function touchedFiles({ session, span }: Run): { read: string[]; changed: string[] } {
-	const read = new Set<string>();
-	const changed = new Set<string>();
-	for (const item of itemsOf(historyOf(session, span.firstKeptEntryId)).reverse()) {
-		const path = item.kind === "result" && !item.failed ? pathOf(item) : undefined;
-		if (path && isEdit(item)) changed.add(path);
-		else if (path && item.tool?.name === "read") read.add(path);
+type Touch = readonly [path: string, time: number];
+
+/** Each file once, under one name, the latest first. */
+function newestFirst(touches: readonly Touch[], cwd: string): Touch[] {
+	const latest = new Map<string, number>();
+	const names = new Map<string, string>();
+	for (const [path, time] of touches.toSorted((a, b) => a[1] - b[1]).reverse()) {
+		const name = names.get(path) ?? displayPath(path, cwd);
+		names.set(path, name);
+		if (!latest.has(name)) latest.set(name, time);
 	}
-	const display = (paths: Set<string>): Set<string> =>
-		new Set([...paths].map((path) => displayPath(path, session.cwd)));
-	const changedNames = display(changed);
-	return { read: [...display(read)].filter((path) => !changedNames.has(path)), changed: [...changedNames] };
+	return [...latest];
+}
+
+/** From the whole branch: Pi passes on no file lists once an extension has written a summary. */
+async function touchedFiles(run: Run): Promise<{ read: string[]; changed: string[] }> {
+	const { session, span, state } = run;
+	const items = itemsOf(historyOf(session, span.firstKeptEntryId));
+	// The disk shows only a file's last change, so what it showed is remembered.
+	const earlier = state?.v === 1 ? (state.data as Touch[]) : [];
+	const onDisk = newestFirst([...earlier, ...(await changedOnDisk(items, run))], session.cwd);
+	if (onDisk.length > 0) run.setState({ v: 1, data: onDisk.slice(0, MOST_STORED) });
+
+	const results = items.filter(({ kind, failed }) => kind === "result" && !failed);
+	const touches = (pathsOf: (item: Item) => readonly string[]): Touch[] =>
+		results.flatMap((item) => pathsOf(item).map((path): Touch => [path, item.timestamp]));
+	const changed = new Map(newestFirst([...onDisk, ...touches(editedPaths)], session.cwd));
+	const reads = touches((item) => (item.tool?.name === "read" ? [pathOf(item) ?? []].flat() : []));
+	const read = newestFirst(reads, session.cwd).flatMap(([path]) => (changed.has(path) ? [] : path));
+	return { read, changed: [...changed.keys()] };
 }
 
 function listing(label: string, paths: readonly string[], max: number, budget: number): string {
@@ -32,13 +52,13 @@ export default definePlugin({
 		maxChanged: Type.Integer({ default: 60, minimum: 0, description: "The most files listed as changed." }),
 	}),
 	apply(hooks, { maxRead, maxChanged }) {
-		hooks.annotate.tap((sections, run) => {
-			const { read, changed } = touchedFiles(run);
+		hooks.annotate.tap(async (sections, run) => {
+			const { read, changed } = await touchedFiles(run);
 			if (read.length + changed.length === 0) return sections;
 			const budget = run.room(BUDGET_SHARE, 40_000);
 			const changedList = listing("Written or edited:", changed, maxChanged, read.length > 0 ? budget * 0.65 : budget);
 			const readList = listing("Read:", read, maxRead, budget - changedList.length);
-			const listed = (paths: string[], max: number): string[] => paths.slice(0, Math.min(max, 1000));
+			const listed = (paths: string[], max: number): string[] => paths.slice(0, Math.min(max, MOST_STORED));
 			// The names under which Pi's own summaries store these lists.
 			run.record({ readFiles: listed(read, maxRead), modifiedFiles: listed(changed, maxChanged) });
 			const body = [changedList, readList].filter(Boolean).join("\n\n");

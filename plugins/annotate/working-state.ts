@@ -45,7 +45,10 @@ export default definePlugin({
 					skillLines(items, keptIds, session.cwd),
 				],
 				["Open todo items:", todoLines(history)],
-				["Last result of each test or build:", checks ? checkLines(items, session.cwd) : []],
+				[
+					"Latest runs of tests and builds, newest first, as they ended then. Without an arrow, the exit code is unknown:",
+					checks ? checkLines(items, session.cwd) : [],
+				],
 			];
 			const budget = Math.max(SMALLEST_BUDGET, room(BUDGET_SHARE, 6000));
 			const body = render(

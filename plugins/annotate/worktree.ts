@@ -1,9 +1,9 @@
 import { Type } from "typebox";
-import { definePlugin, type Run, type Span } from "../../src/index.ts";
-import type { Repository } from "./worktree/git.ts";
+import { definePlugin, type Run, type Section } from "../../src/index.ts";
+import { filesChangedInGit } from "../shared/edits.ts";
 
 /** By then the requests are on their way, and Pi has nothing to do but wait. */
-const PREPARE_DELAY_MS = 150;
+const WARM_UP_DELAY_MS = 150;
 
 let recorder: Promise<typeof import("./worktree/record.ts")> | undefined;
 
@@ -13,7 +13,14 @@ function load(): NonNullable<typeof recorder> {
 	return recorder;
 }
 
-/** Records the uncommitted files and a bounded, masked diff of them, or says why it could not. */
+/** Whatever fails here is tried again for the record, which then says why. */
+function warmUp(): void {
+	load()
+		.then((loaded) => loaded.warmUp())
+		.catch(() => {});
+}
+
+/** Records the uncommitted files and the lines of their diff that the conversation has shown, or says why it cannot. */
 export default definePlugin({
 	name: "worktree",
 	options: Type.Object({
@@ -22,21 +29,19 @@ export default definePlugin({
 			minimum: 0,
 			description: "The most characters for the diff and the previews of untracked files. 0 lists the files only.",
 		}),
+		fullDiff: Type.Boolean({
+			default: false,
+			description: "Also shows lines that the conversation never showed. Masking can miss a secret among them.",
+		}),
 	}),
-	apply(hooks, { maxChars }) {
-		const timers = new WeakMap<Span, NodeJS.Timeout>();
-		const repositories = new WeakMap<Span, Repository>();
-		const prepare = async (run: Run): Promise<void> => {
-			repositories.set(run.span, await (await load()).prepare(run));
-		};
-		hooks.summarize.before((_stretches, run) => {
-			// Whatever fails here is tried again for the record, which then says why.
-			timers.set(run.span, setTimeout(() => void prepare(run).catch(() => {}), PREPARE_DELAY_MS).unref());
+	apply(hooks, options) {
+		hooks.provide(filesChangedInGit, async (run) => (await load()).changedFiles(run));
+		hooks.summarize.before(() => {
+			if (!recorder) setTimeout(warmUp, WARM_UP_DELAY_MS).unref();
 		});
-		hooks.annotate.tap(async (sections, run) => {
-			clearTimeout(timers.get(run.span));
-			const { worktreeSections } = await load();
-			return [...sections, ...(await worktreeSections(run, maxChars, repositories.get(run.span)))];
-		});
+		const record = async (run: Run): Promise<Section[]> => (await load()).worktreeSections(run, options);
+		// Git works while the other sections are computed. A failure is met again below.
+		hooks.annotate.before((_sections, run) => void run.shared(record).catch(() => {}));
+		hooks.annotate.tap(async (sections, run) => [...sections, ...(await run.shared(record))]);
 	},
 });

@@ -1,5 +1,13 @@
-import { clip, definePlugin, escapeTags, type Layout, oneLine, plainText, type Section } from "../../src/index.ts";
-import { scanLines } from "../shared/markdown.ts";
+import {
+	clip,
+	definePlugin,
+	escapeTags,
+	type Layout,
+	oneLine,
+	plainText,
+	type Section,
+	scanLines,
+} from "../../src/index.ts";
 
 const MODEL_NOTE =
 	"A model wrote this checkpoint from the earlier conversation. Work listed as done is closed: do not redo it. " +

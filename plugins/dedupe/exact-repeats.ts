@@ -3,7 +3,7 @@ import { definePlugin, type Item } from "../../src/index.ts";
 
 /** The same output from two different calls, such as "ok", is two facts, so a result's key includes its call. */
 function keyOf({ kind, text, tool, customType, failed }: Item): string {
-	const key = `${kind}\0${customType}\0${failed}\0${tool?.name}\0${kind === "result" ? JSON.stringify(tool?.arguments) : ""}\0${text}`;
+	const key = `${kind}\0${customType}\0${failed}\0${tool?.name}\0${tool && kind !== "call" ? JSON.stringify(tool.arguments) : ""}\0${text}`;
 	// V8 hashes only the length of a very long string, which would make a Map of them quadratic.
 	return key.length > 16_000 ? hash("sha1", key) : key;
 }

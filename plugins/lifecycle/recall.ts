@@ -3,6 +3,7 @@ import { Type } from "typebox";
 import { definePlugin, type Host } from "../../src/index.ts";
 import { canRecall, isRecallTaken, RECALL_DESCRIPTION, RECALL_TOOL } from "../shared/recall.ts";
 import { turnBoundary } from "../shared/timing/boundary.ts";
+import { attribution } from "../shared/user-words/authors.ts";
 import type { Archive } from "./recall/archive.ts";
 
 const GUIDANCE =
@@ -17,11 +18,13 @@ const parameters = Type.Object({
 	page: Type.Optional(Type.Integer({ description: "The page of the hits or of the entry, from 1." })),
 });
 
-function connect(pi: ExtensionAPI, host: Host): void {
+function connect(pi: ExtensionAPI, host: Host, sessionCtx: ExtensionContext): void {
 	const boundary = host.shared(turnBoundary);
 	let archive: Promise<Archive> | undefined;
 	const open = (): Promise<Archive> => {
-		archive ??= import("./recall/archive.ts").then(({ Archive }) => new Archive());
+		archive ??= import("./recall/archive.ts").then(
+			({ Archive }) => new Archive(() => attribution(host.run(sessionCtx))),
+		);
 		return archive;
 	};
 	const search = async (query: string, page: number, ctx: ExtensionContext, cancel?: AbortSignal): Promise<string> => {
@@ -65,9 +68,9 @@ export default definePlugin({
 	name: "recall",
 	apply(hooks) {
 		let connected: ExtensionAPI | undefined;
-		hooks.connect.tap((pi, host) => {
+		hooks.connect.tap((pi, host, ctx) => {
 			connected = pi;
-			connect(pi, host);
+			connect(pi, host, ctx);
 		});
 		hooks.annotate.tap((sections) =>
 			connected && canRecall(connected)

@@ -1,6 +1,6 @@
 /** Asks for a summary as the next turn of the live conversation, which the provider still has in its cache. */
 import { type Draft, formatCount, type Run } from "../../src/index.ts";
-import { scopeUpToCut } from "./prompt/cut-quote.ts";
+import { extensionsNote, scopeUpToCut } from "./prompt/cut-quote.ts";
 import { targetWords } from "./prompt/instruction.ts";
 import { losesCacheToThinking } from "./provider/dropped-thinking.ts";
 import { inputTokensOf, type WarmRequests } from "./provider/warm-request.ts";
@@ -42,7 +42,8 @@ export async function cachedSummary(
 	const earlier = warm.last?.reply;
 	const request = warm.extend(run, {
 		name,
-		instruction: (holds) => prompt(scopeUpToCut(run, holds) + (previous ? PREVIOUS_NOTE : "")),
+		instruction: (holds) =>
+			prompt(scopeUpToCut(run, holds) + (previous ? PREVIOUS_NOTE : "") + extensionsNote(messages, run)),
 		beforeEntryId: firstKeptEntryId,
 		minAnswerTokens: targetWords(run) * TOKENS_PER_WORD,
 		maxAnswerTokens,

@@ -1,5 +1,5 @@
 /** What a shell command was for, and how it ended. */
-import { head, type Item, oneLine, plainText, tail } from "../../src/index.ts";
+import { head, type Item, oneLine, plainText, shortLine, tail } from "../../src/index.ts";
 import { commandOf } from "./tools.ts";
 
 const TASK = "(?:test|check|build|lint|typecheck|type-check|verify|compile|ci|e2e|vet|clippy|spec|package|assemble)";
@@ -14,50 +14,57 @@ const CHECK = new RegExp(
 const MENTIONS_CHECK = new RegExp(String.raw`\b(?:${TOOL}|${TASK})|_test`);
 const LOOKS_AROUND =
 	/^(?:ls|cat|head|tail|grep|rg|find|fd|wc|pwd|echo|which|tree|sleep|date|true|nl|stat|diff|awk|sed -n|git (?:status|diff|log|show|grep|blame))(?: |$)/;
-const TRIMS_OUTPUT = /(?: 2>&1)?(?: \| (?:grep|rg|tail|head)[^&;]*)?$/;
-const REPORTS_FAILURE =
-	/\berror(?: TS\d|\[E\d|:)|^(?:npm (?:error|ERR!)|(?:--- )?FAIL|not ok |panic:|Traceback |E {2,})|\b[1-9]\d{0,5} (?:failed|failing|errors?\b)|\bfail [1-9]|BUILD FAIL|\*\*\* .{0,200}Error \d/;
-const EXPLAINS =
+/** After any of these, quoted or not, the shell's exit code may be that of another command. `&&` hides no failure. */
+const HIDES_EXIT = /[|;&\n`]|\$\(|[<>]\(|(?:^|[\s(])!\s/;
+const NAMES_ERROR =
 	/\b(?:\w{0,30}Error|error|ERROR|fatal|FAIL(?:ED)?|failed|Exception|denied|not found|No such)\b|^\S{1,200}:\d+:\d+/;
-const SUMS_UP = /\d (?:passed|passing|failed|failing|tests?|issues?|errors?)\b|\b(?:pass|fail) \d|^ok\s|test result:/;
-const EXIT_LINE = /^(?:Command exited with code|\(exit code) (\d+)\)?$/;
+const EXIT_LINE = /^(?:Command exited with code|\(exit code) \d+\)?$/;
 const COMMAND_CHARS = 2000;
-const LINE_CHARS = 200;
+const LINE_CHARS = 160;
+const ENDING_LINES = 4;
 /** Only the end of a long output is read. */
 const READ_CHARS = 8000;
 
 /** One run of a shell command. */
 export interface CommandOutcome {
-	/** The command on one line, without what only trims its output. */
+	/** As it was typed, on one line. */
 	readonly command: string;
 	/** The commands that it chains, each with the folder that it changed to. Those that only look around are left out. */
 	readonly steps: readonly string[];
 	/** The tests, builds and linters among them. */
 	readonly checks: readonly string[];
-	readonly failed: boolean;
-	/** `ok`, `failed, exit 2` or the like. */
-	readonly verdict: string;
-	/** The lines of output that say most about the ending. */
+	/** Missing unless it is certain to be the command's own. */
+	readonly exitCode: number | undefined;
+	/** The lines at the end of its output that are not blank. */
 	readonly lines: readonly string[];
 }
 
-/** A line of at most `length` characters. */
-export function shortLine(text: string, length: number): string {
-	const line = oneLine(head(text, length * 4));
-	return line.length > length || text.length > length * 4 ? `${head(line, length - 1)}…` : line;
+export function outputLines(output: string): string[] {
+	const lines = plainText(tail(output, READ_CHARS)).split("\n");
+	return lines
+		.slice(output.length > READ_CHARS && lines.length > 1 ? 1 : 0)
+		.map((line) => shortLine(line, LINE_CHARS))
+		.filter((line) => line && !EXIT_LINE.test(line) && line !== "(no output)");
 }
 
-/** Up to `count` lines of an output: those that name an error if it failed, else totals, else the last. */
-export function tellingLines(output: string, failed: boolean, count: number): string[] {
-	const lines = plainText(tail(output, READ_CHARS))
-		.split("\n")
-		.map((line) => shortLine(line, LINE_CHARS))
-		.filter((line) => /[\p{L}\p{N}]/u.test(line) && !EXIT_LINE.test(line) && line !== "(no output)");
-	const unique = [...new Set(lines)];
-	if (!failed) return [unique.findLast((line) => SUMS_UP.test(line)) ?? lines.at(-1) ?? []].flat();
-	const causes = unique.filter((line) => EXPLAINS.test(line) && !/^npm (?:error|ERR!)/.test(line));
-	if (causes.length === 0) return unique.slice(-count);
-	return causes.length > count ? [...causes.slice(0, count - 1), ...causes.slice(-1)] : causes;
+/** Of a run that is known to have failed: the first lines that name an error, and the last line. */
+export function errorLines(lines: readonly string[]): string[] {
+	const own = lines.filter((line) => !/^npm (?:error|ERR!)/.test(line));
+	const named = [...new Set(own.slice(0, -1).filter((line) => NAMES_ERROR.test(line)))];
+	return named.length > 0 ? [...named.slice(0, ENDING_LINES - 1), ...own.slice(-1)] : lines.slice(-ENDING_LINES);
+}
+
+/** ` → ok` or ` → failed, exit 2`. Nothing without an exit code. */
+export function verdictOf(exitCode: number | undefined): string {
+	if (exitCode === undefined) return "";
+	return exitCode === 0 ? " → ok" : ` → failed, exit ${exitCode}`;
+}
+
+/** `Output ends: "…"`. A passed run needs less of it than one whose result has to be read from it. */
+export function endingOf({ lines, exitCode, checks }: CommandOutcome): string {
+	const whenPassed = checks.length > 0 ? 2 : 1;
+	const last = lines.slice(-(exitCode === 0 ? whenPassed : ENDING_LINES));
+	return last.length > 0 ? `Output ends: ${JSON.stringify(last.join("\n"))}` : "No output.";
 }
 
 function stepsIn(command: string, cwd: string): { name: string; isCheck: boolean }[] {
@@ -72,11 +79,6 @@ function stepsIn(command: string, cwd: string): { name: string; isCheck: boolean
 		if (!isCheck && LOOKS_AROUND.test(step) && !/ >>? ?(?!\/dev\/)[^&> ]/.test(text)) return [];
 		return { name: `${folder && `cd ${folder} && `}${step}`, isCheck };
 	});
-}
-
-function reportsFailure(output: string): boolean {
-	const lines = plainText(output).split("\n");
-	return lines.some((line) => REPORTS_FAILURE.test(line.trim()));
 }
 
 function commandRun(item: Item): string | undefined {
@@ -94,24 +96,12 @@ export function checksOf(item: Item, cwd: string): string[] {
 export function outcomeOf(item: Item, cwd: string): CommandOutcome | undefined {
 	const whole = commandRun(item);
 	if (!whole) return undefined;
-	const typed = head(whole, COMMAND_CHARS);
-	const steps = stepsIn(typed, cwd);
-	const checks = checksOf(item, cwd);
-	const output = tail(item.kind === "shell" ? item.text.replace(`$ ${whole}`, "") : item.text, READ_CHARS).trimEnd();
-	const exit = EXIT_LINE.exec(output.slice(output.lastIndexOf("\n") + 1))?.[1];
-	// `npm test | tail` exits with 0 whatever the tests did, and `npm test | grep FAIL` with 1 if they passed.
-	const hidesExit = checks.length > 0 && /[|;\n]/.test(typed);
-	const isFiltered = hidesExit && /\| (?:grep|rg) /.test(typed);
-	const exitFailed = !!item.failed && !(isFiltered && exit === "1" && tellingLines(output, true, 1).length === 0);
-	const failed = exitFailed || (hidesExit && reportsFailure(output));
-	const failure = exitFailed ? `failed${exit ? `, exit ${exit}` : ""}` : "output reports errors";
-	const line = shortLine(typed.replace(`cd ${cwd} && `, ""), 240);
+	const isOwn = !HIDES_EXIT.test(whole.trim().replace(/&&|[<>]&[\d-]|&>/g, " "));
 	return {
-		command: checks.length > 0 ? line.replace(TRIMS_OUTPUT, "") : line,
-		steps: steps.map(({ name }) => name),
-		checks,
-		failed,
-		verdict: failed ? failure : isFiltered ? "no errors in filtered output" : "ok",
-		lines: tellingLines(output, failed, 4),
+		command: shortLine(head(whole.trim(), COMMAND_CHARS).replaceAll("\n", " ⏎ "), 240),
+		steps: stepsIn(head(whole, COMMAND_CHARS), cwd).map(({ name }) => name),
+		checks: checksOf(item, cwd),
+		exitCode: isOwn ? item.exitCode : undefined,
+		lines: outputLines(item.kind === "shell" ? item.text.replace(`$ ${whole}`, "") : item.text),
 	};
 }

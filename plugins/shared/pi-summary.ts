@@ -14,6 +14,8 @@ import {
 	splitAt,
 	textOf,
 } from "../../src/index.ts";
+import { extensionsNote } from "./prompt/cut-quote.ts";
+import { isLoop } from "./repetition.ts";
 import { maskEach } from "./secrets.ts";
 import type { Target } from "./summarizer.ts";
 import { withoutComputedBlocks } from "./written-text.ts";
@@ -95,13 +97,17 @@ export async function piSummary(run: Run, target: Target, given: PiSummaryOption
 	const send: StreamFunction = async (_model, context, piOptions) => {
 		const options = { sessionId: piOptions?.sessionId, ...given.options };
 		last = await run.complete({ name, model, thinkingLevel, context, options, timeoutMs });
-		// Pi would accept an empty answer.
-		if (!last.response || !last.text) throw new Error(last.failure?.message ?? "the summary is empty");
+		// Pi would accept an answer that is empty or a loop.
+		if (!last.response || !last.text || isLoop(last.text))
+			throw new Error(last.failure?.message ?? "the summary is unusable");
 		const stream = createAssistantMessageEventStream();
 		stream.end(last.response);
 		return stream;
 	};
-	const focus = [run.trigger.instructions, instruction].filter(Boolean).join("\n\n") || undefined;
+	const focus =
+		[run.trigger.instructions, instruction, extensionsNote(run.span.messages, run).trim()]
+			.filter(Boolean)
+			.join("\n\n") || undefined;
 	const preparation = await prepare(run, fileLists, given.masked ?? model.provider !== run.session.model?.provider);
 	let result: Awaited<ReturnType<typeof compact>>;
 	try {

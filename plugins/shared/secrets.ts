@@ -1,5 +1,7 @@
 /** Recognises credentials in text, and the files that usually hold them. */
 
+export const MASK = "[masked]";
+
 const DATA_FILE = String.raw`(?:\.(?:json|ya?ml|toml|ini|xml|txt|csv|conf|cfg|properties|enc))`;
 const SECRET_NAMES = [
 	String.raw`\.env.*|.*\.env|\.dev\.vars.*|\.flaskenv`,
@@ -24,11 +26,11 @@ export function isSecretFile(path: string): boolean {
 	return SECRET_NAME.test(name) || SECRET_PLACE.test(slashed) || IN_SECRETS_FOLDER.test(slashed);
 }
 
-/** {@link maskSecrets} for many texts, much faster than one call for each. */
-export async function maskEach(texts: readonly string[]): Promise<string[]> {
+/** {@link maskSecrets} for many texts, much faster than one call for each. What it hides is added to `found`. */
+export async function maskEach(texts: readonly string[], found = new Set<string>()): Promise<string[]> {
 	if (texts.length === 0) return [];
 	rules ??= import("./secrets/rules.ts");
-	return (await rules).applyRules(texts);
+	return (await rules).applyRules(texts, found);
 }
 
 /** Replaces credentials with `[masked]`. Mask before cutting a text: a part of a secret may not be recognised. */

@@ -4,24 +4,28 @@ import { head, type Item } from "../../src/index.ts";
 
 /** No file system takes more, and Node resolves some longer paths in quadratic time. */
 const LONGEST_PATH = 4096;
-const EDIT_TOOLS: ReadonlySet<string | undefined> = new Set(["edit", "write", "apply_patch"]);
 const LOOKUP_TOOLS: ReadonlySet<string | undefined> = new Set(["read", "grep", "find", "ls"]);
 
 function stringArgument({ tool }: Item, ...names: string[]): string | undefined {
 	return names.map((name) => tool?.arguments[name]).find((value) => typeof value === "string");
 }
 
-export function isEdit(item: Item): boolean {
-	return EDIT_TOOLS.has(item.tool?.name);
-}
-
 /** Reading and searching: output that the agent can simply fetch again. */
-export function isLookup(item: Item): boolean {
+export function isLookup(item: Pick<Item, "tool">): boolean {
 	return LOOKUP_TOOLS.has(item.tool?.name);
 }
 
 export function pathOf(item: Item): string | undefined {
-	const path = stringArgument(item, "path", "file_path");
+	const path = stringArgument(
+		item,
+		"path",
+		"file_path",
+		"filePath",
+		"file",
+		"filename",
+		"target_file",
+		"relative_path",
+	);
 	return path && head(path, LONGEST_PATH);
 }
 
@@ -32,7 +36,7 @@ export function commandOf(item: Item): string | undefined {
 /** One file has one name, whether a tool was given `src/a.ts`, `./src/a.ts` or the absolute path. */
 export function displayPath(path: string, cwd: string): string {
 	if (/^(?:~|[a-z]{2,20}:\/\/)/.test(path)) return path;
-	const absolute = resolve(cwd, path.replace(/^@/, ""));
+	const absolute = resolve(cwd, path);
 	const inside = relative(cwd, absolute);
 	return inside.startsWith("..") || isAbsolute(inside) ? absolute : inside;
 }

@@ -1,8 +1,15 @@
 import { isContextOverflow } from "@earendil-works/pi-ai";
 import type { CompactionEntry } from "@earendil-works/pi-coding-agent";
 import { Type } from "typebox";
-import { contextTokens, definePlugin, historyOf, type Run, type SessionView, type Span } from "../../src/index.ts";
-import { shortLine } from "../shared/command-outcome.ts";
+import {
+	contextTokens,
+	definePlugin,
+	historyOf,
+	type Run,
+	type SessionView,
+	type Span,
+	shortLine,
+} from "../../src/index.ts";
 import { checkpointsOf, STAND_IN, sourceOf } from "../shared/extract/sources.ts";
 import { writtenText } from "../shared/written-text.ts";
 

@@ -1,6 +1,7 @@
 import { type Api, getDeclaredTools, type Message, type Model, type Tool } from "@earendil-works/pi-ai";
 import { Type } from "typebox";
 import { definePlugin, type Run, type Rung, type RungInput, type Span, type SpanMessage } from "../../src/index.ts";
+import { extensionsNote } from "../shared/prompt/cut-quote.ts";
 import { checkpointRequest, framedMaterial, SYSTEM_PROMPT } from "../shared/prompt/instruction.ts";
 import { transcriptBytes } from "../shared/prompt/packing.ts";
 import { requiredFacts } from "../shared/prompt/protected-facts.ts";
@@ -65,7 +66,8 @@ function structuredRung(target: Target, run: Run, onBuilt: (tail: Tail) => void)
 		async build(input) {
 			const { stretch, previous, isLast } = input;
 			if (!isLast) return undefined;
-			const request = checkpointRequest({ scope: SCOPE, previous, facts: await requiredFacts(run, undefined) }, run);
+			const scope = SCOPE + extensionsNote(run.span.messages, run);
+			const request = checkpointRequest({ scope, previous, facts: await requiredFacts(run, undefined) }, run);
 			const firstInStretch = run.span.messages.findIndex(({ entryId }) => entryId === stretch.items[0]?.entryId);
 			const candidates = run.span.messages.slice(Math.max(0, firstInStretch));
 			const fixedBytes = jsonBytes([

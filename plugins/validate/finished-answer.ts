@@ -1,7 +1,8 @@
 import { definePlugin } from "../../src/index.ts";
+import { isLoop } from "../shared/repetition.ts";
 import { withoutComputedBlocks } from "../shared/written-text.ts";
 
-/** Accepts an answer only if the model stopped by itself and called no tool. Echoed computed sections are dropped. */
+/** Accepts an answer only if the model stopped by itself, called no tool and did not loop. Echoed computed sections are dropped. */
 export default definePlugin({
 	name: "finished-answer",
 	apply(hooks) {
@@ -12,7 +13,10 @@ export default definePlugin({
 			if (response.content.some((block) => block.type === "toolCall")) problems.push("the model called a tool");
 			else if (response.stopReason === "length") problems.push("the answer was cut off at the output limit");
 			else if (response.stopReason !== "stop") problems.push(`the model stopped with "${response.stopReason}"`);
-			return { ...verdict, problems, draft: { ...draft, text: withoutComputedBlocks(draft.text) } };
+			const text = withoutComputedBlocks(draft.text);
+			if (problems.length === 0 && !text) problems.push("the summary is empty");
+			if (problems.length === 0 && isLoop(text)) problems.push("the answer repeats itself in a loop");
+			return { ...verdict, problems, draft: { ...draft, text } };
 		});
 	},
 });

@@ -1,5 +1,4 @@
-import { definePlugin } from "../../src/index.ts";
-import { scanLines } from "../shared/markdown.ts";
+import { definePlugin, scanLines } from "../../src/index.ts";
 
 const SECTION_COUNT = 6;
 /** The number, after an optional word such as "Section", then a full stop, bracket, colon, dash or space. */

@@ -21,7 +21,7 @@ import { restrictModels } from "./restrict-models.ts";
 const ASSUMED_ANSWER_TOKENS = 2000;
 const PLACEHOLDER = "[dry run: the model's answer to the previous request]";
 /** In six sections, so that validation passes and no retry is listed. */
-const STAND_IN = [1, 2, 3, 4, 5, 6].map((section) => `## ${section}. Section\n${PLACEHOLDER}`).join("\n\n");
+const STAND_IN = [1, 2, 3, 4, 5, 6].map((section) => `## ${section}. Section\n${PLACEHOLDER} ${section}`).join("\n\n");
 
 /** A request as it would be handed to Pi's provider client. */
 export interface PlannedRequest {

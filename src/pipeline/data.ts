@@ -35,6 +35,10 @@ export interface Item {
 	/** For a notice: the type that its extension gave it. */
 	readonly customType?: string;
 	readonly failed?: boolean;
+	/** Of the shell, for a command that Pi ran to its end. After a pipe or a `;` it is that of the last part only. */
+	readonly exitCode?: number;
+	/** For a result: what its tool stored beside it. No model has seen this. */
+	readonly details?: unknown;
 	/** Set by `dedupe` on an item that occurred more than once. */
 	readonly repeats?: { readonly copies: number; readonly lastTimestamp: number };
 }

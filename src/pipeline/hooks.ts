@@ -3,7 +3,7 @@ import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-a
 import type { Host } from "../host/host.ts";
 import type { Checkpoint, Draft, Item, Section, Span, Stretch, Verdict } from "./data.ts";
 import type { Drafted } from "./pipeline.ts";
-import type { ModelRequest, Run, Rung, Trigger } from "./run.ts";
+import type { ModelRequest, Run, RunFactory, Rung, Trigger } from "./run.ts";
 
 /** What a step returns. Nothing leaves a waterfall's value as it is, and lets a bail hook go on. */
 // biome-ignore lint/suspicious/noConfusingVoidType: a step that only observes has no return statement
@@ -46,7 +46,7 @@ export interface Hooks {
 	readonly summarize: Stage<readonly Stretch[], Draft>;
 	/** Waterfall. Runs on every attempt, and on any draft that has not been through it. */
 	readonly validate: Stage<Verdict>;
-	/** Waterfall. A step that fails costs only its own sections. */
+	/** Waterfall. A step that fails costs only its own sections, but an `after` step that fails ends the compaction. */
 	readonly annotate: Stage<readonly Section[]>;
 	/** Waterfall. Starts from the draft's text and the recorded details. */
 	readonly commit: Stage<Checkpoint>;
@@ -61,6 +61,8 @@ export interface Hooks {
 	readonly prepared: Hook<Trigger, Drafted>;
 	/** Hands the plugin Pi's own API, for events, commands and tools. */
 	readonly connect: { tap(connect: Connect): void };
+	/** From now on, `run.shared(key)` gives every plugin what `create` makes. */
+	provide<T>(key: RunFactory<T>, create: RunFactory<T>): void;
 }
 
 /** The stages, in order. */

@@ -7,7 +7,7 @@ import type { InputOf, OutputOf, StageName } from "./hooks.ts";
 import { Journal } from "./journal.ts";
 import { callModel } from "./model-call.ts";
 import { type StateSlot, storedState } from "./record.ts";
-import type { Attempt, Failure, ModelRequest, Outputs, Reply, Run, Trigger } from "./run.ts";
+import type { Attempt, Failure, ModelRequest, Outputs, Reply, Run, RunFactory, Trigger } from "./run.ts";
 import type { Taps } from "./taps.ts";
 import type { Watchdog } from "./watchdog.ts";
 
@@ -50,6 +50,7 @@ export class Job {
 	readonly #taps: Taps;
 	readonly #trigger: Trigger;
 	readonly #environment: Environment;
+	readonly #shared: Journal["shared"];
 	readonly #startedAt = performance.now();
 
 	constructor(
@@ -64,6 +65,8 @@ export class Job {
 		this.signal = environment.signal;
 		this.reporter = environment.reporter;
 		this.journal = earlier?.journal ?? new Journal();
+		// A draft can be finished twice, and what the first try read of the worktree is stale by the second.
+		this.#shared = earlier ? new Map(earlier.journal.shared) : this.journal.shared;
 		this.inheritedState = storedState(environment.session.branch);
 		this.outputs = {
 			span: { messages: [], firstKeptEntryId: trigger.firstKeptEntryId },
@@ -107,7 +110,7 @@ export class Job {
 		const { session, settings } = this.#environment;
 		const { journal, reporter } = this;
 		const job = this;
-		return {
+		const run: Run = {
 			...this.outputs,
 			trigger: this.#trigger,
 			session,
@@ -128,6 +131,10 @@ export class Job {
 			record: (details) => {
 				Object.assign(journal.details, asJson(details));
 			},
+			shared: <T>(key: RunFactory<T>): T => {
+				if (!this.#shared.has(key)) this.#shared.set(key, (this.#taps.provided.get(key) ?? key)(run));
+				return this.#shared.get(key) as T;
+			},
 			room: (share, ceiling) =>
 				Math.min(ceiling, Math.floor((session.model?.contextWindow || ASSUMED_WINDOW) * CHARS_PER_TOKEN * share)),
 			progress: (phrase) => reporter.progress({ phrase }),
@@ -139,6 +146,7 @@ export class Job {
 			validate: (draft, about) => watchdog.excuse(this.validate(draft, about)),
 			attempt: (request, partial) => watchdog.excuse(this.#attempt(request, partial)),
 		};
+		return run;
 	}
 
 	async #complete(proposed: ModelRequest): Promise<Reply> {

@@ -1,7 +1,7 @@
 import type { Usage } from "@earendil-works/pi-ai";
 import type { StageName } from "./hooks.ts";
 import type { StateSlot, TraceStep } from "./record.ts";
-import type { Failure } from "./run.ts";
+import type { Failure, RunFactory } from "./run.ts";
 import type { StepInfo } from "./taps.ts";
 
 const AMOUNTS = ["input", "output", "cacheRead", "cacheWrite"] as const;
@@ -14,6 +14,7 @@ function roundMs(ms: number): number {
 export class Journal {
 	readonly details: Record<string, unknown> = {};
 	readonly state: Record<string, StateSlot> = {};
+	readonly shared = new Map<RunFactory<unknown>, unknown>();
 	readonly failures: Failure[] = [];
 	readonly stages: Partial<Record<StageName, number>> = {};
 	readonly usage: Usage = {

@@ -3,6 +3,7 @@ import { type AssistantMessage, contentText, type SimpleStreamOptions, type Usag
 import type { SessionView } from "../session/view.ts";
 import { clip, oneLine } from "../text.ts";
 import { messageOf } from "./errors.ts";
+import { withoutInlineReasoning } from "./inline-reasoning.ts";
 import { classify, classifyThrown } from "./provider-error.ts";
 import type { Failure, ModelRequest, Reply } from "./run.ts";
 import { untilAborted } from "./watchdog.ts";
@@ -64,7 +65,8 @@ export async function callModel(
 		if (veto !== undefined) return fail("skipped", veto);
 		const kind = classify(response, status, request.model.contextWindow);
 		if (kind) return fail(kind, response.errorMessage ?? "the request did not fit the model's window", response);
-		return { text: contentText(response.content).trim(), response };
+		const answer = withoutInlineReasoning(response);
+		return { text: contentText(answer.content), response: answer };
 	} catch (error) {
 		cancel.throwIfAborted();
 		if (timeout.aborted) return fail("timeout", `no complete answer within ${timeoutMs / 1000} s`);

@@ -56,6 +56,7 @@ export interface Failure {
 
 /** The outcome of a model call. */
 export interface Reply {
+	/** Without any reasoning that the model wrote inline. */
 	readonly text: string;
 	readonly response?: AssistantMessage;
 	readonly failure?: Failure;
@@ -92,6 +93,9 @@ export interface Outputs {
 	readonly sections: readonly Section[];
 }
 
+/** Creates a value of {@link Run.shared}, and is the key by which it is asked for. */
+export type RunFactory<T> = (run: Run) => T;
+
 /** The second argument of every tap. */
 export interface Run extends Outputs {
 	readonly trigger: Trigger;
@@ -112,6 +116,8 @@ export interface Run extends Outputs {
 	setState(slot: StateSlot): void;
 	/** Adds top-level fields to the compaction entry's `details`. */
 	record(details: Readonly<Record<string, unknown>>): void;
+	/** One value per compaction and `create` function, for what several steps need. It lasts through both halves. */
+	shared<T>(create: RunFactory<T>): T;
 	/** A size in characters: `share` of the session model's window, and at most `ceiling`. */
 	room(share: number, ceiling: number): number;
 	/** Shows a short phrase, such as "stretch 2/3", in the status line. */

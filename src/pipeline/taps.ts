@@ -5,6 +5,7 @@ import type { Connect, HookName, Hooks, InputOf, OutputOf, Step } from "./hooks.
 import { HELPER_HOOKS, STAGES } from "./hooks.ts";
 import type { Job } from "./job.ts";
 import type { PluginInstance } from "./plugin.ts";
+import type { RunFactory } from "./run.ts";
 import { checkShape } from "./shapes.ts";
 import { Watchdog } from "./watchdog.ts";
 
@@ -52,7 +53,8 @@ async function intercept(
 		problem = messageOf(cause);
 		const hook = info.step ? `${info.hook} (step "${info.step}")` : info.hook;
 		const error = cause instanceof PluginError ? cause : new PluginError(info.plugin, hook, cause);
-		if (!info.hook.startsWith("annotate")) throw error;
+		// An `after` step may be there to scrub the sections, so they must not go on without it.
+		if (info.hook !== "annotate" && info.hook !== "annotate.before") throw error;
 		job.reporter.warn(`${error.message}. Its section was left out.`);
 		return undefined;
 	} finally {
@@ -64,6 +66,8 @@ async function intercept(
 export class Taps {
 	readonly steps: StepInfo[] = [];
 	readonly connections: { readonly plugin: string; readonly connect: Connect }[] = [];
+	/** What plugins put in the place of a shared value's own function. */
+	readonly provided = new Map<RunFactory<unknown>, RunFactory<unknown>>();
 	readonly #hooks = new Map<string, Tapable>();
 
 	constructor(plugins: readonly PluginInstance[]) {
@@ -131,6 +135,7 @@ export class Taps {
 				{ before: tapper(name, "before"), tap: tapper(name, "tap"), after: tapper(name, "after") },
 			]),
 			["connect", { tap: connect }],
+			["provide", (key: RunFactory<unknown>, create: RunFactory<unknown>) => void this.provided.set(key, create)],
 		]) as Hooks;
 	}
 

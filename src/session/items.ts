@@ -1,7 +1,10 @@
 /** Takes messages apart into the entries of a transcript. */
-import type { AssistantMessage, JsonObject, NestedToolCallRecord } from "@earendil-works/pi-ai";
+import type { AssistantMessage, JsonObject, NestedToolCallRecord, ToolResultMessage } from "@earendil-works/pi-ai";
 import type { AgentMessage, Item, SpanMessage } from "../pipeline/data.ts";
 import { textOf } from "./messages.ts";
+
+const SHELL_ARGUMENTS = ["command", "timeout"];
+const EXIT_LINE = /^Command exited with code (\d+)\s*$(?![\s\S])/m;
 
 type Part = Omit<Item, "entryId" | "timestamp">;
 type OpenCalls = Map<string, JsonObject>;
@@ -27,10 +30,20 @@ function assistantParts(message: AssistantMessage, calls: OpenCalls): Part[] {
 	return parts;
 }
 
-/** Pi records the calls that a tool made itself, with their outcome but not their output. */
-function nestedParts({ name, arguments: args = {}, status, error }: NestedToolCallRecord): Part[] {
-	const text = error ?? `nested call: ${status}`;
+/** Pi records the calls that a tool made itself. No model saw their arguments or errors, so only a path is passed on. */
+function nestedParts({ name, arguments: given, status }: NestedToolCallRecord): Part[] {
+	const args: JsonObject = typeof given?.path === "string" ? { path: given.path } : {};
+	const text = `nested call: ${status}`;
 	return [callPart(name, args), { kind: "result", text, tool: { name, arguments: args }, failed: status !== "ok" }];
+}
+
+/** Another tool, or Pi's with arguments that it does not have, may only have started the command. */
+function exitCodeOf({ toolName, isError }: ToolResultMessage, args: JsonObject, text: string): number | undefined {
+	const isPisShell = toolName === "bash" && Object.keys(args).every((name) => SHELL_ARGUMENTS.includes(name));
+	if (!isPisShell) return undefined;
+	const stated = EXIT_LINE.exec(text.slice(-60))?.[1];
+	if (isError) return stated ? Number(stated) : undefined;
+	return stated ? undefined : 0;
 }
 
 function partsOf(message: AgentMessage, calls: OpenCalls): Part[] {
@@ -42,14 +55,16 @@ function partsOf(message: AgentMessage, calls: OpenCalls): Part[] {
 		case "toolResult": {
 			const tool = { name: message.toolName, arguments: calls.get(message.toolCallId) ?? {} };
 			const nested = message.nestedCalls?.calls.flatMap(nestedParts) ?? [];
-			return [...nested, { kind: "result", text: textOf(message), tool, failed: message.isError }];
+			const text = textOf(message);
+			const exitCode = exitCodeOf(message, tool.arguments, text);
+			return [...nested, { kind: "result", text, tool, failed: message.isError, exitCode, details: message.details }];
 		}
 		case "bashExecution": {
 			const ending = message.cancelled ? "(cancelled)" : message.exitCode ? `(exit code ${message.exitCode})` : "";
 			const text = `$ ${message.command}\n${message.output}\n${ending}`.trimEnd();
-			return [
-				{ kind: "shell", text, tool: { name: "bash", arguments: { command: message.command } }, failed: !!ending },
-			];
+			const tool = { name: "bash", arguments: { command: message.command } };
+			const exitCode = message.cancelled ? undefined : (message.exitCode ?? undefined);
+			return [{ kind: "shell", text, tool, failed: !!ending, exitCode }];
 		}
 		case "custom":
 			return [{ kind: "notice", text: textOf(message), customType: message.customType }];

@@ -4,7 +4,7 @@ import { createBed } from "../bed/index.ts";
 import { bedFor, FACT, fixture, PRESETS, padded, releases, WORK } from "./fixtures.ts";
 
 const [RELEASE] = releases();
-const NEWER = { v: 2, something: "else" };
+const NEWER = { v: 99, something: "else" };
 
 test.each([
 	["smart-compaction.json", "default", "/smart-compaction disable"],

@@ -3,7 +3,7 @@
  * trips the runner's time limit, so no test has to measure time.
  */
 import { expect, test } from "vitest";
-import { readKeepLine, withoutKeepLine } from "../../plugins/annotate/kept-messages/keep-line.ts";
+import keptMessages from "../../plugins/annotate/kept-messages.ts";
 import { groupChanges } from "../../plugins/annotate/worktree/groups.ts";
 import { Archive } from "../../plugins/lifecycle/recall/archive.ts";
 import { maskSecrets } from "../../plugins/shared/secrets.ts";
@@ -17,6 +17,9 @@ const STACK_SIZE = 9_000_000;
 
 type Shape = [start: string, repeated: string, end?: string];
 const grow = ([start, repeated, end = ""]: Shape, size = SIZE) => start + repeated.repeat(size / repeated.length) + end;
+
+/** Most of these answers are rejected as loops. */
+const orValid = (text: string) => [sixSections(text), sixSections()];
 
 const TEXTS: Record<string, Shape> = {
 	"blank lines": ["a", "\n\n    ", "b"],
@@ -33,7 +36,7 @@ const TEXTS: Record<string, Shape> = {
 	"near-identifiers": ["", "1.1.abcd-"],
 	flags: ["", "🇩🇪"],
 	"one character of marks": ["a", "\u0301\u0316"],
-	"near-rules": ["", "ne stop non "],
+	"reasoning that never closes": ["a\n", "<think>\n"],
 	"command wrappers": ["", "a=npm env ", "test"],
 	"parent folders": ["", "a/b/../"],
 };
@@ -45,7 +48,7 @@ test.each(Object.entries(TEXTS))("a megabyte of %s, in every place of a session"
 	const extracted = await compact(chat, { ...setupFor("extractive"), instructions: text });
 	expect(extracted.warnings).toEqual([]);
 
-	const written = await compact(conversation().user(text), { ...setupFor("default"), replies: [sixSections(text)] });
+	const written = await compact(conversation().user(text), { ...setupFor("default"), replies: orValid(text) });
 	expect(written.summary).toContain("Scripted text for part 6.");
 	const branch = written.commit().session.getBranch();
 	expect(await new Archive().search(branch, text, 1)).toMatch(/^(?:Excerpts|No match)/);
@@ -62,7 +65,7 @@ test.each(ENDLESS)("%j and an endless run of %j overflow no stack", async (...sh
 	const text = grow(shape, STACK_SIZE);
 	const { warnings } = await compact(conversation().user(text), {
 		...setupFor("default"),
-		replies: [sixSections(text)],
+		replies: orValid(text),
 	});
 	expect(warnings).toEqual([]);
 });
@@ -100,8 +103,11 @@ test("a long key with many values is read once, not once for each", async () => 
 
 test("a model's unfinished edits and keep lines, and endless paths", async () => {
 	const keepLines = grow(["", "<keep-user-messages>\n"]);
-	expect(readKeepLine(keepLines, new Set())).toBeUndefined();
-	expect(withoutKeepLine(keepLines)).toBe("");
+	const { summary } = await compact(conversation().user("Go"), {
+		plugin: keptMessages,
+		replies: [sixSections(keepLines)],
+	});
+	expect(summary).not.toContain("keep-user-messages");
 	await expect(parseEdits(grow(["", "{   "]))).rejects.toThrow("no readable JSON");
 	expect(groupChanges([{ path: grow(["", "secrets/", "a.ts"]), code: "??" }]).untracked).toHaveLength(1);
 });

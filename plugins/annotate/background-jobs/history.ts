@@ -1,15 +1,7 @@
 /** Replays what the session and the event bus have said about an adapter's jobs. */
 import type { SessionEntry } from "@earendil-works/pi-coding-agent";
-import {
-	type Adapter,
-	type Channel,
-	EVERY_JOB,
-	type Fields,
-	fieldsOf,
-	type Job,
-	type JobKind,
-	type Sighting,
-} from "./job.ts";
+import { type Fields, fieldsOf } from "../../shared/fields.ts";
+import { type Adapter, type Channel, EVERY_JOB, type Job, type JobKind, type Sighting } from "./job.ts";
 
 /** A sighting and its time. */
 export interface Timed extends Sighting {

@@ -1,8 +1,8 @@
 /** The vocabulary of this plugin, and the form of an adapter for one extension. */
 import type { EventBus } from "@earendil-works/pi-coding-agent";
+import { type Fields, fieldsOf } from "../../shared/fields.ts";
 
 export type JobKind = "terminal" | "subagent";
-export type Fields = Readonly<Record<string, unknown>>;
 
 /** The id in a sighting that is about all of an adapter's jobs. */
 export const EVERY_JOB = "*";
@@ -47,11 +47,6 @@ export interface Adapter extends Readonly<Partial<Record<Channel, Readonly<Recor
 }
 
 type MaybePromise<T> = T | Promise<T>;
-
-/** Other extensions' data may have any shape, so it is read only through these three. */
-export function fieldsOf(value: unknown): Fields {
-	return typeof value === "object" && value ? (value as Fields) : {};
-}
 
 export function listOf(value: unknown): Fields[] {
 	return Array.isArray(value) ? value.map(fieldsOf) : [];

@@ -3,16 +3,8 @@ import { randomUUID } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { EventBus } from "@earendil-works/pi-coding-agent";
-import {
-	type Adapter,
-	EVERY_JOB,
-	type Fields,
-	fieldsOf,
-	type Job,
-	type Reader,
-	type Sighting,
-	stringOf,
-} from "./job.ts";
+import { type Fields, fieldsOf } from "../../shared/fields.ts";
+import { type Adapter, EVERY_JOB, type Job, type Reader, type Sighting, stringOf } from "./job.ts";
 import { each, gone, linesFrom, started } from "./readers.ts";
 
 const ACTIVE = new Set<unknown>(["queued", "running"]);

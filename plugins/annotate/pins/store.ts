@@ -1,6 +1,7 @@
 /** Pins are custom entries of the session, so each branch has its own and a restart loses none. */
 import type { SessionEntry } from "@earendil-works/pi-coding-agent";
-import { dateOf, labelled } from "../../shared/user-words/user-ledger.ts";
+import { formatTime } from "../../../src/index.ts";
+import { labelled } from "../../shared/user-words/ledger.ts";
 
 export const PIN_ENTRY = "pi-compaction-pin";
 const LEGEND = "The user pinned these. Each holds until the user unpins it; a rule that was unpinned no longer does.";
@@ -50,7 +51,7 @@ export function pinsOf(branch: readonly SessionEntry[]): Pins {
 }
 
 export function renderPin({ number, text, timestamp }: Pin): string {
-	return labelled(`pin ${number} · ${dateOf(timestamp)}`, text);
+	return labelled(`[pin ${number} · ${formatTime(timestamp)}]`, text);
 }
 
 /** The body of the checkpoint's section. */

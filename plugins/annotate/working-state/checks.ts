@@ -1,8 +1,7 @@
-/** The last result of each test, build or lint command. */
-import type { Item } from "../../../src/index.ts";
-import { checksOf, outcomeOf } from "../../shared/command-outcome.ts";
-import { isEdit } from "../../shared/tools.ts";
-import { dateOf } from "../../shared/user-words/user-ledger.ts";
+/** The last run of each test, build or lint command. */
+import { formatTime, type Item } from "../../../src/index.ts";
+import { checksOf, endingOf, outcomeOf, verdictOf } from "../../shared/command-outcome.ts";
+import { isEdit } from "../../shared/edits.ts";
 
 const MOST_COMMANDS = 12;
 
@@ -11,15 +10,23 @@ export function checkLines(items: readonly Item[], cwd: string): string[] {
 	const seen = new Set<string>();
 	const lines: string[] = [];
 	let editedSince = false;
+	let mayHavePassedSince = false;
 	for (const item of items.toReversed()) {
 		editedSince ||= item.kind === "result" && !item.failed && isEdit(item);
 		const outcome = checksOf(item, cwd).some((check) => !seen.has(check)) && outcomeOf(item, cwd);
 		if (!outcome) continue;
 		if (lines.length === MOST_COMMANDS) return [...lines, "(older commands left out)"];
-		for (const check of outcome.checks) seen.add(check);
-		const when = `${dateOf(item.timestamp)}${editedSince ? ", before later edits" : ""}`;
-		const output = outcome.lines[0] ? ` Output: ${JSON.stringify(outcome.lines[0])}` : "";
-		lines.push(`- $ ${outcome.command} → ${outcome.verdict} (${when}).${output}`);
+		const { command, checks, exitCode } = outcome;
+		for (const check of checks) seen.add(check);
+		// Its output would be read as the present state, which it has the least claim to be.
+		if (exitCode === undefined && editedSince && mayHavePassedSince) continue;
+		const notes = [
+			formatTime(item.timestamp),
+			editedSince && "before later edits",
+			mayHavePassedSince && exitCode !== 0 && "may be out of date: later runs are above",
+		];
+		lines.push(`- $ ${command}${verdictOf(exitCode)} (${notes.filter(Boolean).join(", ")}). ${endingOf(outcome)}`);
+		mayHavePassedSince ||= !exitCode;
 	}
 	return lines;
 }

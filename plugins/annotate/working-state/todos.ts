@@ -1,22 +1,16 @@
 /** The open items of a todo tool. Such tools hold the whole list in each result's details or each call's arguments. */
-import type { SpanMessage } from "../../../src/index.ts";
-import { shortLine } from "../../shared/command-outcome.ts";
+import { type SpanMessage, shortLine } from "../../../src/index.ts";
+import { type Fields, fieldsOf } from "../../shared/fields.ts";
 
 const TODO_TOOL = /to-?do|^(?:update|write)_?plan$|^task_?(?:list|write)$/i;
 const LIST_FIELDS = ["todos", "todoList", "tasks", "items", "plan", "phases"];
 const TEXT_FIELDS = ["text", "content", "subject", "title", "step", "task", "description"];
 const CLOSED = /^(?:done|completed?|finished|closed|resolved|cancell?ed|deleted|abandoned|dropped|skipped)$/i;
 
-type Fields = Readonly<Record<string, unknown>>;
-
 interface Todo {
 	readonly id: string;
 	readonly text: string;
 	readonly status: string;
-}
-
-function fieldsOf(value: unknown): Fields {
-	return typeof value === "object" && value !== null ? (value as Fields) : {};
 }
 
 /** The list in a value, with that of each phase if it is a list of phases. */

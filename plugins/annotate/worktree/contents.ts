@@ -21,6 +21,8 @@ export interface Content {
 	readonly change: Change;
 	readonly text?: string;
 	readonly note?: string;
+	/** Of the whole change, such as `+12 -3`. */
+	readonly counts?: string;
 }
 
 export interface Limits {
@@ -87,11 +89,15 @@ async function preview(root: string, { change, stats }: Candidate, maxChars: num
 		if (stats?.isSymbolicLink()) return { change, note: "symlink, not followed", text: await readlink(path) };
 		// The file may have become a link or a pipe since it was inspected.
 		const file = await open(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
+		const size = stats?.size ?? 0;
 		// No character takes more than three bytes for each of its UTF-16 units.
-		const { buffer, bytesRead } = await file.read({ buffer: Buffer.alloc(maxChars * 3) }).finally(() => file.close());
-		const text = new TextDecoder().decode(buffer.subarray(0, bytesRead)).slice(0, maxChars);
-		if (text.includes("\0")) return { change, note: `binary, ${stats?.size ?? bytesRead} bytes` };
-		return text ? { change, text } : { change, note: "empty" };
+		const wanted = size <= SMALL_FILE_BYTES ? size + 1 : maxChars * 3;
+		const { buffer, bytesRead } = await file.read({ buffer: Buffer.alloc(wanted) }).finally(() => file.close());
+		const read = new TextDecoder().decode(buffer.subarray(0, bytesRead));
+		const text = read.slice(0, maxChars);
+		if (text.includes("\0")) return { change, note: `binary, ${size} bytes` };
+		const counts = size <= SMALL_FILE_BYTES ? `+${read.replace(/\n$/, "").split("\n").length}` : `${size} bytes`;
+		return text ? { change, text, counts } : { change, note: "empty" };
 	} catch {
 		return { change, note: "unreadable" };
 	}

@@ -1,5 +1,6 @@
 /** Runs git read-only, in bounded time and memory, and without any program that the repository's config names. */
-import { existsSync } from "node:fs";
+import { existsSync, realpathSync } from "node:fs";
+import { join } from "node:path";
 import type { Readable } from "node:stream";
 
 /** Status and diff together stay under the 30 seconds that a pipeline step may take. */
@@ -109,8 +110,13 @@ export async function openRepository(cwd: string, signal: AbortSignal): Promise<
 	const here = { root: cwd, filters: [], signal };
 	const configAt = (root: string): Promise<Output> =>
 		readGit({ ...here, root }, ["config", "--list", "--show-scope", "-z"]);
-	const [top, configHere] = await Promise.all([readGit(here, ["rev-parse", "--show-toplevel"]), configAt(cwd)]);
-	const root = top.text.replace(/\n$/, "");
+	const askRoot = async (): Promise<string> =>
+		(await readGit(here, ["rev-parse", "--show-toplevel"])).text.replace(/\n$/, "");
+	// Starting a process costs more than git's work here, and Pi mostly runs in the root.
+	const [top, configHere] = await Promise.all([!existsSync(join(cwd, ".git/HEAD")) && askRoot(), configAt(cwd)]);
+	const isPlain =
+		/\0local\0core\.bare\nfalse\0/.test(configHere.text) && !configHere.text.includes("\0core.worktree\n");
+	const root = top || (isPlain ? realpathSync(cwd) : await askRoot());
 	// Git runs in the root from here on, and `core.worktree` can put that in another repository.
 	const config = root === cwd ? configHere : await configAt(root);
 	if (!config.isComplete) throw new Error("git's config is too large to check");

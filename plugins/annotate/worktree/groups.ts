@@ -23,8 +23,12 @@ export function generatedFolder(path: string): string | undefined {
 	return found ? path.slice(0, found.index + found[0].length) : undefined;
 }
 
+export function isGenerated(path: string): boolean {
+	return GENERATED_FOLDER.test(path) || GENERATED_FILE.test(path);
+}
+
 function groupOf({ path, from, code }: Change): keyof Groups {
-	if (generatedFolder(path) || GENERATED_FILE.test(path)) return "generated";
+	if (isGenerated(path)) return "generated";
 	if (isSecretFile(path) || (from && isSecretFile(from))) return "secret";
 	return code === UNTRACKED ? "untracked" : "tracked";
 }

@@ -2,9 +2,10 @@
 import { type Repository, readGit, streamGit } from "./git.ts";
 import type { Change } from "./status.ts";
 
+const NO_PROGRAMS = ["--no-ext-diff", "--no-textconv", "--ignore-submodules=dirty"];
 /** `diff-index` reads none of the user's diff settings and, unlike `diff`, never refreshes the index. */
 const DIFF = [
-	...["diff-index", "--patch", "--no-color", "--no-ext-diff", "--no-textconv", "--ignore-submodules=dirty"],
+	...["diff-index", "--patch", "--no-color", ...NO_PROGRAMS],
 	// A deleted file's content is in the last commit, and may just have moved into a secret file.
 	"--irreversible-delete",
 ];
@@ -67,4 +68,15 @@ export async function readPatches(
 	const paths = changes.flatMap(({ path, from }) => (from ? [from, path] : [path])).map((path) => `:(literal)${path}`);
 	const renames = changes.some(({ from }) => from) ? "--find-renames" : "--no-renames";
 	await streamGit(repository, [...DIFF, renames, base, "--", ...paths], onText);
+}
+
+/** `+12 -3` for each changed text file, by its present path. */
+export async function readCounts(repository: Repository, base: string): Promise<Map<string, string>> {
+	const { text } = await readGit(repository, ["diff-index", "--numstat", "-z", "--find-renames", ...NO_PROGRAMS, base]);
+	const counts = new Map<string, string>();
+	// A rename has no path after its counts, but two in fields of their own.
+	for (const [, added, removed, path = ""] of text.matchAll(/([-\d]+)\t([-\d]+)\t(?:\0[^\0]*\0)?([^\0]*)\0/g)) {
+		if (added !== "-") counts.set(path, `+${added} -${removed}`);
+	}
+	return counts;
 }

@@ -1,14 +1,18 @@
 /** The two sections on the worktree. */
 import { existsSync } from "node:fs";
-import { join, relative } from "node:path";
+import { realpath } from "node:fs/promises";
+import { join, relative, resolve } from "node:path";
 import { head, messageOf, oneLine, type Run, type Section } from "../../../src/index.ts";
 import { maskSecrets } from "../../shared/secrets.ts";
+import { committedSince } from "./commits.ts";
 import { readContents } from "./contents.ts";
-import { limitsFor, renderDiff } from "./diff.ts";
+import { type FileDiff, fileDiffOf, limitsFor, renderDiff } from "./diff.ts";
 import { openRepository, type Repository } from "./git.ts";
-import { groupChanges } from "./groups.ts";
+import { type Groups, groupChanges, isGenerated } from "./groups.ts";
 import { displayName, listChanges } from "./listing.ts";
+import { emptyTree, readCounts } from "./patches.ts";
 import { readStatus, type Status } from "./status.ts";
+import { withholdUnseen } from "./withhold.ts";
 
 const STATUS_SHARE = 0.015;
 const STATUS_CEILING = 8000;
@@ -17,6 +21,22 @@ const STATUS_FLOOR = 450;
 const DIFF_SHARE = 0.0625;
 const STATUS = { id: "git-status", title: "Uncommitted files" };
 const DIFF = { id: "diff", title: "Uncommitted diff" };
+const UNSEEN_NOTE =
+	"Lines that this conversation never showed are only counted. Read the file or run git diff for them.";
+
+interface Options {
+	readonly maxChars: number;
+	readonly fullDiff: boolean;
+}
+
+/** Not earlier than it is needed: the filters to switch off are those that the config has now. */
+function repositoryOf({ session, signal }: Run): Promise<Repository> {
+	return openRepository(session.cwd, signal);
+}
+
+async function statusOf(run: Run): Promise<Status> {
+	return readStatus(await run.shared(repositoryOf));
+}
 
 function opening({ branch, commit, changes, isComplete }: Status, root: string, cwd: string): string {
 	const place = branch ? `Branch ${head(oneLine(branch), 100)}` : "Detached HEAD";
@@ -31,22 +51,49 @@ function opening({ branch, commit, changes, isComplete }: Status, root: string, 
 		.join(" ");
 }
 
-async function record(run: Run, maxChars: number, opened: Repository | undefined): Promise<Section[]> {
+async function countsOf(run: Run): Promise<ReadonlyMap<string, string>> {
+	const [repository, { commit }] = [await run.shared(repositoryOf), await run.shared(statusOf)];
+	return readCounts(repository, commit ?? (await emptyTree(repository))).catch(() => new Map());
+}
+
+/** The files that were read, then the other tracked ones by their counts alone. */
+async function seenDiffs(run: Run, { tracked }: Groups, read: readonly FileDiff[]): Promise<FileDiff[]> {
+	const chosen = new Set(read.map(({ change }) => change));
+	const others = tracked.filter((change) => !chosen.has(change));
+	const diffs: FileDiff[] = [
+		...withholdUnseen(read, run.session),
+		...others.map((change) => ({ change, header: [], lines: [], isPartial: false })),
+	];
+	const lacksCounts = ({ counts, note }: FileDiff): boolean => !counts && !note;
+	const counts = diffs.some(lacksCounts) ? await run.shared(countsOf) : undefined;
+	return diffs.map((diff) => (lacksCounts(diff) ? { ...diff, counts: counts?.get(diff.change.path) } : diff));
+}
+
+async function diffOf(run: Run, groups: Groups, room: number, { fullDiff }: Options): Promise<string> {
+	const limits = limitsFor(room, !fullDiff);
+	const fileCount = groups.tracked.length + groups.untracked.length;
+	// Counts are sure to be needed for files that are not read, so git can work on both at once.
+	if (!fullDiff && groups.tracked.length > limits.maxFiles) run.shared(countsOf).catch(() => {});
+	const contents = await readContents(await run.shared(repositoryOf), await run.shared(statusOf), groups, limits);
+	const read = contents.map((content) => fileDiffOf(content, limits));
+	if (fullDiff) return renderDiff(read, fileCount, room);
+	const diffs = await seenDiffs(run, groups, read);
+	const note = diffs.some(({ isWithheld }) => isWithheld) ? `${UNSEEN_NOTE}\n` : "";
+	return note + (await renderDiff(diffs, fileCount, room - note.length));
+}
+
+async function record(run: Run, options: Options): Promise<Section[]> {
 	const { cwd } = run.session;
-	const repository = opened ? { ...opened, signal: run.signal } : await openRepository(cwd, run.signal);
 	// The masker's first call loads and compiles its rules, which takes about as long as git does.
-	const [status] = await Promise.all([readStatus(repository), maskSecrets("warm-up")]);
+	const [repository, status] = await Promise.all([run.shared(repositoryOf), run.shared(statusOf), warmUp()]);
 	const groups = groupChanges(status.changes);
 	const budget = Math.max(STATUS_FLOOR, run.room(STATUS_SHARE, STATUS_CEILING));
 	const first = opening(status, repository.root, cwd);
 	const files = { ...STATUS, body: `${first}\n${listChanges(groups, budget - first.length - 1)}`.trim(), budget };
 
-	const fileCount = groups.tracked.length + groups.untracked.length;
-	if (fileCount === 0 || maxChars === 0) return [files];
-	const room = run.room(DIFF_SHARE, maxChars);
-	const body = await readContents(repository, status, groups, limitsFor(room))
-		.then((contents) => renderDiff(contents, fileCount, room))
-		.catch((error: unknown) => unavailable(error, run));
+	if (groups.tracked.length + groups.untracked.length === 0 || options.maxChars === 0) return [files];
+	const room = run.room(DIFF_SHARE, options.maxChars);
+	const body = await diffOf(run, groups, room, options).catch((error: unknown) => unavailable(error, run));
 	return [files, { ...DIFF, body, budget: room }];
 }
 
@@ -59,15 +106,32 @@ async function unavailable(error: unknown, run: Run): Promise<string> {
 	return `Worktree state unavailable: ${head(oneLine(await maskSecrets(reason)), 200)}. Do not assume that it is clean.`;
 }
 
-/** Does ahead of time what does not depend on the files: loading the masker and finding the repository. */
-export async function prepare({ session, signal }: Run): Promise<Repository> {
-	const [repository] = await Promise.all([openRepository(session.cwd, signal), maskSecrets("warm-up")]);
-	return repository;
+/** Loads the libraries that a record needs. */
+export async function warmUp(): Promise<void> {
+	await Promise.all([import("simple-git"), maskSecrets("warm-up")]);
 }
 
-export async function worktreeSections(run: Run, maxChars: number, opened: Repository | undefined): Promise<Section[]> {
+/** The files that are uncommitted, or were committed since the session began. None if git cannot tell. */
+export async function changedFiles(run: Run): Promise<string[]> {
+	const { cwd, branch } = run.session;
 	try {
-		return await record(run, maxChars, opened);
+		const repository = await run.shared(repositoryOf);
+		const [{ changes }, committed] = await Promise.all([
+			run.shared(statusOf),
+			committedSince(repository, Date.parse(branch[0]?.timestamp ?? "")).catch(() => []),
+		]);
+		// Git gives the root without symlinks, and the session may know it by another name.
+		const root = resolve(cwd, relative(await realpath(cwd), repository.root));
+		const paths = [...committed, ...changes.map(({ path }) => path)];
+		return paths.filter((path) => !isGenerated(path)).map((path) => join(root, path));
+	} catch {
+		return [];
+	}
+}
+
+export async function worktreeSections(run: Run, options: Options): Promise<Section[]> {
+	try {
+		return await record(run, options);
 	} catch (error) {
 		return [{ ...STATUS, body: await unavailable(error, run), budget: STATUS_FLOOR }];
 	}

@@ -1,11 +1,11 @@
 /** Answers searches and reads, from an index that follows the branch. */
 import { isDeepStrictEqual } from "node:util";
 import type { SessionEntry } from "@earendil-works/pi-coding-agent";
-import { fence, head, historyOf, oneLine } from "../../../src/index.ts";
+import { fence, formatTime, head, historyOf, oneLine } from "../../../src/index.ts";
 import { compactedHistory } from "../../shared/recall.ts";
 import { timeSlices } from "../../shared/timing/time-slices.ts";
 import { PassageIndex } from "./passage-index.ts";
-import { type Entry, entriesOf, type Passage, passagesOf } from "./passages.ts";
+import { type Attribute, type Entry, entriesOf, type Passage, passagesOf } from "./passages.ts";
 import { type Hit, rankedHits } from "./ranking.ts";
 
 const HITS_PER_PAGE = 5;
@@ -14,7 +14,7 @@ const QUERY_CHARS = 500;
 type Branch = readonly SessionEntry[];
 
 function timeOf({ timestamp }: Entry): string {
-	return `${new Date(timestamp).toJSON()?.slice(0, 16).replace("T", " ") ?? "unknown"} UTC`;
+	return `${formatTime(timestamp)} UTC`;
 }
 
 function renderHit({ passage: { entry, part, page }, excerpt }: Hit): string {
@@ -32,6 +32,11 @@ export class Archive {
 	readonly #indexed = new Map<string, { readonly entry: Entry; readonly passages: readonly Passage[] }>();
 	#version: string | undefined;
 	#busy: Promise<unknown> = Promise.resolve();
+	readonly #attribution: () => Attribute;
+
+	constructor(attribution: () => Attribute = () => (item) => item) {
+		this.#attribution = attribution;
+	}
 
 	/**
 	 * Parallel calls take turns, so that none sees a half-updated index. `newerCut` is that of a checkpoint which the
@@ -51,7 +56,9 @@ export class Archive {
 		const history = historyOf({ branch });
 		const at = history.findIndex(({ entryId }) => entryId === id);
 		const call = history.findLastIndex(({ message }, index) => index <= at && message.role === "assistant");
-		const entry = [...entriesOf(history.slice(Math.max(0, call), at + 1))].find((one) => one.id === id);
+		const entry = [...entriesOf(history.slice(Math.max(0, call), at + 1), this.#attribution())].find(
+			(one) => one.id === id,
+		);
 		const name = JSON.stringify(head(oneLine(id), 40));
 		if (!entry) throw new Error(`This branch has no readable entry ${name}. Search with \`query\` to get an id.`);
 		const passages = [...passagesOf(entry)];
@@ -91,7 +98,8 @@ export class Archive {
 			this.#indexed.delete(id);
 		};
 		const gone = new Set(this.#indexed.keys());
-		for (const entry of entriesOf(newerCut ? historyOf({ branch }, newerCut) : compactedHistory(branch))) {
+		const history = newerCut ? historyOf({ branch }, newerCut) : compactedHistory(branch);
+		for (const entry of entriesOf(history, this.#attribution())) {
 			await pause();
 			signal?.throwIfAborted();
 			gone.delete(entry.id);

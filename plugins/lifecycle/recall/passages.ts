@@ -7,6 +7,9 @@ const PASSAGE_CHARS = 1500;
 const PAGE_CHARS = 8000;
 const LABEL_CHARS = 160;
 
+/** Says whose an item is. */
+export type Attribute = (item: Item) => Item;
+
 /** One item of an entry, such as a tool's output. */
 export interface Part {
 	readonly label: string;
@@ -41,9 +44,11 @@ function partOf(item: Item): Part {
 	return { label: head(oneLine(words.filter(Boolean).join(" ")), LABEL_CHARS * 2), text };
 }
 
-function entriesOfTurn(turn: readonly SpanMessage[]): Entry[] {
+function entriesOfTurn(turn: readonly SpanMessage[], attribute: Attribute): Entry[] {
 	// The tool's own results would crowd out what they quote, and would outlive a context edit of it.
-	const items = itemsOf(turn).filter(({ tool }) => tool?.name !== RECALL_TOOL);
+	const items = itemsOf(turn)
+		.map(attribute)
+		.filter(({ tool }) => tool?.name !== RECALL_TOOL);
 	return [...Map.groupBy(items, ({ entryId }) => entryId)].map(([id, own]) => ({
 		id,
 		timestamp: own[0]?.timestamp ?? 0,
@@ -52,14 +57,14 @@ function entriesOfTurn(turn: readonly SpanMessage[]): Entry[] {
 }
 
 /** Lazily, one turn at a time: a result is labelled with the arguments of its call. */
-export function* entriesOf(history: readonly SpanMessage[]): Generator<Entry> {
+export function* entriesOf(history: readonly SpanMessage[], attribute: Attribute): Generator<Entry> {
 	let start = 0;
 	for (const [index, { message }] of history.entries()) {
 		if (message.role !== "assistant") continue;
-		yield* entriesOfTurn(history.slice(start, index));
+		yield* entriesOfTurn(history.slice(start, index), attribute);
 		start = index;
 	}
-	yield* entriesOfTurn(history.slice(start));
+	yield* entriesOfTurn(history.slice(start), attribute);
 }
 
 /** Ends a passage at a line's end if there is one in its second half, or else between words. */

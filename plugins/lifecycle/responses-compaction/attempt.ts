@@ -55,7 +55,7 @@ export class Attempt {
 			.then(({ item, input }) => {
 				this.#answer = {
 					item,
-					retained: retainedMessages(input, run.session, previous?.artifact.retained ?? [], room),
+					retained: retainedMessages(input, run, previous?.artifact.retained ?? [], room),
 				};
 			})
 			.catch((error: unknown) => this.#end(`failed: ${messageOf(error)}`));

@@ -1,41 +1,43 @@
 /** Chooses the user's messages that are sent beside an artifact. */
-import { clip, conversationOf, type SessionView } from "../../../src/index.ts";
+import { conversationOf, type Run } from "../../../src/index.ts";
+import { userSideItems } from "../../shared/user-words/authors.ts";
+import { selectWords } from "../../shared/user-words/selection.ts";
 import { type InputItem, textsOf } from "./wire.ts";
 
-const SHORTEST_CLIP = 200;
-
-/** On the wire, summaries, shell commands and extensions' notices are user items too. */
-function typedByUser({ context }: SessionView): string[] {
-	return conversationOf(context).flatMap(({ message }) => {
-		if (message.role !== "user") return [];
-		if (typeof message.content === "string") return [message.content];
-		return message.content.flatMap((block) => (block.type === "text" ? block.text : []));
+/** The entry of each text. On the wire, summaries, shell commands and extensions' messages are user items too. */
+function typedByUser(run: Run): Map<string, string> {
+	const conversation = conversationOf(run.session.context);
+	const own = new Set(
+		userSideItems(conversation, run).flatMap(({ kind, entryId }) => (kind === "user" ? entryId : [])),
+	);
+	const texts = conversation.flatMap(({ message, entryId }) => {
+		if (message.role !== "user" || !own.has(entryId)) return [];
+		const blocks =
+			typeof message.content === "string" ? [{ type: "text", text: message.content } as const] : message.content;
+		return blocks.flatMap((block) => (block.type === "text" ? [[block.text, entryId] as const] : []));
 	});
+	return new Map(texts);
 }
 
 /**
- * The newest ones up to `maxChars`, in order, without images; the oldest of them may lose its middle. They are taken
- * from `input`, so that no text comes back which another extension had redacted.
+ * The newest unbroken run up to `maxChars`, in order, without images. They are taken from `input`, so that no text
+ * comes back which another extension had redacted.
  */
 export function retainedMessages(
 	input: readonly InputItem[],
-	session: SessionView,
+	run: Run,
 	retainedBefore: readonly string[],
 	maxChars: number,
 ): string[] {
-	const typed = new Set([...retainedBefore, ...typedByUser(session)]);
-	const retained: string[] = [];
-	let room = maxChars;
-	for (const item of input.toReversed()) {
-		const text = textsOf(item)
-			.filter((part) => typed.has(part))
-			.join("\n");
-		if (text.length > room) {
-			if (room >= SHORTEST_CLIP) retained.push(clip(text, room / 2, room / 2));
-			break;
-		}
-		if (text) retained.push(text);
-		room -= text.length;
+	const typed = typedByUser(run);
+	const before = new Set(retainedBefore);
+	const entryIds = new Map<string, string>();
+	for (const item of input) {
+		const parts = textsOf(item).filter((part) => typed.has(part) || before.has(part));
+		const text = parts.join("\n");
+		entryIds.delete(text);
+		if (text) entryIds.set(text, typed.get(parts[0] ?? "") ?? "of an earlier compaction");
 	}
-	return retained.reverse();
+	const messages = [...entryIds].map(([text, entryId]) => ({ entryId, text, current: false, copies: [] }));
+	return selectWords(messages, { budget: maxChars, render: ({ text }) => text }).newest.map(({ text }) => text);
 }

@@ -1,6 +1,5 @@
 /** Finds plans and reasons in what the agent said, by the words that usually introduce them. */
-import { shortLine } from "../command-outcome.ts";
-import { scanLines } from "../markdown.ts";
+import { scanLines, shortLine } from "../../../src/index.ts";
 
 const LIST_ITEM = /^ {0,3}(?:\d{1,2}[.)]|[-*]|#{1,4} \d{1,2}[.)]) /;
 const PLAN =

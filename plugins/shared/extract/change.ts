@@ -1,37 +1,35 @@
 /** What an edit changed, in a few lines. */
-import { head } from "../../../src/index.ts";
-import { shortLine } from "../command-outcome.ts";
+import { head, shortLine } from "../../../src/index.ts";
+import { type Fields, fieldsOf } from "../fields.ts";
 
 const ADDED_LINES = 4;
 const REMOVED_LINES = 2;
 const READ_CHARS = 20_000;
-const PATCHED_FILE = /^(?:\*\*\* (?:Update|Add|Delete) File: |\+\+\+ b\/|§)(.+)$/m;
 
-type Fields = Readonly<Record<string, unknown>>;
-
-function textIn(fields: Fields, ...names: string[]): string {
-	return head(names.map((name) => fields[name]).find((value) => typeof value === "string") ?? "", READ_CHARS);
+function linesIn(fields: Fields, ...names: string[]): string[] {
+	const text = head(names.map((name) => fields[name]).find((value) => typeof value === "string") ?? "", READ_CHARS);
+	return text.split("\n").filter((line) => line.trim());
 }
 
-function linesOf(text: string): string[] {
-	return text
-		.split("\n")
-		.map((line) => line.trim())
-		.filter((line) => /[\p{L}\p{N}]/u.test(line));
+function marked(lines: readonly string[], mark: string, count: number): string[] {
+	const shown = lines.slice(0, count).map((line) => `${mark} ${shortLine(line, 120)}`);
+	return lines.length > count ? [...shown, `${mark} … ${lines.length - count} more`] : shown;
 }
 
-function onlyIn(lines: readonly string[], others: readonly string[], mark: string, count: number): string[] {
-	const shared = new Set(others);
-	const own = lines.filter((line) => !shared.has(line));
-	const shown = own.slice(0, count).map((line) => `${mark} ${shortLine(line, 120)}`);
-	return own.length > count ? [...shown, `${mark} … ${own.length - count} more`] : shown;
-}
-
-/** From the arguments of an edit, a write or a patch. `path` is set if only the patch names the file. */
-export function changeOf(args: Fields): { snippet: string; path: string | undefined } {
-	const edits: Fields[] = Array.isArray(args.edits) ? args.edits.map((edit) => Object(edit)) : [args];
-	const removed = edits.flatMap((edit) => linesOf(textIn(edit, "oldText", "old_string")));
-	const added = edits.flatMap((edit) => linesOf(textIn(edit, "newText", "new_string", "content")));
-	const lines = [...onlyIn(removed, added, "-", REMOVED_LINES), ...onlyIn(added, removed, "+", ADDED_LINES)];
-	return { snippet: lines.join("\n"), path: PATCHED_FILE.exec(textIn(args, "input", "patch"))?.[1] };
+/** The first of a call's edits. Only lines that are the same at either end are left out, so that the rest reads true. */
+export function changeOf(args: Fields): string {
+	const edits = Array.isArray(args.edits) ? args.edits : [args];
+	const edit = fieldsOf(edits[0]);
+	const [old, added] = [linesIn(edit, "oldText", "old_string"), linesIn(edit, "newText", "new_string", "content")];
+	const most = Math.min(old.length, added.length);
+	let [before, after] = [0, 0];
+	while (before < most && old[before] === added[before]) before++;
+	while (before + after < most && old.at(-1 - after) === added.at(-1 - after)) after++;
+	const lines = [
+		...marked(old.slice(before, old.length - after), "-", REMOVED_LINES),
+		...marked(added.slice(before, added.length - after), "+", ADDED_LINES),
+	];
+	return [...lines, ...(lines.length > 0 && edits.length > 1 ? [`… ${edits.length - 1} more in this call`] : [])].join(
+		"\n",
+	);
 }

@@ -1,10 +1,11 @@
 /** What an extractive checkpoint knows. Each one adds its span to the digest of the one before, and stores the result. */
-import { clip, head, type Item, plainText } from "../../../src/index.ts";
-import { outcomeOf, shortLine, tellingLines } from "../command-outcome.ts";
-import { displayPath, isEdit, isLookup, pathOf } from "../tools.ts";
-import { isBareContinue } from "../user-words/bare-continue.ts";
+import { clip, head, type Item, plainText, shortLine } from "../../../src/index.ts";
+import { type CommandOutcome, endingOf, errorLines, outcomeOf, outputLines, verdictOf } from "../command-outcome.ts";
+import { editedPaths } from "../edits.ts";
+import { displayPath, isLookup, pathOf } from "../tools.ts";
 import { hasPlan, reasonsIn } from "./agent-words.ts";
 import { changeOf } from "./change.ts";
+import { isKnownDigest } from "./sources.ts";
 
 /** The most entries that a list keeps. */
 const LIST_LENGTH = 40;
@@ -13,6 +14,8 @@ const NOTE_CHARS = 2400;
 /** Older replies are stored at this length. */
 const OLD_REPLY_CHARS = 400;
 const FULL_REPLIES = 8;
+/** A plan outlives the message that accepts it. After the next, the work has usually moved on. */
+const PLAN_MESSAGES = 1;
 
 /** Something that the agent said. */
 export interface Note {
@@ -23,9 +26,11 @@ export interface Note {
 
 /** The last run of a command, or the last call of a tool that is neither a shell, an edit nor a lookup. */
 export interface Action extends Note {
-	readonly verdict: string;
+	/** Only a command's own. */
+	readonly exitCode?: number;
 	readonly runs: number;
-	readonly output: string;
+	/** How its output ended, as a sentence. */
+	readonly ending: string;
 	readonly isCheck: boolean;
 }
 
@@ -35,18 +40,19 @@ export interface Edit extends Note {
 	readonly change: string;
 }
 
+/** A command that failed by its own exit code, or a tool that reported an error. */
 export interface Problem extends Note {
 	/** A success of all of these ends it: checks, a command or a file. */
 	readonly keys: readonly string[];
 	readonly lines: readonly string[];
 	readonly resolved: boolean;
-	/** How many messages the user has sent since. */
-	readonly age: number;
+	/** Work followed that may have mended it. */
+	readonly stale: boolean;
 }
 
 /** Each list is oldest first. */
 export interface Digest {
-	readonly v: 1;
+	readonly v: 2;
 	/** The agent's last words before each message of the user. */
 	replies: Note[];
 	actions: Action[];
@@ -54,7 +60,8 @@ export interface Digest {
 	problems: Problem[];
 	/** Sentences in which the agent named a cause or gave a reason. */
 	reasons: Note[];
-	plan?: Note;
+	/** With the number of messages that the user has sent since. */
+	plan?: Note & { readonly age: number };
 	/** The agent's latest words, and whether it called a tool after them. */
 	latest?: Note & { readonly continued: boolean };
 	/** The last few calls, as lines. */
@@ -65,7 +72,30 @@ export interface Digest {
 
 export function emptyDigest(): Digest {
 	const dropped = { replies: 0, actions: 0, edits: 0, problems: 0, reasons: 0 };
-	return { v: 1, replies: [], actions: [], edits: [], problems: [], reasons: [], steps: [], dropped };
+	return { v: 2, replies: [], actions: [], edits: [], problems: [], reasons: [], steps: [], dropped };
+}
+
+/** Version 1 guessed at verdicts and left lines out of its diffs, so those go. Nothing for a version that we do not know. */
+export function storedDigest(stored: unknown): Digest | undefined {
+	if (!isKnownDigest(stored)) return undefined;
+	const old = stored as Digest;
+	if (old.v === 2) return old;
+	return {
+		...old,
+		v: 2,
+		actions: old.actions.map(({ entryId, timestamp, text, runs, isCheck }) => ({
+			entryId,
+			timestamp,
+			text,
+			runs,
+			isCheck,
+			ending: "",
+		})),
+		edits: old.edits.map((edit) => ({ ...edit, change: "" })),
+		problems: old.problems.map((problem) => ({ ...problem, resolved: false, stale: true })),
+		plan: old.plan && { ...old.plan, age: PLAN_MESSAGES },
+		steps: [],
+	};
 }
 
 function noteOf({ entryId, timestamp, repeats }: Item, text: string): Note {
@@ -91,11 +121,15 @@ function take<T extends Note>(list: T[], text: string): T | undefined {
 function addWords(digest: Digest, item: Item): void {
 	const text = plainText(clip(item.text.trim(), NOTE_CHARS * 0.7, NOTE_CHARS * 0.3));
 	digest.latest = { ...noteOf(item, text), continued: false };
-	if (hasPlan(text)) digest.plan = noteOf(item, text);
+	if (hasPlan(text)) digest.plan = { ...noteOf(item, text), age: 0 };
 	for (const reason of reasonsIn(text)) {
 		take(digest.reasons, reason);
 		digest.reasons.push(noteOf(item, reason));
 	}
+}
+
+export function madeStale(problems: readonly Problem[]): Problem[] {
+	return problems.map((problem) => ({ ...problem, stale: true }));
 }
 
 function endTurn(digest: Digest): void {
@@ -108,7 +142,8 @@ function endTurn(digest: Digest): void {
 			? { ...reply, text: `${head(reply.text, OLD_REPLY_CHARS - 1)}…` }
 			: reply,
 	);
-	digest.problems = digest.problems.map((problem) => ({ ...problem, age: problem.age + 1 }));
+	const { plan } = digest;
+	digest.plan = plan && plan.age < PLAN_MESSAGES ? { ...plan, age: plan.age + 1 } : undefined;
 	digest.latest = undefined;
 	digest.steps = [];
 }
@@ -125,7 +160,7 @@ function addProblem(digest: Digest, note: Note, keys: readonly string[], lines: 
 		problem.text === note.text || (!problem.resolved && problem.keys.every((key) => keys.includes(key)));
 	digest.problems = [
 		...digest.problems.filter((old) => !isSuperseded(old)),
-		{ ...note, keys, lines, resolved: false, age: 0 },
+		{ ...note, keys, lines, resolved: false, stale: false },
 	];
 }
 
@@ -134,36 +169,41 @@ function addAction(digest: Digest, item: Item, text: string, about: Omit<Action,
 	digest.actions.push({ ...noteOf(item, text), ...about, runs });
 }
 
-/** Returns a line that names the call. */
-function addResult(digest: Digest, item: Item, cwd: string): string {
-	const outcome = outcomeOf(item, cwd);
-	if (outcome) {
-		const { command, steps, checks, failed, verdict, lines } = outcome;
-		const text = `${item.kind === "shell" ? "(run by the user) " : ""}$ ${command}`;
-		if (steps.length === 0 && item.kind !== "shell") return `${text} → ${verdict}`;
-		const keys = [checks, steps, [command]].find(({ length }) => length > 0) ?? [];
-		addAction(digest, item, text, { verdict, output: failed ? "" : (lines[0] ?? ""), isCheck: checks.length > 0 });
-		if (failed) addProblem(digest, noteOf(item, text), keys, lines);
-		else settle(digest, [...steps, command]);
-		return `${text} → ${verdict}`;
-	}
+/** This and {@link addToolResult} return a line that names the call. */
+function addCommand(digest: Digest, item: Item, outcome: CommandOutcome): string {
+	const { command, steps, checks, exitCode, lines } = outcome;
+	const text = `${item.kind === "shell" ? "(run by the user) " : ""}$ ${command}`;
+	if (steps.length === 0 && item.kind !== "shell") return text;
+	const keys = [checks, steps, [command]].find(({ length }) => length > 0) ?? [];
+	addAction(digest, item, text, { exitCode, ending: endingOf(outcome), isCheck: checks.length > 0 });
+	// Pi reports a command that it blocked or stopped as an error too.
+	if (exitCode || (item.failed && item.exitCode === undefined))
+		addProblem(digest, noteOf(item, text + verdictOf(exitCode)), keys, errorLines(lines));
+	else digest.problems = madeStale(digest.problems);
+	if (exitCode === 0) settle(digest, [...steps, command]);
+	return text + verdictOf(exitCode);
+}
+
+function addToolResult(digest: Digest, item: Item, cwd: string): string {
 	const { name = "", arguments: args = {} } = item.tool ?? {};
-	const change = isEdit(item) ? changeOf(args) : undefined;
-	const path = pathOf(item) ?? change?.path;
-	const subject = shortLine(path ? displayPath(path, cwd) : JSON.stringify(args), 160);
-	const text = `${shortLine(name, 60)} ${subject}`;
-	const verdict = item.failed ? "failed" : "ok";
-	if (isLookup(item)) return `${text} → ${verdict}`;
-	const keys = [change ? subject : name];
-	if (item.failed) addProblem(digest, noteOf(item, text), keys, tellingLines(item.text, true, 2));
-	// A call that went through when the agent tried again taught nothing.
-	else digest.problems = digest.problems.filter((problem) => problem.keys[0] !== keys[0]);
-	if (!change) addAction(digest, item, text, { verdict, output: "", isCheck: false });
-	else if (!item.failed) {
-		const edits = (take(digest.edits, subject)?.edits ?? 0) + 1;
-		digest.edits.push({ ...noteOf(item, subject), edits, change: change.snippet });
+	const edited = editedPaths(item).map((path) => shortLine(displayPath(path, cwd), 160));
+	const path = pathOf(item);
+	const subject = edited[0] ?? shortLine(path ? displayPath(path, cwd) : JSON.stringify(args), 160);
+	const text = `${shortLine(name, 60)} ${subject}${item.failed ? " → error" : ""}`;
+	if (isLookup(item)) return text;
+	const key = edited[0] ?? name;
+	if (item.failed) {
+		addProblem(digest, noteOf(item, text), [key], outputLines(item.text).slice(0, 2));
+		return text;
 	}
-	return `${text} → ${verdict}`;
+	// A call that went through when the agent tried again taught nothing.
+	digest.problems = madeStale(digest.problems.filter(({ keys }) => keys[0] !== key));
+	if (edited.length === 0) addAction(digest, item, text, { ending: "", isCheck: false });
+	for (const file of new Set(edited)) {
+		const edits = (take(digest.edits, file)?.edits ?? 0) + 1;
+		digest.edits.push({ ...noteOf(item, file), edits, change: path ? changeOf(args) : "" });
+	}
+	return text;
 }
 
 function trim(digest: Digest): void {
@@ -181,12 +221,14 @@ function trim(digest: Digest): void {
 export function digestOf(earlier: Digest, items: readonly Item[], cwd: string): Digest {
 	const digest = structuredClone(earlier);
 	for (const item of inOrderOfLastCopy(items)) {
-		if (item.kind === "user" && !isBareContinue(item.text)) endTurn(digest);
+		if (item.kind === "user" && !item.tool) endTurn(digest);
 		else if (item.kind === "assistant") addWords(digest, item);
 		else if (item.kind === "branch-summary") {
 			digest.replies.push(noteOf(item, `(Summary of a branch that was left) ${clip(item.text, NOTE_CHARS, 0)}`));
 		} else if (item.kind === "result" || item.kind === "shell") {
-			digest.steps = [...digest.steps.slice(-5), addResult(digest, item, cwd)];
+			const outcome = outcomeOf(item, cwd);
+			const step = outcome ? addCommand(digest, item, outcome) : addToolResult(digest, item, cwd);
+			digest.steps = [...digest.steps.slice(-5), step];
 			if (digest.latest && item.kind === "result") digest.latest = { ...digest.latest, continued: true };
 		}
 		trim(digest);

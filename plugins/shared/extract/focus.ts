@@ -1,7 +1,6 @@
 /** Answers `/compact <instructions>` without a model: it quotes the lines that share words with them. */
-import { head, type Item, oneLine } from "../../../src/index.ts";
-import { shortLine } from "../command-outcome.ts";
-import { labelled } from "../user-words/user-ledger.ts";
+import { head, type Item, oneLine, shortLine } from "../../../src/index.ts";
+import { labelled } from "../user-words/ledger.ts";
 import { list } from "./sections.ts";
 
 const FILLER = new Set(
@@ -51,7 +50,7 @@ function bestLines(items: readonly Item[], terms: readonly string[]): string[] {
 export function focus(instructions: string | undefined, items: readonly Item[], budget: number): string {
 	if (!instructions || !oneLine(instructions)) return "";
 	const text = shortLine(instructions, Math.max(200, budget / 2));
-	const request = labelled("The user's focus for this checkpoint", text);
+	const request = labelled("[The user's focus for this checkpoint]", text);
 	const lines = bestLines(items, termsOf(text)).map((line) => [line]);
 	const matches = list("Lines that mention it, best last:", lines, budget - request.length);
 	return `${request}\n${matches || "No line of the agent or its tools mentions it."}`;

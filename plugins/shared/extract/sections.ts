@@ -1,19 +1,16 @@
 /** Lays a digest out as sections 2 to 6. Whatever the agent or a tool said is quoted, so it cannot pass for the user's. */
-import { clip, fence } from "../../../src/index.ts";
-import { shortLine } from "../command-outcome.ts";
-import { dateOf, type Quote } from "../user-words/user-ledger.ts";
+import { clip, fence, formatTime, shortLine } from "../../../src/index.ts";
+import { verdictOf } from "../command-outcome.ts";
 import type { Action, Digest, Edit, Note, Problem } from "./digest.ts";
 
 /** The count of what was left out. */
 const COUNT_CHARS = 30;
-/** An error stays in full until the user has sent more messages than this. */
-const RECENT_MESSAGES = 2;
 
 /** The forms of a list entry, fullest first. */
 type Forms = readonly string[];
 
 function stamp({ timestamp, entryId }: Note): string {
-	return `${dateOf(timestamp)}, entry ${entryId}`;
+	return `${formatTime(timestamp)}, entry ${entryId}`;
 }
 
 /** The newest entries that fit in their shortest form, then as many as fit in a fuller one. Oldest first. */
@@ -48,10 +45,10 @@ function replyForms(reply: Note): Forms {
 	return [2400, 900, 400, 200].map((length) => `- ${stamp(reply)}: ${shortLine(reply.text, length)}`);
 }
 
-function actionForms({ text, verdict, runs, output, timestamp }: Action): Forms {
-	const ending = ` → ${verdict}${runs > 1 ? ` (last of ${runs} runs)` : ""}`;
-	const printed = output && `: ${JSON.stringify(shortLine(output, 140))}`;
-	return [`- ${dateOf(timestamp)} ${text}${ending}${printed}`, `- ${shortLine(text, 110)}${ending}`];
+function actionForms({ text, exitCode, runs, ending, timestamp }: Action): Forms {
+	const verdict = `${verdictOf(exitCode)}${runs > 1 ? ` (last of ${runs} runs)` : ""}`;
+	const start = `- ${formatTime(timestamp)}`;
+	return [`${start} ${text}${verdict}${ending && ` · ${ending}`}`, `${start} ${shortLine(text, 110)}${verdict}`];
 }
 
 function editForms({ text, edits, change }: Edit): Forms {
@@ -61,7 +58,7 @@ function editForms({ text, edits, change }: Edit): Forms {
 
 function problemForms(problem: Problem): Forms {
 	const [first = "no output"] = problem.lines;
-	const brief = `- ${shortLine(problem.text, 90)}: ${JSON.stringify(first)}`;
+	const brief = `- ${formatTime(problem.timestamp)} ${shortLine(problem.text, 120)}: ${JSON.stringify(first)}`;
 	if (problem.resolved || problem.lines.length === 0) return [brief];
 	return [`- ${problem.text} (${stamp(problem)})\n${fence(problem.lines.join("\n"))}`, brief];
 }
@@ -71,7 +68,9 @@ function parts(...texts: string[]): string {
 }
 
 export function progress({ replies, actions, dropped, plan }: Digest, budget: number): string {
-	const commands = list("Commands and other tool calls:", actions.map(actionForms), budget * 0.45, dropped.actions);
+	const label = "Commands and other calls; failures are in section 4. Without an arrow, the exit code is unknown:";
+	const notFailed = actions.filter(({ exitCode }) => !exitCode);
+	const commands = list(label, notFailed.map(actionForms), budget * 0.45, dropped.actions);
 	const forms = replies.filter(({ entryId }) => entryId !== plan?.entryId).map(replyForms);
 	return parts(
 		list("What the agent reported, unverified:", forms, budget - commands.length, dropped.replies),
@@ -80,48 +79,57 @@ export function progress({ replies, actions, dropped, plan }: Digest, budget: nu
 }
 
 export function changes({ edits, dropped }: Digest, budget: number): string {
-	return parts(list("Edited files, with lines of the last edit:", edits.map(editForms), budget, dropped.edits));
+	return parts(
+		list("Edited files, with the start of the last edit before the cut:", edits.map(editForms), budget, dropped.edits),
+	);
 }
 
 export function errors({ problems, dropped }: Digest, budget: number): string {
 	const open = problems.filter(({ resolved }) => !resolved);
 	const briefly = (problem: Problem): Forms => problemForms(problem).slice(-1);
 	const recent = list(
-		"Unresolved, as no later run of the same succeeded:",
-		open.filter(({ age }) => age <= RECENT_MESSAGES).map(problemForms),
+		"Unresolved, as no work has followed:",
+		open.filter(({ stale }) => !stale).map(problemForms),
 		budget * 0.8,
 	);
 	const older = list(
-		"Unresolved during earlier requests and not run again, so perhaps out of date:",
-		open.filter(({ age }) => age > RECENT_MESSAGES).map(briefly),
+		"Earlier failures, which later work may have fixed:",
+		open.filter(({ stale }) => stale).map(briefly),
 		(budget - recent.length) * 0.6,
 		dropped.problems,
 	);
 	const fixed = problems.filter(({ resolved }) => resolved).map(briefly);
-	return parts(recent, older, list("Failed, then succeeded:", fixed, budget - recent.length - older.length));
+	const mended = list("Failed, then succeeded:", fixed, budget - recent.length - older.length);
+	return parts(recent, older, mended, "A failure that a pipe or the like hid is not listed here.");
 }
 
 export function decisions({ plan, latest, reasons, dropped }: Digest, budget: number): string {
-	const label = "The agent's latest plan, which may have been carried out since";
+	const label = "A plan of the agent, which may have been done or dropped since";
 	const isLatest = plan && plan.entryId === latest?.entryId;
-	const planned = isLatest ? "The agent's latest plan is in section 6." : quoted(label, plan, budget * 0.65);
+	const planned = isLatest ? "" : quoted(label, plan, budget * 0.65);
 	const lines = reasons.filter(({ entryId }) => entryId !== plan?.entryId && entryId !== latest?.entryId);
-	const forms = lines.map(({ entryId, text }) => [`- entry ${entryId}: ${text}`]);
+	const forms = lines.map((reason) => [`- ${stamp(reason)}: ${reason.text}`]);
 	return parts(
-		list("Causes and reasons that the agent gave:", forms, budget - planned.length, dropped.reasons),
+		list(
+			"What the agent thought at the time, unverified; later work may have disproved it:",
+			forms,
+			budget - planned.length,
+			dropped.reasons,
+		),
 		planned,
 	);
 }
 
-export function anchor({ latest, steps }: Digest, current: readonly Quote[], budget: number): string {
-	const ids = current.map(({ message }) => message.entryId).join(", ");
-	const request = ids
-		? `The request under way is marked "current" in section 1 (${ids}).`
-		: "Go on from the messages after this checkpoint.";
+export function anchor({ latest, steps }: Digest, budget: number): string {
+	const request = "Go on from the messages after this checkpoint.";
 	const calls = list(
 		"Last calls before the cut:",
 		steps.map((step) => [`- ${step}`, `- ${shortLine(step, 60)}`]),
 		budget * 0.35,
 	);
-	return parts(request, quoted("The agent's last words", latest, budget - calls.length - request.length), calls);
+	return parts(
+		request,
+		quoted("The agent's last words before the cut", latest, budget - calls.length - request.length),
+		calls,
+	);
 }

@@ -1,6 +1,7 @@
 /** Tells checkpoints that no model wrote from the others. */
 import type { CompactionEntry, SessionEntry } from "@earendil-works/pi-coding-agent";
 import { storedDetails } from "../../../src/index.ts";
+import { fieldsOf } from "../fields.ts";
 
 /** The source of a draft that is extractive by choice. */
 export const EXTRACTIVE = "extractive";
@@ -11,11 +12,15 @@ export function isExtractive(source: string | undefined): boolean {
 	return source === EXTRACTIVE || source === STAND_IN;
 }
 
+export function isKnownDigest(stored: unknown): boolean {
+	const { v, replies } = fieldsOf(stored);
+	return (v === 1 || v === 2) && Array.isArray(replies);
+}
+
 /** What wrote a checkpoint of ours; nothing for any other entry, or for one whose digest is in a newer format. */
 export function sourceOf(entry: SessionEntry | undefined): string | undefined {
 	const details = storedDetails(entry);
-	const { v = 1 } = (details?.extract ?? {}) as { v?: number };
-	return v === 1 ? details?.pipeline?.source : undefined;
+	return !details?.extract || isKnownDigest(details.extract) ? details?.pipeline?.source : undefined;
 }
 
 /** Oldest first. */

@@ -1,15 +1,19 @@
 import {
 	conversationOf,
 	escapeTags,
+	fitLines,
 	head,
 	itemsOf,
 	oneLine,
 	type Run,
 	type SpanMessage,
+	shortLine,
 	splitAt,
 } from "../../../src/index.ts";
+import { userSideItems } from "../user-words/authors.ts";
 
 const QUOTE_CHARS = 160;
+const START_CHARS = 60;
 
 /** Points a model that sees the live conversation, which has no ids, at one message by quoting its start. */
 export function pointerTo(entry: SpanMessage | undefined): string | undefined {
@@ -37,4 +41,13 @@ export function scopeUpToCut({ session, span }: Run, holds: (entryId: string) =>
 	return holds(first.entryId)
 		? `Cover only what came before ${message}.${whichOfAlike(message, conversationOf(before))} That message and all after it stay in the context as they are; if they already took the next step, say so instead of proposing it again.`
 		: `Cover the whole conversation above. It goes on, unchanged, from ${message}, which is not shown here.`;
+}
+
+/** For a summarizer that sees messages in their original form, where an extension's text has the user's role. */
+export function extensionsNote(messages: readonly SpanMessage[], run: Run): string {
+	const sent = userSideItems(messages, run).filter(({ kind }) => kind === "notice");
+	const starts = new Set(sent.map(({ text }) => JSON.stringify(escapeTags(shortLine(text, START_CHARS)))));
+	if (starts.size === 0) return "";
+	const listed = fitLines([...starts].reverse(), run.room(0.01, 2000));
+	return `\nAn extension, not the user, sent the user-side messages that begin like this:\n${listed}`;
 }

@@ -1,6 +1,7 @@
 /** Which facts a checkpoint must keep, and in what order they give way when there are too many. */
-import { historyOf, type Run, type SpanMessage, type Stretch, storedDetails, textOf } from "../../../src/index.ts";
+import { historyOf, type Run, type SpanMessage, type Stretch, storedDetails } from "../../../src/index.ts";
 import { checkpointsOf, isExtractive, sourceOf } from "../extract/sources.ts";
+import { userSideItems } from "../user-words/authors.ts";
 import { passagesOf } from "../user-words/typed-text.ts";
 
 /** Most important first. */
@@ -28,7 +29,9 @@ export function factBudget(run: Run): number {
 }
 
 async function factsOfUser(messages: readonly SpanMessage[], run: Run): Promise<Record<"typed" | "pasted", string[]>> {
-	const passages = messages.flatMap(({ message }) => (message.role === "user" ? passagesOf(textOf(message)) : []));
+	const passages = userSideItems(messages, run).flatMap(({ kind, text }) =>
+		kind === "user" ? passagesOf(text) : { text, pasted: true },
+	);
 	const find = async (pasted: boolean): Promise<string[]> => {
 		const texts = passages.filter((passage) => passage.pasted === pasted).map(({ text }) => text);
 		return texts.length > 0 ? [...(await run.facts(texts.reverse().join("\n")))] : [];

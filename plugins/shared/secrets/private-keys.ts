@@ -1,5 +1,5 @@
 /** Private keys, line by line: a diff hunk or an excerpt often holds a part of one without its markers. */
-import { MASK } from "./shapes.ts";
+import { MASK } from "../secrets.ts";
 
 const KEY_KIND = "[A-Z\\d ]{0,24}PRIVATE KEY(?: BLOCK)?-----";
 /** What lies between two lines of a key: line ends, escaped or not, quotes, diff marks and line numbers. */

@@ -1,7 +1,7 @@
 /** The token formats of some thirty vendors, as secretlint's recommended rules know them. */
 import { randomUUID } from "node:crypto";
 import { setImmediate } from "node:timers/promises";
-import { MASK } from "./shapes.ts";
+import { MASK } from "../secrets.ts";
 
 /** Secretlint compares every finding with every other, so it only ever sees one window of the text. */
 const WINDOW_CHARS = 16_384;
@@ -40,7 +40,7 @@ async function createScanner(): Promise<Scanner> {
 	};
 }
 
-export async function maskVendorTokens(texts: readonly string[]): Promise<string[]> {
+export async function maskVendorTokens(texts: readonly string[], found: Set<string>): Promise<string[]> {
 	if (texts.length === 0) return [];
 	scanner ??= createScanner();
 	const scan = await scanner;
@@ -48,8 +48,8 @@ export async function maskVendorTokens(texts: readonly string[]): Promise<string
 	const text = texts.join(separator);
 	const ranges: Range[] = [];
 	for (let from = 0; from < text.length; from += WINDOW_CHARS) {
-		const found = await scan(text.slice(from, from + WINDOW_CHARS + OVERLAP_CHARS));
-		ranges.push(...found.map(([start, end]): Range => [from + start, from + end]));
+		const inWindow = await scan(text.slice(from, from + WINDOW_CHARS + OVERLAP_CHARS));
+		ranges.push(...inWindow.map(([start, end]): Range => [from + start, from + end]));
 		if ((from / WINDOW_CHARS + 1) % WINDOWS_BETWEEN_PAUSES === 0) await setImmediate();
 	}
 	let masked = "";
@@ -57,6 +57,7 @@ export async function maskVendorTokens(texts: readonly string[]): Promise<string
 	for (const [start, end] of ranges.sort((a, b) => a[0] - b[0])) {
 		// A connection string is reported whole. Its password is gone already, and its host is worth keeping.
 		if (text.slice(start, end).includes(MASK)) continue;
+		found.add(text.slice(start, end));
 		if (start >= done) masked += text.slice(done, start) + MASK;
 		done = Math.max(done, end);
 	}

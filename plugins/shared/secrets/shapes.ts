@@ -1,6 +1,5 @@
 /** Credentials that their own shape or their surroundings give away. */
-
-export const MASK = "[masked]";
+import { MASK } from "../secrets.ts";
 
 /** A reference to a secret that is kept elsewhere, or a blank to fill in. */
 export const PLACEHOLDER =
@@ -25,8 +24,11 @@ const SHAPES = [
 	/(\\[nrt]|\b)((?:AKIA|ASIA)[A-Z\d]{16}\b|AGE-SECRET-KEY-[A-Z\d]{20}[A-Z\d]*)/g,
 ];
 
-export function maskShapes(text: string): string {
-	const mask = (found: string, lead: string, secret: string): string =>
-		PLACEHOLDER.test(secret) ? found : lead + MASK;
+export function maskShapes(text: string, found: Set<string>): string {
+	const mask = (match: string, lead: string, secret: string): string => {
+		if (PLACEHOLDER.test(secret)) return match;
+		found.add(secret);
+		return lead + MASK;
+	};
 	return SHAPES.reduce((masked, shape) => masked.replace(shape, mask), text);
 }

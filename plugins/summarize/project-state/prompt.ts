@@ -48,9 +48,8 @@ function listing(state: State, run: Run): string {
 }
 
 export function updateRequest(state: State, stretch: Stretch, run: Run): string {
-	const { branch } = run.session;
-	const rules = renderPointers(state, "rule", branch, run);
-	const carried = renderPointers(state, "carried", branch, run);
+	const rules = renderPointers(state, "rule", run);
+	const carried = renderPointers(state, "carried", run);
 	const notes = listing(state, run);
 	return [
 		"<state-request>",
@@ -63,7 +62,7 @@ export function updateRequest(state: State, stretch: Stretch, run: Run): string 
 			carried,
 		),
 		...(notes ? [notes, ""] : rules || carried ? [] : ["It is empty.", ""]),
-		...block("# The user's new messages, labelled [time · id · status]; long ones are excerpts", stretch.offered),
+		...block("# The user's new messages, labelled [time · id · status]", stretch.offered),
 		"# Kinds of item",
 		...KINDS,
 		"",

@@ -1,8 +1,8 @@
 /** The state as text, for the checkpoint and for the model that edits it. */
-import type { SessionEntry } from "@earendil-works/pi-coding-agent";
 import { escapeTags, oneLine, type Run, type Section } from "../../../src/index.ts";
-import { ruleLikeness } from "../../shared/user-words/message-offer.ts";
-import { fitLedger, LEDGER_LEGEND, userMessages } from "../../shared/user-words/user-ledger.ts";
+import { LEDGER_LEGEND, ledgerOf } from "../../shared/user-words/ledger.ts";
+import { wordsBudget } from "../../shared/user-words/selection.ts";
+import { everyUserMessage, withoutRepeats } from "../../shared/user-words/user-messages.ts";
 import { ruleQuote } from "./rule-quote.ts";
 import { isNote, liveItems, NOTE_KINDS, type Note, type Pointer, type State } from "./state.ts";
 
@@ -11,20 +11,16 @@ type Room = Pick<Run, "room">;
 const TITLES: Readonly<Record<Note["kind"], string>> = { work: "Open work", decision: "Decisions", fact: "Facts" };
 /** The titles, and the line that counts what was left out. */
 const FRAME_CHARS = 100;
-/** Every message is cut to the next of these lengths before any is left out. */
-const QUOTE_CHARS = [8000, 2000, 800, 400];
 const POINTER_SECTIONS = {
 	rule: {
 		id: "rules",
 		title: "The user's rules, verbatim",
 		legend: `${LEDGER_LEGEND} Where two rules conflict, the later one holds.`,
-		share: 0.06,
 	},
 	carried: {
 		id: "carried-messages",
 		title: "Earlier messages of the user that may still apply, verbatim",
 		legend: LEDGER_LEGEND,
-		share: 0.06,
 	},
 } as const;
 
@@ -57,36 +53,17 @@ export function renderNotes(state: State, budget: number, withIds = false): stri
 }
 
 /** The messages that the open items of one kind point at, copied from the branch. */
-export function renderPointers(
-	state: State,
-	kind: Pointer["kind"],
-	branch: readonly SessionEntry[],
-	run: Room,
-): string {
+export function renderPointers(state: State, kind: Pointer["kind"], run: Run): string {
 	const ids = new Set(liveItems(state).flatMap((item) => (item.kind === kind ? item.id : [])));
 	if (ids.size === 0) return "";
-	const open = new Set(userMessages({ branch }).flatMap(({ entryId, current }) => (current ? entryId : [])));
-	// Not picked from the whole list, which has only the last copy of a message that was sent twice.
-	const entries = branch.filter(({ id, type }) => ids.has(id) || type === "context_edit");
-	const messages = userMessages({ branch: entries }).map((message) => ({
-		...message,
-		current: open.has(message.entryId),
-	}));
-	const budget = run.room(POINTER_SECTIONS[kind].share, 48_000);
-	let body = "";
-	for (const size of QUOTE_CHARS) {
-		const quotes = messages.map((message) => ruleQuote(message, size));
-		const ledger = fitLedger(quotes, budget, ruleLikeness);
-		body = ledger.body;
-		if (ledger.leftOut === 0) break;
-	}
-	return body;
+	const messages = withoutRepeats(everyUserMessage(run).filter(({ entryId }) => ids.has(entryId)));
+	return ledgerOf(messages, { budget: wordsBudget(run), quote: ruleQuote }).body;
 }
 
 /** The section of a checkpoint for one kind, if the state has any of it. */
-export function pointerSection(state: State, kind: Pointer["kind"], run: Pick<Run, "room" | "session">): Section[] {
+export function pointerSection(state: State, kind: Pointer["kind"], run: Run): Section[] {
 	const { id, title, legend } = POINTER_SECTIONS[kind];
-	const quotes = renderPointers(state, kind, run.session.branch, run);
+	const quotes = renderPointers(state, kind, run);
 	const body = `${legend}\n${quotes}`;
 	return quotes ? [{ id, title, body, budget: body.length }] : [];
 }

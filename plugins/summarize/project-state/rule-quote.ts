@@ -1,35 +1,32 @@
-/** How much of a message is quoted as a rule: what the user typed, without what they pasted. */
-import { excerptOf, type Piece, piecesOf, WORTH } from "../../shared/user-words/message-excerpt.ts";
-import { ruleCue } from "../../shared/user-words/rule-cues.ts";
-import { passagesOf } from "../../shared/user-words/typed-text.ts";
-import {
-	gapNote,
-	LONG_MESSAGE_CHARS,
-	type Quote,
-	type UserMessage,
-	whole,
-} from "../../shared/user-words/user-ledger.ts";
+/** How a message is quoted as a rule: whole, but for a pasted log. */
+import { gapNote, type Quote } from "../../shared/user-words/selection.ts";
+import type { UserMessage } from "../../shared/user-words/user-messages.ts";
 
 /** A stack frame, or a line that starts with a time or a log level. */
 const LOG_LINE =
-	/^(?:[ \t]{1,16}(?:at |File ")|\[?(?:\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d|\[?(?:TRACE|DEBUG|INFO|WARN|ERROR)\b)/;
+	/^(?:[ \t]{1,16}(?:at .{0,400}:\d+|File ")|\[?(?:\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d|\[?(?:TRACE|DEBUG|INFO|WARN|ERROR)\b)/;
 const LEAST_LOG_LINES = 3;
+/** A few rules can be as alike as the lines of a log. */
+const LEAST_ALIKE_LINES = 30;
 
-/** A trace is often too short to be known as a paste by its size. A sentence in it that is worded as a rule stays. */
-function withoutTraces(pieces: readonly Piece[]): Piece[] {
-	const logLines = pieces.map(({ text }) => text.split("\n").filter((line) => LOG_LINE.test(line)).length);
-	if (logLines.reduce((sum, count) => sum + count, 0) < LEAST_LOG_LINES) return [...pieces];
-	return pieces.map((piece, index) =>
-		logLines[index] && piece.worth === WORTH.typed ? { ...piece, worth: WORTH.pasted } : piece,
-	);
+/** Lines that differ only in their numbers are a log too, unless they are the items of a list. */
+function looksLogged(line: string, neighbours: readonly (string | undefined)[]): boolean {
+	const shapeOf = (text = ""): string => text.replace(/\d+/g, "0");
+	const isCounted = !/^\s*(?:[-*+]|\d+[.)]) /.test(line) && /\d/.test(line);
+	return LOG_LINE.test(line) || (isCounted && neighbours.some((other) => shapeOf(other) === shapeOf(line)));
 }
 
-/** In about `size` characters. A short paste that is worded like a rule may be the rule itself, and stays. */
-export function ruleQuote(message: UserMessage, size: number): Quote {
-	const { text } = message;
-	const pastes =
-		text.length <= Math.min(size, LONG_MESSAGE_CHARS) ? passagesOf(text).filter(({ pasted }) => pasted) : [];
-	if (pastes.length > 0 && pastes.every((paste) => ruleCue(paste.text))) return whole(message);
-	const excerpt = excerptOf(message, withoutTraces(piecesOf(text)), WORTH.typed, size);
-	return excerpt.text ? excerpt : { message, text: gapNote(message, text.length, "pasted") };
+export function ruleQuote(message: UserMessage): Quote {
+	const lines = message.text.split("\n");
+	const runs: { isLog: boolean; lines: string[] }[] = [];
+	for (const [at, line] of lines.entries()) {
+		const isLog = looksLogged(line, [lines[at - 1], lines[at + 1]]);
+		if (runs.at(-1)?.isLog !== isLog) runs.push({ isLog, lines: [] });
+		runs.at(-1)?.lines.push(line);
+	}
+	const parts = runs.map(({ isLog, lines: own }) => {
+		const least = own.every((line) => LOG_LINE.test(line)) ? LEAST_LOG_LINES : LEAST_ALIKE_LINES;
+		return isLog && own.length >= least ? gapNote(message, own.join("\n").length) : own.join("\n");
+	});
+	return { message, text: parts.join("\n") };
 }

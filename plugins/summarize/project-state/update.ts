@@ -4,8 +4,9 @@ import { historyOf, type ModelRequest, type Run, type SpanMessage } from "../../
 import { pointerTo } from "../../shared/prompt/cut-quote.ts";
 import type { Addition, WarmRequests } from "../../shared/provider/warm-request.ts";
 import { answerLimit, latestLedger, STATE_SOURCE } from "../../shared/self-compact.ts";
-import { offerMessages } from "../../shared/user-words/message-offer.ts";
-import { userMessages } from "../../shared/user-words/user-ledger.ts";
+import { offerMessages } from "../../shared/user-words/keep-line.ts";
+import { wordsBudget } from "../../shared/user-words/selection.ts";
+import { userMessages } from "../../shared/user-words/user-messages.ts";
 import { applyEdits, type Edit, parseEdits } from "./edits.ts";
 import { reviewRequest, updateRequest } from "./prompt.ts";
 import { notesBudget, renderNotes } from "./render.ts";
@@ -53,12 +54,12 @@ export class Updater {
 		const hasNewSummary =
 			session.context[0]?.sourceEntry.type === "compaction" &&
 			(!before.through || pending.some(({ entryId }) => !inContext.has(entryId)));
-		const messages = userMessages(session);
+		const messages = userMessages(run);
 		const fresh = new Set(pending.map(({ entryId }) => entryId));
 		const carried = carriedItems(before, fresh, run);
 		const state = withChanges(before, [{ v: 1, items: carried }]);
 		const unseen = messages.filter(({ entryId }) => fresh.has(entryId) && !state.items.has(entryId));
-		const offered = (await offerMessages(unseen, run)).body;
+		const offered = (await offerMessages({ messages: unseen, budget: wordsBudget(run) })).body;
 		const from = before.through && pointerTo(pending.find(pointerTo));
 
 		let through: string | undefined;

@@ -6,7 +6,7 @@ import { promisify } from "node:util";
 import { storedDetails } from "../../../src/index.ts";
 import { Bed } from "../../bed/standalone.ts";
 import { inNewProcess, inRounds, timed } from "../processes.ts";
-import { atMost, median, type Report } from "../report.ts";
+import { atMost, median, type Report, sum } from "../report.ts";
 
 const FILES = 10_000;
 const CHANGES = 200;
@@ -31,13 +31,22 @@ export async function worktreeTimes() {
 	const bed = await Bed.open({ git: true, settings, smartCompaction: { preset: "extractive" } });
 	try {
 		await fillRepository(bed);
-		const pi = await bed.sdk();
+		// The agent has seen every changed line, so that all of the diff is filtered, masked and shown.
+		const session = bed.session().user("Extend the files.");
+		for (let index = 0; index < CHANGES; index++) {
+			session.tool("write", { path: pathOf(index * 49), content: sourceOf(index * 49, 70) }, "Written.");
+		}
+		const pi = await bed.sdk({ session: session.assistant("Done.") });
 		const git = (command: string) => promisify(execFile)("git", [command], { cwd: bed.cwd, env: bed.env });
 		const record = async () => {
 			await pi.prompt("Go on.");
 			assert((await pi.compact()).summary.includes("+export const value60"), "The checkpoint holds no diff.");
 			const { trace } = storedDetails((await pi.compactions()).at(-1)).pipeline;
-			return trace.find(({ plugin, hook }) => plugin === "worktree" && hook === "annotate").ms;
+			// Git works during both.
+			const steps = trace.filter(
+				({ plugin, hook }) => /^(?:worktree|file-lists)$/.test(plugin) && hook.startsWith("annotate"),
+			);
+			return sum(steps.map(({ ms }) => ms));
 		};
 		const [plain, ours] = await inRounds(ROUNDS, [() => timed(() => git("status").then(() => git("diff"))), record]);
 		return { plain: median(plain), ours: median(ours), first: ours[0] };

@@ -80,7 +80,7 @@ function tokensOf({ content, turns }: Exchange): number {
 	return (charsOf(content) + spoken + tools) / 4;
 }
 
-/** Every tool result is marked, and its words are rotated, so that no repetition can be deduplicated. */
+/** Every tool result is marked, and its words are rotated, so that it cannot be deduplicated. The user types nothing new. */
 function varied(exchange: Exchange, pass: number): Exchange {
 	const rotate = (letter: string) => String.fromCharCode(103 + ((letter.charCodeAt(0) - 103 + pass) % 20));
 	const vary = (content: Content, change: (text: string) => string) =>
@@ -89,7 +89,7 @@ function varied(exchange: Exchange, pass: number): Exchange {
 		...turn,
 		calls: turn.calls.map((call) => ({ ...call, result: vary(call.result, (text) => text.replace(/[g-z]/g, rotate)) })),
 	}));
-	return { ...exchange, content: vary(exchange.content, (text) => text), turns };
+	return { ...exchange, turns };
 }
 
 /** The whole script, followed by as much of its variations as it takes to reach `tokens`. */

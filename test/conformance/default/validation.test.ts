@@ -47,6 +47,60 @@ test.each([
 	expect((await failedCompaction(chat(), { replies: [reply] })).error.message).toContain(problem);
 });
 
+describe("a degenerate answer", () => {
+	const long = () => chat("Move the ledger to cents.").tool("read", { path: "a.ts" }, "code\n".repeat(3000));
+	const filled = (...bodies: string[]) => six((n) => `## ${n}. Title\n${bodies[(n - 1) % bodies.length]}`);
+
+	test.each([
+		["None six times", filled("None."), "say nothing"],
+		[
+			"assorted placeholders",
+			filled("N/A", "- Done: none\n- Blocked: none", "…", "No errors occurred.", "TBD"),
+			"say nothing",
+		],
+		["placeholders in another language", filled("无", "Ninguno.", "Keine Angaben vorhanden."), "say nothing"],
+		["a line in a loop", sixSections("- Ran the tests again.\n".repeat(40)), "loop"],
+		[
+			"a numbered loop",
+			sixSections(Array.from({ length: 60 }, (_, n) => `${n + 7}. Check the file`).join("\n")),
+			"loop",
+		],
+		["sentences in a loop", sixSections("Let me check. Wait, that is wrong. ".repeat(30)), "loop"],
+		["a word in a loop", sixSections("the ".repeat(300)), "loop"],
+		["characters in a loop", sixSections("继续".repeat(400)), "loop"],
+		["itself many times", `${sixSections()}\n`.repeat(8), "loop"],
+		["reasoning that never ends", `<think>\n${sixSections()}`, "empty"],
+	])("is rejected: %s", async (_kind, text, problem) => {
+		expect((await failedCompaction(long(), { replies: [text] })).error.message).toContain(problem);
+	});
+
+	test("is not a short, honest checkpoint, nor a long list of similar items", async () => {
+		const short = filled("Fix a typo.", "None.", "None.", "None.", "None.", "None.");
+		expect((await compact(chat("Fix the typo."), { replies: [short] })).details.attempts).toBe(1);
+		const list = Array.from({ length: 60 }, (_, n) => `- src/module-${n}.ts: ported, tests pass.`).join("\n");
+		expect((await compact(long(), { replies: [sixSections(list)] })).details.attempts).toBe(1);
+	});
+});
+
+describe("inline reasoning", () => {
+	const scratch = `SCRATCH\n\`\`\`\n${six((n) => `## ${n}. Outline`)}`;
+
+	test.each([
+		`<think>\n${scratch}\n</think>\n\n${sixSections()}`,
+		`  <thinking>${scratch}</thinking>${sixSections()}`,
+		`[THINK]${scratch}[/THINK]${sixSections()}`,
+		`SCRATCH\n## 1. Outline\n</think>\n${sixSections()}`,
+		`${sixSections()}\n<think>\nSCRATCH\n</think>`,
+	])("is stripped from %j", async (text) => {
+		expect((await compact(chat(), { replies: [text] })).draft.text).toBe(sixSections());
+	});
+
+	test("stays where a checkpoint is about it", async () => {
+		const text = sixSections("The parser drops <think> up to </think>\n```\n<think>\nx\n</think>\n```");
+		expect((await compact(chat(), { replies: [text] })).draft.text).toBe(text);
+	});
+});
+
 describe("protected facts", () => {
 	const UUID = "0f8fad5b-d9cb-469f-a165-70867728950e";
 	const retained = async (history, setup) =>

@@ -33,7 +33,7 @@ test("the agent works on during the draft, which is committed at the next bounda
 	});
 	const releaseThenEmit = async () => {
 		await draft.request;
-		bed.write("a.txt", "CHANGED DURING THE DRAFT\n");
+		bed.write("a.txt", "changed\nduring the draft\n");
 		draft.release();
 		await isReady();
 		return emit(100);
@@ -42,7 +42,7 @@ test("the agent works on during the draft, which is committed at the next bounda
 	expect(await pi.prompt("Work")).toBe("Finished.");
 
 	const { text } = bed.provider.lastRequest("agent");
-	expect(text).toMatch(/PREPARED AHEAD.*CHANGED DURING THE DRAFT.*WHILE DRAFTING/s);
+	expect(text).toMatch(/PREPARED AHEAD.*a\.txt \(\+2 -1.*WHILE DRAFTING/s);
 	expect(text).not.toContain("Continue.");
 	expect(sent()).toHaveLength(1);
 	expect(await pi.compactions()).toMatchObject([

@@ -58,7 +58,10 @@ test("the user's messages are kept newest first, within a tenth of the window", 
 	await attached(pi);
 
 	const [{ artifact }] = await stored(pi);
-	expect(artifact.retained).toEqual([expect.stringMatching(/^Start .*left out.* end$/s), padded("Newest.")]);
+	expect(artifact.retained.slice(-2)).toEqual([
+		expect.stringMatching(/^Start .*more characters in entry \w+].* end$/s),
+		padded("Newest."),
+	]);
 	expect(artifact.retained.join("").length).toBeLessThan(12_100);
 });
 

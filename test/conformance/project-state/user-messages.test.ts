@@ -25,7 +25,7 @@ test("the messages that the summarizer names are appended verbatim, and the line
 		leftOut: 0,
 		selected: "model",
 		kept: ["00000001"],
-		dropped: ["00000003"],
+		dropped: ["00000003", "00000005"],
 	});
 });
 
@@ -39,7 +39,7 @@ test.each([
 
 	expect(section(checkpoint, "user-messages")).toMatch(/Never push.*\n.*Rename/);
 	expect(checkpoint.summary).not.toContain("keep-user-messages");
-	expect(checkpoint.details.selfCompact.ledger).toMatchObject({ selected: "all", messages: 2, dropped: [] });
+	expect(checkpoint.details.selfCompact.ledger).toMatchObject({ selected: "all", messages: 3, dropped: [] });
 });
 
 test("an empty line is respected", async () => {
@@ -59,7 +59,12 @@ test("a dropped message is not offered or carried again, and dropped ids add up"
 	expect(offeredId(offer, RULE)).toBe("00000001");
 	expect(offeredId(offer, TASK)).toBeUndefined();
 	expect(unchosen.summary).not.toContain(TASK);
-	expect(third.details.selfCompact.ledger.dropped).toEqual(["00000003", expect.any(String), expect.any(String)]);
+	expect(third.details.selfCompact.ledger.dropped).toEqual([
+		"00000003",
+		"00000005",
+		expect.any(String),
+		expect.any(String),
+	]);
 });
 
 test("a message over 2,000 characters keeps its start and points at its entry", async () => {
@@ -86,11 +91,11 @@ test("the current request is carried whole when the cut removes it, even if the 
 	expect((await pi.compactions())[0].details.selfCompact.ledger).toMatchObject({ selected: "model", messages: 1 });
 });
 
-test("the messages have a budget tied to the window, a rule gives way last, and none is dropped unseen", async () => {
+test("the messages have a budget tied to the window, and none comes back without what followed it", async () => {
 	const { bed, pi } = await started({ model: { contextWindow: 60_000 } }, (bed) => {
 		const session = bed.session();
 		for (let n = 0; n < 400; n++)
-			session.user(n === 7 ? RULE : `Task ${n}: ${"rename it ".repeat(15)}`).assistant("Ok.");
+			session.user(n === 380 ? RULE : `Task ${n}: ${"rename it ".repeat(15)}`).assistant("Ok.");
 		return session;
 	});
 	bed.provider.summary.queue((request) => `Summary.\n${keep(offeredId(request, RULE))}`);
@@ -101,8 +106,12 @@ test("the messages have a budget tied to the window, a rule gives way last, and 
 	const { lastText } = bed.provider.lastRequest("summary");
 	expect(carried.length).toBeLessThan(60_000 * 4 * 0.06 + 200);
 	expect(carried).toContain(RULE);
-	expect(carried).toMatch(/\(\d+ more messages left out/);
+	expect(carried).toMatch(/\(\d+ older messages left out/);
 	const { dropped } = checkpoint.details.selfCompact.ledger;
 	expect(dropped.length).toBeGreaterThan(10);
 	expect(dropped.filter((id) => !lastText.includes(id))).toEqual([]);
+
+	await compact(pi);
+	expect(bed.provider.lastRequest("summary").lastText).toContain(RULE);
+	expect(bed.provider.lastRequest("summary").lastText).not.toContain("Task 7:");
 });

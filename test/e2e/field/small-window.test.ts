@@ -18,7 +18,7 @@ test.each([8192, 32_768])("with a large diff, the checkpoint leaves a window of 
 	const session = bed.session().user("Rename the constant everywhere.");
 	for (const [path, content] of Object.entries(sources("after"))) {
 		bed.write(path, content);
-		session.tool("edit", { path }, "Edited.");
+		session.tool("edit", { path, newText: content.split("\n")[0] }, "Edited.");
 	}
 	session
 		.assistant("Renamed.")
@@ -36,7 +36,7 @@ test.each([8192, 32_768])("with a large diff, the checkpoint leaves a window of 
 	const compactions = await pi.compactions();
 	expect(compactions).toHaveLength(1);
 	const [{ summary }] = compactions;
-	expect(summary).toMatch(/Changed \(120\):[\s\S]*-export const before/);
+	expect(summary).toMatch(/Changed \(120\):[\s\S]*\+export const after/);
 	expect(summary.length / 4).toBeLessThan(window / 4);
 	expect(bed.emitted()).toHaveLength(TURNS);
 	expect(bed.provider.requests.filter(({ refusal }) => refusal)).toEqual([]);

@@ -1,12 +1,11 @@
 import { describe, expect, test } from "vitest";
-import { createBed, emit, summaryText } from "../../bed/index.ts";
+import { callTool, createBed, emit, summaryText } from "../../bed/index.ts";
 
 const RULE = "Never push to any remote without asking me first.";
 
 /** The standing summary mentions nothing that the user said. */
 const bedFor = (preset: string) =>
 	createBed({ smartCompaction: { preset }, settings: { compaction: { keepRecentTokens: 300 } } });
-const wordsIn = (text: string) => text.split("\n").filter((line) => /^\[\d{4}-.* · (?:history|current)]/.test(line));
 
 describe.each(["instant", "extractive"])("%s", (preset) => {
 	// anomalyco/opencode#3099
@@ -64,9 +63,92 @@ describe.each(["instant", "extractive"])("%s", (preset) => {
 		await pi.compact();
 		await pi.prompt("continue");
 
-		expect(wordsIn(bed.provider.lastRequest("agent").text)).toEqual([
-			expect.stringMatching(/history] Rename the config loader\.$/),
-			expect.stringMatching(/current] Now port the importer\.$/),
-		]);
+		expect(bed.provider.lastRequest("agent").text).toContain(
+			"\n- Rename the config loader.\n[current] Now port the importer.\n",
+		);
+	});
+
+	// openai/codex#32627
+	test("a steer that the agent has handled is history", async () => {
+		const bed = await bedFor(preset);
+		const session = bed.session().user("Port the modules.").tool("read", { path: "a.ts" }, "old");
+		session.user("Reset the staging database now.").tool("bash", { command: "./reset" }, "reset");
+		for (const path of ["b.ts", "c.ts", "d.ts"]) session.tool("read", { path }, "line\n".repeat(200));
+
+		const { summary } = await (await bed.sdk({ session })).compact();
+
+		expect(summary).toContain("\n[current] Port the modules.\n- Reset the staging database now.\n");
+	});
+
+	// Gitlawb/zero#873
+	test("an answer through a question tool is the user's, and a dismissed question is not", async () => {
+		const bed = await bedFor(preset);
+		const session = bed.session().user("Add the table.");
+		session.tool("question", { question: "Where may I migrate?" }, `User wrote: ${RULE}`);
+		session.tool("question", { question: "Sure?" }, "User cancelled", { details: { answer: null } });
+		session.assistant("Understood.").user("Next. ".repeat(300)).assistant("Done.");
+
+		const { summary, details } = await (await bed.sdk({ session })).compact();
+
+		expect(summary).toContain(`- (answer to the agent's question "Where may I migrate?") User wrote: ${RULE}`);
+		expect(details.userWords.carried).toBe(2);
+		if (preset === "instant") expect(bed.provider.lastRequest("summary").text).toContain('kind="user" tool="question"');
+	});
+});
+
+describe("text that an extension sends", () => {
+	const SENDER = `export default (pi) => {
+		pi.registerCommand("report", { handler: async (text) => pi.sendUserMessage(text) });
+		pi.on("tool_execution_start", () => {
+			pi.sendUserMessage("REPORT as a steer", { deliverAs: "steer" });
+			pi.sendUserMessage("REPORT as a follow-up", { deliverAs: "followUp" });
+		});
+		pi.on("input", ({ text }) => (text.includes("reword") ? { action: "transform", text: "Reworded: " + text } : undefined));
+	};`;
+	const wordsOf = ({ summary }) => /<recorded id="user-words">.*?<\/recorded>/s.exec(summary)[0];
+
+	async function talk(config = {}) {
+		const bed = await createBed({
+			smartCompaction: { preset: "instant" },
+			settings: { compaction: { keepRecentTokens: 300 } },
+			agentFiles: { ".pi-compactionrc.json": config },
+			after: [SENDER],
+		});
+		const pi = await bed.rpc();
+		bed.provider.agent.queue(async () => {
+			await pi.steer("Typed steer, reword it");
+			return callTool("emit", { chars: 10 });
+		});
+		await pi.prompt("Typed first");
+		const settled = pi.nextEvent("agent_settled");
+		await pi.send({ type: "prompt", message: "/report REPORT when idle, reword it" });
+		await settled;
+		await pi.prompt("Typed last");
+		await pi.prompt("Kept. ".repeat(300));
+		return { bed, pi };
+	}
+
+	test("is not the user's, however it is delivered, and after a restart too", async () => {
+		const { bed, pi } = await talk();
+		expect(bed.provider.lastRequest("agent").text.match(/REPORT/g)).toHaveLength(3);
+
+		const words = wordsOf(await (await pi.restart()).compact());
+
+		expect(words).toContain("- Typed first\n- Reworded: Typed steer, reword it\n- Typed last\n");
+		expect(words).not.toContain("REPORT");
+		expect(bed.provider.lastRequest("summary").text.match(/kind="notice" type="sent by an extension"/g)).toHaveLength(
+			3,
+		);
+	});
+
+	test("is pointed out to a summarizer that reads the cached conversation", async () => {
+		const { bed, pi } = await talk();
+		await pi.compact();
+		expect(bed.provider.lastRequest("summary").lastText).toMatch(/An extension, not the user.*"REPORT as a steer"/s);
+	});
+
+	test("is the user's where a chat bridge relays a person", async () => {
+		const { pi } = await talk({ plugins: { authorship: { options: { extensionsRelayUser: true } } } });
+		expect(wordsOf(await pi.compact()).match(/REPORT/g)).toHaveLength(3);
 	});
 });

@@ -13,6 +13,7 @@ test("keys in the worktree never reach the checkpoint, and none reaches another 
 	bed.write(".env", `UPSTREAM=${inEnv}\n`);
 	bed.write("client.ts", `export const retries = 2;\nconnect("${inDiff}");\n`);
 	const session = bed.session().user("Fix the client.").tool("bash", { command: "gh auth token" }, inOutput);
+	session.tool("read", { path: "client.ts" }, bed.read("client.ts"));
 	session.assistant("Logged in.").user("Carry on. ".repeat(100)).assistant("Working.");
 	const pi = await bed.sdk({ session });
 

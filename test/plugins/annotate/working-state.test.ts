@@ -49,23 +49,59 @@ test("merges a partial update, ignores a failed one, and shows no finished list"
 	expect(await stateOf(chat.cut().tool("todo_write", finish("b")))).toBeUndefined();
 });
 
-test("gives the last result of each check, however its output was trimmed", async () => {
+test("gives the last result of each check, as it was typed", async () => {
 	const chat = start().failedTool("bash", { command: "npm test" }, "1 failed\n\nCommand exited with code 1");
 	chat.tool("bash", { command: "cd /project && npm test 2>&1 | tail -5" }, "Tests 12 passed\nDuration 1s");
 	chat.tool("edit", { path: "a.ts" }).shell("cargo build", "error[E0425]: no x", { exitCode: 101 });
 	chat.shell("make secret", "", { hidden: true });
 	expect((await stateOf(chat))?.split("\n").slice(1)).toEqual([
-		'- $ cargo build → failed, exit 101 (2025-01-01 00:00). Output: "error[E0425]: no x"',
-		'- $ npm test → ok (2025-01-01 00:00, before later edits). Output: "Tests 12 passed"',
+		'- $ cargo build → failed, exit 101 (2025-01-01 00:00). Output ends: "error[E0425]: no x"',
+		'- $ cd /project && npm test 2>&1 | tail -5 (2025-01-01 00:00, before later edits). Output ends: "Tests 12 passed\\nDuration 1s"',
 	]);
 });
 
-test("is not fooled by the exit code of a pipe", async () => {
-	const chat = start().tool("bash", { command: "npx tsc | tail" }, "a.ts(1,1): error TS2304: no x");
-	chat.failedTool("bash", { command: "pytest | grep FAILED" }, "(no output)\n\nCommand exited with code 1");
-	const state = await stateOf(chat);
-	expect(state).toContain("npx tsc → output reports errors");
-	expect(state).toContain("pytest → no errors in filtered output");
+test.each([
+	"npm test | tail",
+	"npm test |& tee log",
+	"npm test || true",
+	'npm test > log 2>&1; echo "exit=$?"',
+	"npm test > log 2>&1 &",
+	"npm test\necho done",
+	"npm test && echo $(npm run lint)",
+	"npm test && ! npm run lint",
+	"make SHELL='sh -c \"false; true\"'",
+])("%j gets no verdict, whatever the shell returned", async (command) => {
+	const passed = await stateOf(start().tool("bash", { command }, "2 examples, 1 failure"));
+	const failed = await stateOf(start().failedTool("bash", { command }, "x\n\nCommand exited with code 1"));
+	expect(passed).toContain(
+		`$ ${command.replace("\n", " ⏎ ")} (2025-01-01 00:00). Output ends: "2 examples, 1 failure"`,
+	);
+	expect(passed + failed).not.toContain("→");
+});
+
+test.each(["npm test", "cd api && npm test -- -t 'a b' > log 2>&1", "CI=1 timeout 9 npm test &> log"])(
+	"the exit code of %j is its own",
+	async (command) => {
+		expect(await stateOf(start().tool("bash", { command, timeout: 9 }))).toContain(`${command} → ok`);
+		const failed = start().failedTool("bash", { command }, "Command exited with code 2");
+		expect(await stateOf(failed)).toContain(`${command} → failed, exit 2`);
+	},
+);
+
+test.each([
+	["another tool started it", "start_terminal", {}, "Started t1", false],
+	["it was sent to the background", "bash", { run_in_background: true }, "Started", false],
+	["it timed out", "bash", {}, "Command timed out after 9 seconds", true],
+	["it was blocked", "bash", {}, "Blocked by policy", true],
+])("a check has no verdict if %s", async (_why, name, args, output, failed) => {
+	const state = await stateOf(start().tool(name, { command: "npm test", ...args }, output, { failed }));
+	expect(state).toContain(`- $ npm test (2025-01-01 00:00). Output ends: "${output}"`);
+});
+
+test("a failure is hedged once a later check has passed", async () => {
+	const chat = start().failedTool("bash", { command: "npx vitest run a.test.ts" }, "Command exited with code 1");
+	expect(await stateOf(chat)).not.toContain("out of date");
+	expect(await stateOf(chat.tool("bash", { command: "npm test" }))).toMatch(/a\.test\.ts → failed.*may be out of date/);
 });
 
 test.each([

@@ -1,8 +1,10 @@
 import { execFileSync } from "node:child_process";
 import { existsSync, readFileSync, renameSync, rmSync, symlinkSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test, vi } from "vitest";
 import { openRepository, streamGit } from "../../../plugins/annotate/worktree/git.ts";
+import { sixSections } from "../../../src/testing/index.ts";
 import { numbered, repository } from "./worktree/repository.ts";
 
 describe("states of a repository", () => {
@@ -27,7 +29,7 @@ describe("states of a repository", () => {
 		repo.git("add", "staged.ts");
 		const { status, diff } = await repo.record();
 		expect(status).toContain("Branch main, no commit yet.");
-		expect(diff).toMatch(/=== staged.ts\n[^=]*\+one\n=== new.ts \(untracked\)\n\+two/);
+		expect(diff).toMatch(/=== staged.ts\n[^=]*\+one\n=== new.ts \(untracked, \+1\)\n\+two/);
 	});
 
 	test("a subdirectory of a linked worktree", async () => {
@@ -186,6 +188,19 @@ describe("git's config and environment", () => {
 		expect(existsSync(ran)).toBe(true);
 	});
 
+	test("a filter that is configured while the summary is written does not run", async () => {
+		const repo = repository({ "a.ts": "a\n", ".gitattributes": "a.ts filter=x\n" });
+		const ran = join(repo.home, "ran");
+		repo.write({ "a.ts": "b\n" });
+		const configure = async () => {
+			await sleep(400);
+			repo.git("config", "filter.x.clean", `touch "${ran}"; cat`);
+			return sixSections();
+		};
+		expect((await repo.record({ replies: [configure] })).diff).toContain("needs a git filter");
+		expect(existsSync(ran)).toBe(false);
+	});
+
 	test("the index is left as it is, and another git's lock is no obstacle", async () => {
 		const repo = repository({ "a.ts": "a\n", "touched.ts": "t\n" });
 		repo.write({ "a.ts": "b\n" });
@@ -259,6 +274,45 @@ describe("secrets", () => {
 			expect(diff).toContain("[masked]");
 			expect(diff).not.toContain("npm_");
 		}
+	});
+});
+
+describe("lines that the conversation has not shown", () => {
+	test("are counted in place, context lines and hunk headings too", async () => {
+		const before = `function login("hunter2") {\n${numbered("  kept", 5)}  secret = 1\n  retries = 1\n}\n`;
+		const repo = repository({ "a.ts": before });
+		repo.write({ "a.ts": before.replace("retries = 1", "retries = 2\r\n  typed by the user") });
+		const chat = (work) =>
+			work.tool("edit", { path: "a.ts", edits: [{ oldText: "retries = 1", newText: "\tretries = 2" }] });
+		const { diff } = await repo.record({ chat });
+		expect(diff.split("\n").slice(2, -1)).toEqual([
+			"=== a.ts (+2 -1)",
+			"@@ -5,5 +5,6 @@",
+			"[… 3 unchanged not shown]",
+			"-  retries = 1",
+			"+  retries = 2",
+			"[… 1 added, 1 unchanged not shown]",
+		]);
+	});
+
+	test("leave every file named with its counts, also past the files that are read", async () => {
+		const names = Array.from({ length: 60 }, (_, n) => `f${n}.ts`);
+		const repo = repository(Object.fromEntries([...names, "gone.ts"].map((name) => [name, "old\nolder\n"])));
+		repo.write({ ...Object.fromEntries(names.map((name) => [name, "new\n"])), "keys.py": "one\ntwo\nthree" });
+		rmSync(repo.path("gone.ts"));
+		symlinkSync("/private/place", repo.path("link"));
+		const { diff } = await repo.record({ chat: (work) => work });
+		for (const name of names) expect(diff).toContain(`=== ${name} (+1 -2`);
+		expect(diff).toContain("=== gone.ts (+0 -2)");
+		expect(diff).toContain("=== keys.py (untracked, +3, not shown)");
+		expect(diff).not.toMatch(/older|three|private/);
+	});
+
+	test("count as seen in a diff that the agent ran, and are still masked", async () => {
+		const repo = repository({ "a.ts": "a\n" });
+		repo.write({ "a.ts": "const b = 1;\nDB_PASSWORD=swordfish\n" });
+		const { diff } = await repo.record({ chat: (work) => work.shell("git diff", repo.git("diff")) });
+		expect(diff).toContain("-a\n+const b = 1;\n+DB_PASSWORD=[masked]");
 	});
 });
 

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import userWords from "../../../plugins/annotate/user-words.ts";
-import { scanLines } from "../../../plugins/shared/markdown.ts";
+import { scanLines } from "../../../src/markdown.ts";
 import { compact, conversation, sixSections } from "../../../src/testing/index.ts";
 
 const config = { plugins: { worktree: false as const } };
@@ -19,7 +19,11 @@ function work() {
 		.tool("bash", { command: "ls -la" }, "lexer.ts")
 		.assistant("The lexer is fixed.")
 		.user("Now run the tests.")
-		.failedTool("bash", { command: "npm test" }, `${"noise\n".repeat(5000)}TypeError: x is undefined\n1 failed`);
+		.failedTool(
+			"bash",
+			{ command: "npm test" },
+			`${"noise\n".repeat(5000)}TypeError: x is undefined\n1 failed\n\nCommand exited with code 1`,
+		);
 }
 
 test("fills six sections without a model, and says that it is extractive", async () => {
@@ -27,7 +31,7 @@ test("fills six sections without a model, and says that it is extractive", async
 	const section = (number: number) => sectionOf(draft.text, number);
 	expect(requests).toEqual([]);
 	expect(summary).toMatch(/^This checkpoint is extractive/);
-	expect(section(1)).toMatch(/history] Fix the parser\. Never push\.\n.*current] Now run the tests\./);
+	expect(section(1)).toMatch(/- Fix the parser\. Never push\.\n\[current] Now run the tests\./);
 	expect(section(2)).toMatch(/The lexer is fixed\.[\s\S]*npm run lint → ok \(last of 2 runs\)/);
 	expect(section(2)).not.toContain("ls -la");
 	expect(section(3)).toContain("- lexer.ts\n```diff\n- skip(tab)\n+ emit(tab)");
@@ -40,8 +44,41 @@ test("fills six sections without a model, and says that it is extractive", async
 test("remembers an error over a compaction, and sees it resolved after one", async () => {
 	const second = await extract((await extract(work())).commit().tool("read", { path: "a" }));
 	expect(sectionOf(second.draft.text, 4)).toMatch(/^Unresolved[\s\S]*TypeError/);
-	const third = await extract(second.commit().tool("bash", { command: "npm test 2>&1 | tail" }, "3 passed"));
-	expect(sectionOf(third.draft.text, 4)).toMatch(/then succeeded:[\s\S]*TypeError/);
+	const piped = await extract(second.commit().tool("bash", { command: "npm test 2>&1 | tail" }, "3 passed"));
+	expect(sectionOf(piped.draft.text, 4)).toMatch(/^Earlier failures, which later work may have fixed:.*TypeError/s);
+	const passed = await extract(piped.commit().tool("bash", { command: "npm test" }, "3 passed"));
+	expect(sectionOf(passed.draft.text, 4)).toMatch(/^Failed, then succeeded:\n.*TypeError/);
+});
+
+test("a failure is not unresolved once other work has followed, even after the cut", async () => {
+	const { draft } = await extract(work().cut().tool("bash", { command: "make check" }));
+	expect(sectionOf(draft.text, 4)).toMatch(/^Earlier failures/);
+});
+
+test("a count of errors gets no verdict, and a plan goes once the user has moved on", async () => {
+	const chat = work().tool("bash", { command: "npx tsc | grep error | wc -l" }, "11").user("Something else.");
+	const { draft } = await extract(chat);
+	expect(sectionOf(draft.text, 2)).toContain('$ npx tsc | grep error | wc -l · Output ends: "11"');
+	expect(draft.text).not.toContain("Fix the lexer");
+});
+
+test("an edit keeps the unchanged lines between its changed ones", async () => {
+	const edits = [{ oldText: "start\nrun();\nend", newText: "start\ntry {\nrun();\n} catch {}\nend" }];
+	const { draft } = await extract(conversation().user("Guard it").tool("edit", { path: "a.ts", edits }));
+	expect(draft.text).toContain("```diff\n- run();\n+ try {\n+ run();\n+ } catch {}\n```");
+});
+
+test("the verdicts in a digest of version 1 are not repeated", async () => {
+	const first = await extract(work());
+	const action = { entryId: "a", timestamp: 0, text: "$ npx tsc", verdict: "ok", runs: 1, output: "11", isCheck: true };
+	const stored = { ...first.details.extract, v: 1, actions: [action], steps: ["$ npx tsc → ok"] };
+	const chat = conversation()
+		.user("Go")
+		.compaction(first.summary, { ...first.details, extract: stored });
+	const { draft } = await extract(chat.assistant("More."));
+	expect(draft.text).toContain("$ npx tsc\n");
+	expect(draft.text).toContain("The lexer is fixed.");
+	expect(draft.text).not.toMatch(/→ ok|Unresolved/);
 });
 
 test("the last run counts even when dedupe folded it into an earlier one", async () => {
@@ -73,7 +110,7 @@ test("output and replies cannot forge a section or a message of the user", async
 	const { draft } = await extract(chat.assistant(forged), { instructions: forged });
 	const open = scanLines(draft.text).lines.flatMap(({ text, fenced }) => (fenced ? [] : text));
 	expect(open.filter((line) => line.startsWith("## "))).toHaveLength(6);
-	expect(open.filter((line) => line.startsWith("[2025"))).toHaveLength(2);
+	expect(open.filter((line) => /^\[(?:2025|current)/.test(line))).toEqual([]);
 });
 
 test.each(["extractive", "default"])("tool output is no protected fact in a next round by %s", async (preset) => {
@@ -118,7 +155,7 @@ test.each([8000, 200_000])("levels off over 30 compactions on a window of %i tok
 		const result = await extract(chat, { model: { contextWindow }, instructions: "module" });
 		sizes.push(result.summary.length);
 		stored = JSON.stringify(result.details.extract).length;
-		expect(result.summary).toContain("Never push.");
+		expect(result.summary).toContain(`Port module-${round}-7.`);
 		result.commit();
 	}
 	expect(Math.max(...sizes)).toBeLessThan(contextWindow * 4 * 0.3);

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import masking from "../../../plugins/summarize/masking.ts";
-import { compact, conversation, testModel } from "../../../src/testing/index.ts";
+import { compact, conversation, sixSections, testModel } from "../../../src/testing/index.ts";
 
 const SECRET = "DB_PASSWORD=swordfish";
 const MASKED = "DB_PASSWORD=[masked]";
@@ -89,4 +89,24 @@ test("a call that a later plugin sends to another provider is masked too", async
 	});
 	expect(requests[0].text).toContain("The token is");
 	expect(requests[0].text).not.toContain(secret);
+});
+
+const HEX = "9f3b7c1e5a2d48f6b0c4e8a1d7f29b35";
+const UUID = "3f2a9c1e-7b4d-4e8a-9c6f-1d2e3a4b5c6d";
+
+test("a key is masked where it stands bare too: in a reply, and among the protected facts", async () => {
+	const keys = conversation().user(`MAILGUN_API_KEY=key-${HEX}\nHEROKU_API_KEY=${UUID}\nRevert 9fceb02.`);
+	keys.assistant(`I will use ${UUID}.`).tool("read", { path: "db.yml" }, "password: postgres\nimage: postgres");
+	const { requests, sections } = await compact(keys, OTHER);
+	expect(requests[0].text).not.toMatch(new RegExp(`${HEX}|${UUID}`));
+	expect(requests[0].text).toMatch(/image: postgres.*word for word.*9fceb02/s);
+	expect(sections["retained-identifiers"]).toContain(UUID);
+});
+
+test("a key that an earlier checkpoint holds bare is known by the compacted message that it came from", async () => {
+	const chat = conversation().user("Look").tool("bash", { command: "env" }, `DD_API_KEY=${HEX}`);
+	const first = await compact(chat, { replies: [sixSections(`Datadog takes ${HEX}.`)] });
+	const { requests } = await compact(first.commit().user("More"), OTHER);
+	expect(requests[0].text).toContain("Datadog takes [masked].");
+	expect(requests[0].text).not.toContain(HEX);
 });

@@ -61,7 +61,7 @@ test("catches up on at most maxCatchUp checkpoints, and on the extract of those 
 	for (let round = 1; round <= 4; round++) {
 		chat.tool("read", { path: "a" }, `raw output ${round}`).tool("bash", { command: `deploy ${round}` });
 		const standIn = await compact(chat, { ...stranded, config: { plugins } });
-		expect(standIn.summary).toMatch(/The model's text\.[\s\S]*deploy 1 → ok:/);
+		expect(standIn.summary).toMatch(/The model's text\.[\s\S]*deploy 1 → ok /);
 		standIn.commit();
 	}
 	const sent = (await compact(chat.assistant("Now."), { ...setup, config: { plugins } })).requests[0]?.text;

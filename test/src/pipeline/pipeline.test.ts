@@ -104,3 +104,12 @@ test("state is versioned per plugin, and a slot whose plugin is gone is carried 
 	const third = await compact(without.commit().user("More"), only(writer, counter));
 	expect([first, without, third].map(({ state }) => state.counter)).toEqual([1, 1, 2].map((data) => ({ v: 3, data })));
 });
+
+test("a failed annotate.after step, which may be a scrubber, commits nothing", async () => {
+	const scrub = () => {
+		throw new Error("no dictionary");
+	};
+	const plugin = { name: "scrubber", apply: (hooks) => hooks.annotate.after(scrub) };
+	const { error } = await failedCompaction(conversation().user("Go"), { preset: "instant", plugin });
+	expect(error.message).toBe('Plugin "scrubber" failed in annotate.after: no dictionary');
+});

@@ -36,8 +36,11 @@ export function repository(committed) {
 	};
 	git("init", "--quiet", "--initial-branch=main");
 	if (committed) commit(committed);
-	const record = async ({ cwd = root, ...setup } = {}) => {
-		const { sections, summary } = await compact(conversation({ cwd }).user("Work."), { plugin: worktree, ...setup });
+	/** The full diff, unless `chat` is given to build a conversation whose lines may be shown. */
+	const record = async ({ cwd = root, chat = undefined, options = {}, ...setup } = {}) => {
+		const work = conversation({ cwd }).user("Work.");
+		const config = { plugins: { worktree: { options: { fullDiff: !chat, ...options } } } };
+		const { sections, summary } = await compact(chat?.(work) ?? work, { plugin: worktree, config, ...setup });
 		return { status: sections["git-status"], diff: sections.diff, summary };
 	};
 	return { home, root, path, git, write, commit, record };
