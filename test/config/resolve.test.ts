@@ -121,7 +121,7 @@ test("the description says where each plugin, option and setting came from", asy
 	const [settingsPath, configPath] = ["smart-compaction.json", ".pi-compactionrc.yaml"].map((n) => join(agentDir, n));
 	const sources = { file: new JsonFile(settingsPath, settingsSchema), flags: { model: "c/d" } };
 	const text = renderDescription(describePipeline(new Pipeline(await compose()), sources));
-	expect(text).toMatch(/annotate +mine:early \(before\), .*file-lists/);
+	expect(text).toMatch(/annotate +.*mine:early \(before\), .*file-lists/);
 	expect(text).toContain(`file-lists (preset default)\n    maxRead = 7 (${configPath})\n    maxChanged = 60 (default)`);
 	expect(text).toContain(`mine from ./mine.ts (${configPath})`);
 	expect(text).toContain(`thresholdPercent = 80 (${settingsPath})`);

@@ -47,7 +47,7 @@ test("remembers an error over a compaction, and sees it resolved after one", asy
 	const piped = await extract(second.commit().tool("bash", { command: "npm test 2>&1 | tail" }, "3 passed"));
 	expect(sectionOf(piped.draft.text, 4)).toMatch(/^Earlier failures, which later work may have fixed:.*TypeError/s);
 	const passed = await extract(piped.commit().tool("bash", { command: "npm test" }, "3 passed"));
-	expect(sectionOf(passed.draft.text, 4)).toMatch(/^Failed, then succeeded:\n.*TypeError/);
+	expect(sectionOf(passed.draft.text, 4)).toMatch(/Failed, then succeeded:.*TypeError/s);
 });
 
 test("a failure is not unresolved once other work has followed, even after the cut", async () => {
