@@ -4,7 +4,10 @@ export default defineConfig({
 	// Examples import the package by its name, which would otherwise lead to the last build.
 	resolve: {
 		alias: [
-			{ find: /^pi-compaction-pipeline(\/library|\/testing)?$/, replacement: `${import.meta.dirname}/src$1/index.ts` },
+			{
+				find: /^pi-compaction-pipeline(\/kit|\/library|\/testing)?$/,
+				replacement: `${import.meta.dirname}/src$1/index.ts`,
+			},
 		],
 	},
 	test: {

@@ -1,6 +1,6 @@
 import pins from "../plugins/annotate/pins.ts";
 import workingState from "../plugins/annotate/working-state.ts";
-import recall from "../plugins/lifecycle/recall.ts";
+import recall from "../plugins/commands/recall.ts";
 import extractive from "../plugins/summarize/extractive.ts";
 import { definePreset } from "../src/index.ts";
 

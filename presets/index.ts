@@ -1,4 +1,4 @@
-import type { PresetRegistry } from "../src/config/preset.ts";
+import type { PresetRegistry } from "../src/pipeline/preset.ts";
 
 /** The built-in presets. Pi loads only the plugins of the one in use. */
 export const presets: PresetRegistry = {

@@ -1,9 +1,9 @@
 import pins from "../plugins/annotate/pins.ts";
 import userWords from "../plugins/annotate/user-words.ts";
 import workingState from "../plugins/annotate/working-state.ts";
-import prepareAhead from "../plugins/lifecycle/prepare-ahead.ts";
-import recall from "../plugins/lifecycle/recall.ts";
+import recall from "../plugins/commands/recall.ts";
 import neverStranded from "../plugins/summarize/never-stranded.ts";
+import prepareAhead from "../plugins/triggers/prepare-ahead.ts";
 import { definePreset } from "../src/index.ts";
 
 /** The default checkpoint, drafted in the background, with the user's words, the working state and `recall`. */

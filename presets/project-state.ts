@@ -2,15 +2,15 @@ import fileLists from "../plugins/annotate/file-lists.ts";
 import keptMessages from "../plugins/annotate/kept-messages.ts";
 import conversation from "../plugins/collect/conversation.ts";
 import previousCheckpoint from "../plugins/collect/previous-checkpoint.ts";
+import lastCompaction from "../plugins/commands/last-compaction.ts";
 import checkpoint from "../plugins/commit/checkpoint.ts";
 import authorship from "../plugins/dedupe/authorship.ts";
-import calibratedThreshold from "../plugins/lifecycle/calibrated-threshold.ts";
-import lastCompaction from "../plugins/lifecycle/last-compaction.ts";
 import cacheShared from "../plugins/summarize/cache-shared.ts";
 import masking from "../plugins/summarize/masking.ts";
 import noToolChoice from "../plugins/summarize/no-tool-choice.ts";
 import piSummarizer from "../plugins/summarize/pi-summarizer.ts";
 import projectState from "../plugins/summarize/project-state.ts";
+import calibratedThreshold from "../plugins/triggers/calibrated-threshold.ts";
 import finishedAnswer from "../plugins/validate/finished-answer.ts";
 import { byName, definePreset } from "../src/index.ts";
 

@@ -4,13 +4,15 @@ import ts from "typescript";
 import { expect, test } from "vitest";
 
 const ROOT = join(import.meta.dirname, "..");
+const read = (path) => readFileSync(join(ROOT, path), "utf8");
 /** These start a pipeline, so they hand it the built-in presets. */
 const COMPOSITION_ROOT = /^src\/(activate\.ts|testing\/|cli\/|library)/;
+const PUBLISHED = ["src/index.ts", "src/kit/index.ts"];
 
 const imports = globSync("{src,plugins,presets}/**/*.ts", { cwd: ROOT }).flatMap((path) => {
 	const from = path.replaceAll("\\", "/");
 	return ts
-		.preProcessFile(readFileSync(join(ROOT, from), "utf8"))
+		.preProcessFile(read(from))
 		.importedFiles.filter(({ fileName }) => fileName.startsWith("."))
 		.map(({ fileName }) => ({ from, to: posix.join(posix.dirname(from), fileName) }));
 });
@@ -30,11 +32,24 @@ test("the core imports no plugin, and only its composition roots import the pres
 	expect(between("src/", /^(plugins|presets)\//).filter((edge) => !allowed(edge))).toEqual([]);
 });
 
-test("plugins use the core only through its public API", () => {
-	expect(between("plugins/", /^(src|presets)\//).filter(({ to }) => to !== "src/index.ts")).toEqual([]);
+test("plugins use the core only through its published entry points", () => {
+	expect(between("plugins/", /^(src|presets)\//).filter(({ to }) => !PUBLISHED.includes(to))).toEqual([]);
 });
 
 test("no plugin imports another", () => {
-	const allowed = ({ from, to }) => to.startsWith("plugins/shared/") || pluginOf(from) === pluginOf(to);
-	expect(between("plugins/", /^plugins\//).filter((edge) => !allowed(edge))).toEqual([]);
+	expect(between("plugins/", /^plugins\//).filter(({ from, to }) => pluginOf(from) !== pluginOf(to))).toEqual([]);
+});
+
+test("imports between the top folders run one way", () => {
+	const folderOf = (path) => (path.startsWith("src/") ? path.split("/")[1] : path.split("/")[0]);
+	let edges = imports.map(({ from, to }) => [folderOf(from), folderOf(to)]).filter(([from, to]) => from !== to);
+	expect(edges).toContainEqual(["schedule", "pipeline"]);
+	// Taking away the folders that import nothing, or that nothing imports, leaves only circles.
+	for (let count = Infinity; edges.length < count; ) {
+		count = edges.length;
+		edges = edges.filter(
+			([from, to], _at, all) => all.some(([one]) => one === to) && all.some(([, one]) => one === from),
+		);
+	}
+	expect([...new Set(edges.map((edge) => edge.join(" → ")))]).toEqual([]);
 });

@@ -1,7 +1,6 @@
 import { Type } from "typebox";
 import { definePlugin, fitLines, historyOf, type Item, itemsOf, oneLine, type Run } from "../../src/index.ts";
-import { editedPaths } from "../shared/edits.ts";
-import { displayPath, pathOf } from "../shared/tools.ts";
+import { displayPath, editedPaths, pathOf } from "../../src/kit/index.ts";
 import { changedOnDisk } from "./file-lists/on-disk.ts";
 
 const BUDGET_SHARE = 0.025;

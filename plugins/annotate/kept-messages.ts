@@ -1,9 +1,23 @@
 import { definePlugin, head, type Run, type Section } from "../../src/index.ts";
-import { type LedgerRecord, latestLedger, STATE_SOURCE, selfCompactRecorder } from "../shared/self-compact.ts";
-import { askWhichHold, type Offer, summarizersChoice } from "../shared/user-words/keep-line.ts";
-import { LEDGER_LEGEND, ledgerOf, leftOutNote, stamped } from "../shared/user-words/ledger.ts";
-import { gapNote, type Quote, wordsBudget } from "../shared/user-words/selection.ts";
-import { isAmong, type UserMessage, userMessages } from "../shared/user-words/user-messages.ts";
+import {
+	askWhichHold,
+	gapNote,
+	isAmong,
+	LEDGER_LEGEND,
+	type LedgerRecord,
+	latestLedger,
+	ledgerOf,
+	leftOutNote,
+	type Offer,
+	type Quote,
+	STATE_SOURCE,
+	selfCompactRecorder,
+	stamped,
+	summarizersChoice,
+	type UserMessage,
+	userMessages,
+	wordsBudget,
+} from "../../src/kit/index.ts";
 
 const START_CHARS = 2000;
 /** Where the project state quotes messages. One that stands there whole is not quoted again. */

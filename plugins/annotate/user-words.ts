@@ -1,7 +1,5 @@
 import { definePlugin } from "../../src/index.ts";
-import { isExtractive } from "../shared/extract/sources.ts";
-import { carryWords, wordsToOffer } from "../shared/user-words/carried-words.ts";
-import { askWhichHold } from "../shared/user-words/keep-line.ts";
+import { askWhichHold, carryWords, isExtractive, wordsToOffer } from "../../src/kit/index.ts";
 
 /** Copies the user's messages into the checkpoint word for word, whatever the summarizer made of them. */
 export default definePlugin({

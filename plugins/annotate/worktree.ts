@@ -1,6 +1,6 @@
 import { Type } from "typebox";
 import { definePlugin, type Run, type Section } from "../../src/index.ts";
-import { filesChangedInGit } from "../shared/edits.ts";
+import { filesChangedInGit } from "../../src/kit/index.ts";
 
 /** By then the requests are on their way, and Pi has nothing to do but wait. */
 const WARM_UP_DELAY_MS = 150;

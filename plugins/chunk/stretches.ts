@@ -1,8 +1,18 @@
 import { definePlugin, plainText } from "../../src/index.ts";
-import { checkpointRequest, framedMaterial, SYSTEM_PROMPT, targetWords } from "../shared/prompt/instruction.ts";
-import { MIN_STRETCH_BYTES, pack, previousAsItems, transcriptBytes } from "../shared/prompt/packing.ts";
-import { requiredFacts } from "../shared/prompt/protected-facts.ts";
-import { jsonBytes, requestCapacity, summarizerOf } from "../shared/summarizer.ts";
+import {
+	checkpointRequest,
+	framedMaterial,
+	jsonBytes,
+	MIN_STRETCH_BYTES,
+	pack,
+	previousAsItems,
+	requestCapacity,
+	requiredFacts,
+	SYSTEM_PROMPT,
+	summarizerOf,
+	targetWords,
+	transcriptBytes,
+} from "../../src/kit/index.ts";
 
 const BYTES_PER_WORD = 10;
 /** The sentence on what to cover, and the fields of the request around its text. */

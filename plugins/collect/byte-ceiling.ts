@@ -1,5 +1,5 @@
 import { conversationOf, definePlugin, splitAt } from "../../src/index.ts";
-import { byteLimitOf, messageBytes } from "../shared/provider/bytes.ts";
+import { byteLimitOf, messageBytes } from "../../src/kit/index.ts";
 
 /** Moves the cut later until the kept messages fit half of the byte limit. Pi chose it by tokens alone. */
 export default definePlugin({

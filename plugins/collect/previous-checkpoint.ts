@@ -1,5 +1,5 @@
 import { definePlugin } from "../../src/index.ts";
-import { writtenText } from "../shared/written-text.ts";
+import { writtenText } from "../../src/kit/index.ts";
 
 /** Adds the written part of the previous summary, whoever wrote it. Computed sections are made afresh each time. */
 export default definePlugin({

@@ -1,5 +1,5 @@
 import { definePlugin, findCut, splitAt } from "../../src/index.ts";
-import { smallWindow } from "../shared/timing/small-window.ts";
+import { smallWindow } from "../../src/kit/index.ts";
 
 /** Moves the cut later where the messages that Pi would keep leave a small window no room to work. */
 export default definePlugin({

@@ -1,5 +1,5 @@
 import { definePlugin } from "../../src/index.ts";
-import { renderItem } from "../shared/prompt/transcript.ts";
+import { renderItem } from "../../src/kit/index.ts";
 
 function sum(sizes: readonly number[]): number {
 	return sizes.reduce((total, size) => total + size, 0);

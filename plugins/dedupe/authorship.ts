@@ -1,13 +1,7 @@
 import type { ExtensionAPI, InputEvent } from "@earendil-works/pi-coding-agent";
 import { Type } from "typebox";
 import { definePlugin, textOf } from "../../src/index.ts";
-import {
-	attribution,
-	authorship,
-	QUESTION_TOOLS,
-	SOURCE_ENTRY,
-	type SourceMark,
-} from "../shared/user-words/authors.ts";
+import { attribution, authorship, QUESTION_TOOLS, SOURCE_ENTRY, type SourceMark } from "../../src/kit/index.ts";
 
 /**
  * Takes the input that became `text` out of `waiting`. A template or a later extension may have changed the text, and

@@ -1,7 +1,6 @@
 import { type Static, Type } from "typebox";
 import { clip, definePlugin, type Item, plainText } from "../../src/index.ts";
-import { isEdit } from "../shared/edits.ts";
-import { isLookup } from "../shared/tools.ts";
+import { isEdit, isLookup } from "../../src/kit/index.ts";
 
 function size(chars: number, description: string): ReturnType<typeof Type.Integer> {
 	return Type.Integer({ default: chars, minimum: 100, description });

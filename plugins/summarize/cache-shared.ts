@@ -1,8 +1,15 @@
 import { definePlugin, type Run } from "../../src/index.ts";
-import { cachedSummary } from "../shared/cached-summary.ts";
-import { focusLines, lengthRule, WHOSE_WORDS } from "../shared/prompt/instruction.ts";
-import { type WarmRequests, warmRequests } from "../shared/provider/warm-request.ts";
-import { answerLimit, answerOptions, selfCompactRecorder } from "../shared/self-compact.ts";
+import {
+	answerLimit,
+	answerOptions,
+	cachedSummary,
+	focusLines,
+	lengthRule,
+	selfCompactRecorder,
+	type WarmRequests,
+	WHOSE_WORDS,
+	warmRequests,
+} from "../../src/kit/index.ts";
 
 const NAME = "cache-shared";
 

@@ -1,10 +1,15 @@
 import { Type } from "typebox";
 import { type Draft, definePlugin, type Run } from "../../src/index.ts";
-import { cachedSummary } from "../shared/cached-summary.ts";
-import { checkpointRequest } from "../shared/prompt/instruction.ts";
-import { requiredFacts } from "../shared/prompt/protected-facts.ts";
-import { type WarmRequests, warmRequests } from "../shared/provider/warm-request.ts";
-import { attemptTimeoutOption, isSameModel, summarizerOf } from "../shared/summarizer.ts";
+import {
+	attemptTimeoutOption,
+	cachedSummary,
+	checkpointRequest,
+	isSameModel,
+	requiredFacts,
+	summarizerOf,
+	type WarmRequests,
+	warmRequests,
+} from "../../src/kit/index.ts";
 
 function whyNot(run: Run): string | undefined {
 	if (!isSameModel(summarizerOf(run)?.model, run.session.model)) return "the summarizer is not the session's model";

@@ -2,9 +2,16 @@ import { join } from "node:path";
 import { clampThinkingLevel } from "@earendil-works/pi-ai";
 import { type Static, Type } from "typebox";
 import { definePlugin, JsonFile, messageOf, type SessionView, THINKING_LEVELS } from "../../src/index.ts";
-import { describeModel, INHERIT, registerModelCommand } from "../shared/model-command.ts";
-import { piSummary } from "../shared/pi-summary.ts";
-import { attemptTimeoutOption, findModel, isSameModel, type Target } from "../shared/summarizer.ts";
+import {
+	attemptTimeoutOption,
+	describeModel,
+	findModel,
+	INHERIT,
+	isSameModel,
+	piSummary,
+	registerModelCommand,
+	type Target,
+} from "../../src/kit/index.ts";
 
 const schema = Type.Object(
 	{

@@ -1,6 +1,5 @@
 import { definePlugin } from "../../src/index.ts";
-import { extractiveDraft } from "../shared/extract/draft.ts";
-import { checkpointsOf, EXTRACTIVE } from "../shared/extract/sources.ts";
+import { checkpointsOf, EXTRACTIVE, extractiveDraft } from "../../src/kit/index.ts";
 
 /** Writes the six sections from the user's words, commands, edits, errors and the latest plan. It calls no model. */
 export default definePlugin({

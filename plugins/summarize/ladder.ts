@@ -12,16 +12,19 @@ import {
 	type RungInput,
 	type Stretch,
 } from "../../src/index.ts";
-import { MIN_STRETCH_BYTES, PREVIOUS_PART, pack, transcriptBytes } from "../shared/prompt/packing.ts";
 import {
 	attemptTimeoutOption,
 	BYTES_PER_TOKEN,
 	findModel,
 	jsonBytes,
+	MIN_STRETCH_BYTES,
 	outputAllowance,
+	PREVIOUS_PART,
+	pack,
 	requestCapacity,
+	transcriptBytes,
 	withOutputLimit,
-} from "../shared/summarizer.ts";
+} from "../../src/kit/index.ts";
 
 /** The stretch has to be split before it can be summarized. */
 const TOO_LARGE = Symbol("too large");

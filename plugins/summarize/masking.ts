@@ -1,7 +1,7 @@
 import type { Api, Message, Model } from "@earendil-works/pi-ai";
 import { Type } from "typebox";
 import { definePlugin, isVirtual, type Run } from "../../src/index.ts";
-import { summarizerOf } from "../shared/summarizer.ts";
+import { summarizerOf } from "../../src/kit/index.ts";
 import { type Edit, editJson, masker } from "./masking/masker.ts";
 
 function editMessage(original: Message, edit: Edit): Message {

@@ -10,8 +10,7 @@ import {
 	type Span,
 	shortLine,
 } from "../../src/index.ts";
-import { checkpointsOf, STAND_IN, sourceOf } from "../shared/extract/sources.ts";
-import { writtenText } from "../shared/written-text.ts";
+import { checkpointsOf, extractiveDraft, STAND_IN, sourceOf, writtenText } from "../../src/kit/index.ts";
 
 /** With fewer tokens free than this, or than a quarter of a small window, hardly one more turn fits. */
 const TURN_TOKENS = 8192;
@@ -67,8 +66,6 @@ export default definePlugin({
 		hooks.collect.tap((span, { session }) => reachBack(span, session, baseOf(session, maxCatchUp)));
 		hooks.summarize.tap(async (stretches, run) => {
 			if (!isStranded(run)) return undefined;
-			// Rarely needed, so it stays out of Pi's start-up.
-			const { extractiveDraft } = await import("../shared/extract/draft.ts");
 			return extractiveDraft(stretches, run, baseOf(run.session, maxCatchUp), STAND_IN);
 		});
 		hooks.commit.after((_checkpoint, { draft, failures, warn }) => {

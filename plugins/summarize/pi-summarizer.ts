@@ -1,7 +1,12 @@
 import { definePlugin } from "../../src/index.ts";
-import { piSummary } from "../shared/pi-summary.ts";
-import { answerLimit, answerOptions, selfCompactRecorder } from "../shared/self-compact.ts";
-import { outputAllowance, summarizerOf } from "../shared/summarizer.ts";
+import {
+	answerLimit,
+	answerOptions,
+	outputAllowance,
+	piSummary,
+	selfCompactRecorder,
+	summarizerOf,
+} from "../../src/kit/index.ts";
 
 /** Calls Pi's own summarizer on the session's model, or on `--model`. Unlike Pi's own path, the other plugins still take part. */
 export default definePlugin({

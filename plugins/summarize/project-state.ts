@@ -1,7 +1,12 @@
 import { Type } from "typebox";
 import { type Draft, definePlugin, formatCount, messageOf, type Run } from "../../src/index.ts";
-import { answerOptions, STATE_SOURCE, selfCompactRecorder } from "../shared/self-compact.ts";
-import { type Background, backgroundWork } from "../shared/timing/background.ts";
+import {
+	answerOptions,
+	type Background,
+	backgroundWork,
+	STATE_SOURCE,
+	selfCompactRecorder,
+} from "../../src/kit/index.ts";
 import { isAllKept, Keeper } from "./project-state/keeper.ts";
 import { notesBudget, pointerSection, renderNotes } from "./project-state/render.ts";
 import { isNote, liveItems, type State, stateOf } from "./project-state/state.ts";

@@ -1,15 +1,22 @@
 import { type Api, getDeclaredTools, type Message, type Model, type Tool } from "@earendil-works/pi-ai";
 import { Type } from "typebox";
 import { definePlugin, type Run, type Rung, type RungInput, type Span, type SpanMessage } from "../../src/index.ts";
-import { extensionsNote } from "../shared/prompt/cut-quote.ts";
-import { checkpointRequest, framedMaterial, SYSTEM_PROMPT } from "../shared/prompt/instruction.ts";
-import { transcriptBytes } from "../shared/prompt/packing.ts";
-import { requiredFacts } from "../shared/prompt/protected-facts.ts";
-import { renderTranscript } from "../shared/prompt/transcript.ts";
-import { messageBytes } from "../shared/provider/bytes.ts";
-import { forProvider } from "../shared/provider/images.ts";
-import { inRoleOrder } from "../shared/provider/role-order.ts";
-import { jsonBytes, requestCapacity, summarizerOf, type Target } from "../shared/summarizer.ts";
+import {
+	checkpointRequest,
+	extensionsNote,
+	forProvider,
+	framedMaterial,
+	inRoleOrder,
+	jsonBytes,
+	messageBytes,
+	renderTranscript,
+	requestCapacity,
+	requiredFacts,
+	SYSTEM_PROMPT,
+	summarizerOf,
+	type Target,
+	transcriptBytes,
+} from "../../src/kit/index.ts";
 
 const RUNG = "structured tail";
 const MAX_TAIL_BYTES = 2_500_000;

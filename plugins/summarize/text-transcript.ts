@@ -1,9 +1,15 @@
 import { clampThinkingLevel } from "@earendil-works/pi-ai";
 import { definePlugin, type Run, type Rung, type RungInput } from "../../src/index.ts";
-import { checkpointRequest, framedMaterial, SYSTEM_PROMPT } from "../shared/prompt/instruction.ts";
-import { requiredFacts } from "../shared/prompt/protected-facts.ts";
-import { renderTranscript } from "../shared/prompt/transcript.ts";
-import { isSameModel, summarizerOf, type Target } from "../shared/summarizer.ts";
+import {
+	checkpointRequest,
+	framedMaterial,
+	isSameModel,
+	renderTranscript,
+	requiredFacts,
+	SYSTEM_PROMPT,
+	summarizerOf,
+	type Target,
+} from "../../src/kit/index.ts";
 
 const FIRST_RUNG = "transcript";
 

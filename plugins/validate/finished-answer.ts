@@ -1,6 +1,5 @@
 import { definePlugin } from "../../src/index.ts";
-import { isLoop } from "../shared/repetition.ts";
-import { withoutComputedBlocks } from "../shared/written-text.ts";
+import { isLoop, withoutComputedBlocks } from "../../src/kit/index.ts";
 
 /** Accepts an answer only if the model stopped by itself, called no tool and did not loop. Echoed computed sections are dropped. */
 export default definePlugin({

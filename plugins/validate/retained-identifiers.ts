@@ -1,5 +1,5 @@
 import { definePlugin, oneLine, type Section } from "../../src/index.ts";
-import { FACTS_PLUGIN, factBudget, protectedFacts, requiredFacts } from "../shared/prompt/protected-facts.ts";
+import { FACTS_PLUGIN, factBudget, protectedFacts, requiredFacts } from "../../src/kit/index.ts";
 
 const SECTION_ID = "retained-identifiers";
 

@@ -1,5 +1,5 @@
 import { definePlugin, estimatedTokens, type Run, scanLines } from "../../src/index.ts";
-import { SECTION_BRIEFS } from "../shared/prompt/instruction.ts";
+import { SECTION_BRIEFS } from "../../src/kit/index.ts";
 
 /** Of so little conversation, one statement can be an honest account. */
 const SHORT_SESSION_TOKENS = 2000;

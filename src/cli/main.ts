@@ -5,8 +5,8 @@ import { findPackageJSON } from "node:module";
 import { constants } from "node:os";
 import { parseArgs } from "node:util";
 import { SessionError, type SessionErrorKind } from "../library/errors.ts";
-import { messageOf } from "../pipeline/errors.ts";
-import { suggest } from "../schema.ts";
+import { suggest } from "../settings/check.ts";
+import { messageOf } from "../text/format.ts";
 import type { Command } from "./command.ts";
 import { print, table, tell } from "./terminal.ts";
 

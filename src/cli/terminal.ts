@@ -1,5 +1,5 @@
 /** All output passes through here, so that no terminal code in a session, a path or an error reaches the terminal. */
-import { oneLine, plainText } from "../text.ts";
+import { oneLine, plainText } from "../text/plain-text.ts";
 
 /** What `JSON.stringify` leaves unescaped and a terminal may act on. */
 const RAW_IN_JSON = /[\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;

@@ -1,9 +1,9 @@
 /** From the files on disk to a composition: the preset, the agent directory's config, then the project's. */
 import { dirname } from "node:path";
-import { messageOf } from "../pipeline/errors.ts";
+import type { PresetRegistry } from "../pipeline/preset.ts";
+import { messageOf } from "../text/format.ts";
 import { configsIn, projectConfigs } from "./discovery.ts";
 import type { Layer } from "./layers.ts";
-import type { PresetRegistry } from "./preset.ts";
 import { lazyLoader, type Resolved, resolveConfigs } from "./resolve.ts";
 import { distrust, type IgnoredConfig } from "./trust.ts";
 

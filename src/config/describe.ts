@@ -1,11 +1,12 @@
 /** What is in force and why: the plugins by stage, and where each plugin, option and setting came from. */
+
 import { HELPER_HOOKS, STAGES } from "../pipeline/hooks.ts";
 import type { Pipeline } from "../pipeline/pipeline.ts";
 import type { FailurePolicy } from "../pipeline/plugin.ts";
 import type { StepInfo } from "../pipeline/taps.ts";
-import { schemaDefaults } from "../schema.ts";
+import { schemaDefaults } from "../settings/check.ts";
 import { type Settings, settingsSchema } from "../settings/schema.ts";
-import { oneLine } from "../text.ts";
+import { oneLine } from "../text/plain-text.ts";
 import type { Resolved } from "./resolve.ts";
 
 /** The settings file and the flags, each with only the keys that it sets. */

@@ -1,9 +1,9 @@
 /** Follows `extends`, from a config down to the built-in preset beneath it. */
 import { dirname } from "node:path";
-import { messageOf } from "../pipeline/errors.ts";
-import { schemaProblems, suggest } from "../schema.ts";
+import type { Preset, PresetRegistry } from "../pipeline/preset.ts";
+import { schemaProblems, suggest } from "../settings/check.ts";
+import { messageOf } from "../text/format.ts";
 import type { Loader } from "./loader.ts";
-import type { Preset, PresetRegistry } from "./preset.ts";
 
 /** One preset or config, without what it extends. */
 export interface Layer {

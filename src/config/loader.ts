@@ -10,13 +10,15 @@ import { defaultLoaders } from "cosmiconfig";
 import { createJiti } from "jiti";
 import * as typebox from "typebox";
 import * as publicApi from "../index.ts";
-import { messageOf } from "../pipeline/errors.ts";
+import * as kit from "../kit/index.ts";
+import type { Preset } from "../pipeline/preset.ts";
+import { messageOf } from "../text/format.ts";
 import { MODULE_NAME } from "./discovery.ts";
-import type { Preset } from "./preset.ts";
 
 /** The running copies, so that a config or plugin needs none of them installed beside it. */
 const SUPPLIED_MODULES = {
 	"pi-compaction-pipeline": publicApi,
+	"pi-compaction-pipeline/kit": kit,
 	"@earendil-works/pi-ai": piAi,
 	"@earendil-works/pi-coding-agent": piCodingAgent,
 	typebox,

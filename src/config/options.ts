@@ -1,6 +1,7 @@
 /** Checks the options that a user gives a plugin. */
+
 import type { Plugin } from "../pipeline/plugin.ts";
-import { schemaProblems } from "../schema.ts";
+import { schemaProblems } from "../settings/check.ts";
 import { isRecord } from "./layers.ts";
 
 /** A mistyped key is an error at any depth, unless the schema says itself what other keys mean. */

@@ -1,10 +1,11 @@
 /** The ordered list of plugins, as one layer after another changes it. */
-import { messageOf } from "../pipeline/errors.ts";
+
 import type { Plugin, PluginInstance } from "../pipeline/plugin.ts";
-import { schemaDefaults, schemaProblems, suggest } from "../schema.ts";
+import type { PluginEntry } from "../pipeline/preset.ts";
+import { schemaDefaults, schemaProblems, suggest } from "../settings/check.ts";
+import { messageOf } from "../text/format.ts";
 import { isRecord, type Layer, type Resolution } from "./layers.ts";
 import { missingOptions, optionProblems } from "./options.ts";
-import type { PluginEntry } from "./preset.ts";
 
 /** A plugin in its place, and what put it there. */
 export interface ListedPlugin extends PluginInstance {

@@ -1,9 +1,10 @@
 /** Resolves a preset and the configs on top of it to one ordered list of plugins. */
+
 import type { Composition } from "../pipeline/plugin.ts";
+import type { PresetRegistry } from "../pipeline/preset.ts";
 import { builtInLayers, type Chain, chainOf, type Layer, type Resolution } from "./layers.ts";
 import type { Loader } from "./loader.ts";
 import { type ListedPlugin, PluginList } from "./plugin-list.ts";
-import type { PresetRegistry } from "./preset.ts";
 
 /** A composition, and where its parts came from. */
 export interface Resolved extends Composition {

@@ -1,9 +1,9 @@
 /** Whether the user has allowed a project's config, which can run code and decides where the transcript goes. */
 import { join } from "node:path";
 import { ProjectTrustStore } from "@earendil-works/pi-coding-agent";
-import { messageOf } from "../pipeline/errors.ts";
 import { JsonFile } from "../settings/json-file.ts";
-import { oneLine } from "../text.ts";
+import { messageOf } from "../text/format.ts";
+import { oneLine } from "../text/plain-text.ts";
 import { type ConfigPlace, projectConfigs } from "./discovery.ts";
 
 /** Each directory is a key of its own, so that two running Pis cannot undo each other's answers. */

@@ -4,7 +4,7 @@ import { convertToLlm, serializeConversation } from "@earendil-works/pi-coding-a
 import type { HeadlessPi } from "../library/headless-pi.ts";
 import { callModel } from "../pipeline/model-call.ts";
 import type { Reply } from "../pipeline/run.ts";
-import { fence } from "../text.ts";
+import { fence } from "../text/plain-text.ts";
 import type { Question } from "./questions.ts";
 
 /** The answers take a few hundred. The rest is for a model whose reasoning counts as output. */

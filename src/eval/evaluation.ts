@@ -4,7 +4,8 @@ import type { Damage } from "../library/damage.ts";
 import { type PlannedRequest, recordRequests } from "../library/dry-run.ts";
 import { SessionError } from "../library/errors.ts";
 import { openSession } from "../library/open-session.ts";
-import { loadModels, loadPiSettings, nameOf, requireModel } from "../library/pi-setup.ts";
+import { loadModels, loadPiSettings, requireModel } from "../library/pi-setup.ts";
+import { modelName } from "../session/models.ts";
 import { type Bill, meter, total } from "./bill.ts";
 import type { Question } from "./questions.ts";
 import { recordingOf } from "./recording.ts";
@@ -95,7 +96,7 @@ export async function prepareEvaluation(path: string, options: EvalOptions): Pro
 	const estimate = await rehearse(contenders, stage, options);
 	const { questions, pieces } = script;
 	const rounds = pieces.length;
-	const plan: EvalPlan = { v: 1, model: nameOf(model), seed, rounds, keepRecentTokens, estimate, questions, damage };
+	const plan: EvalPlan = { v: 1, model: modelName(model), seed, rounds, keepRecentTokens, estimate, questions, damage };
 
 	const run: Evaluation["run"] = async (onSpent) => {
 		const bills: Promise<Bill>[] = [];

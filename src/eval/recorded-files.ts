@@ -1,6 +1,6 @@
 /** Questions on the files that the recording itself changed, or only read. */
 import { basename, dirname, extname } from "node:path";
-import type { Item } from "../pipeline/data.ts";
+import type { Item } from "../session/items.ts";
 import { fileQuestion, PAIRS, type Question } from "./questions.ts";
 import type { Random } from "./random.ts";
 

@@ -3,9 +3,8 @@ import { isAbsolute, relative, resolve } from "node:path";
 import type { AssistantMessage } from "@earendil-works/pi-ai";
 import type { SessionManager } from "@earendil-works/pi-coding-agent";
 import { usageOf } from "../library/dry-run.ts";
-import type { AgentMessage, Item } from "../pipeline/data.ts";
-import { itemsOf } from "../session/items.ts";
-import { historyOf } from "../session/messages.ts";
+import { type Item, itemsOf } from "../session/items.ts";
+import { type AgentMessage, historyOf } from "../session/messages.ts";
 
 /** The replay has no project directory, against which plugins would see that two paths name one file. */
 function inProject(block: AssistantMessage["content"][number], cwd: string): typeof block {

@@ -4,13 +4,12 @@ import { SessionManager } from "@earendil-works/pi-coding-agent";
 import { OTHER_MODEL, runCompaction } from "../library/compact.ts";
 import { SessionError } from "../library/errors.ts";
 import { type HeadlessPi, type SetupOptions, withHeadlessPi } from "../library/headless-pi.ts";
-import { nameOf } from "../library/pi-setup.ts";
 import { restrictModels } from "../library/restrict-models.ts";
-import type { AgentMessage } from "../pipeline/data.ts";
 import { storedDetails } from "../pipeline/record.ts";
-import { conversationOf } from "../session/messages.ts";
+import { type AgentMessage, conversationOf } from "../session/messages.ts";
+import { modelName } from "../session/models.ts";
 import { estimatedTokens } from "../session/size.ts";
-import { head, oneLine } from "../text.ts";
+import { head, oneLine } from "../text/plain-text.ts";
 import { ask } from "./ask.ts";
 import { wholeText } from "./recording.ts";
 import { type Answer, readAnswers, type Scores, scoreAnswers } from "./score.ts";
@@ -101,7 +100,7 @@ export function replay(
 ): Promise<Outcome> {
 	const { script, agentDir, keepRecentTokens, signal } = stage;
 	const { kind } = contender;
-	const model = nameOf(stage.model);
+	const model = modelName(stage.model);
 	const warnings = new Set<string>();
 	const options: SetupOptions = {
 		settings: contender.kind === "preset" ? { model, preset: contender.preset } : { model, enabled: false },

@@ -1,10 +1,10 @@
 /** What every contender is given: the recording with the planted turns, cut into rounds, and the questions. */
 import type { Api, AssistantMessage, Model } from "@earendil-works/pi-ai";
-import { formatCount } from "../format.ts";
 import { usageOf } from "../library/dry-run.ts";
 import { SessionError } from "../library/errors.ts";
-import type { AgentMessage } from "../pipeline/data.ts";
+import type { AgentMessage } from "../session/messages.ts";
 import { estimatedTokens } from "../session/size.ts";
+import { formatCount } from "../text/format.ts";
 import { drawProbes, type Probe, type Question, type Turn } from "./questions.ts";
 import { Random } from "./random.ts";
 import { recordedFileQuestions } from "./recorded-files.ts";

@@ -1,12 +1,12 @@
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { type PluginCommand, routeCommand } from "../commands/plugin-commands.ts";
+import { notify } from "../pi/notices.ts";
+import { scopeApi } from "../pi/scoped-api.ts";
 import { PluginError } from "../pipeline/errors.ts";
+import type { Host, SharedFactory, Subcommand } from "../pipeline/host.ts";
 import type { Pipeline } from "../pipeline/pipeline.ts";
-import type { Active } from "./compactor.ts";
-import type { Host, SharedFactory, Subcommand } from "./host.ts";
-import { notify } from "./notices.ts";
+import type { Active } from "../schedule/compactor.ts";
+import { type PluginCommand, routeCommand } from "./commands/plugin-commands.ts";
 import type { Runtime } from "./runtime.ts";
-import { scopeApi } from "./scoped-api.ts";
 
 /** The plugins of one pipeline, connected to Pi until `close`. */
 export class Connection implements Active {

@@ -7,16 +7,16 @@ import type {
 	SessionBeforeCompactResult,
 } from "@earendil-works/pi-coding-agent";
 import { compose } from "../config/compose.ts";
-import type { PresetRegistry } from "../config/preset.ts";
-import { messageOf } from "../pipeline/errors.ts";
+import { notify } from "../pi/notices.ts";
+import type { Host } from "../pipeline/host.ts";
 import { Pipeline } from "../pipeline/pipeline.ts";
-import { schemaDefaults } from "../schema.ts";
+import type { PresetRegistry } from "../pipeline/preset.ts";
+import { Compactor } from "../schedule/compactor.ts";
+import { schemaDefaults } from "../settings/check.ts";
 import { JsonFile } from "../settings/json-file.ts";
 import { type Settings, settingsSchema } from "../settings/schema.ts";
-import { Compactor } from "./compactor.ts";
+import { messageOf } from "../text/format.ts";
 import { Connection } from "./connection.ts";
-import type { Host } from "./host.ts";
-import { notify } from "./notices.ts";
 import { TrustPrompt } from "./trust-prompt.ts";
 
 const DEFAULT_SETTINGS = schemaDefaults(settingsSchema) as Settings;

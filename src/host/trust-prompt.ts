@@ -1,8 +1,8 @@
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { type IgnoredConfig, setTrust } from "../config/trust.ts";
-import { messageOf } from "../pipeline/errors.ts";
-import { oneLine } from "../text.ts";
-import { notify } from "./notices.ts";
+import { notify } from "../pi/notices.ts";
+import { messageOf } from "../text/format.ts";
+import { oneLine } from "../text/plain-text.ts";
 
 const NO = "No, ignore it";
 const YES = "Yes, trust this project";

@@ -1,10 +1,10 @@
 /** Compacts a session file as `/compact` in Pi would, without changing it. */
 import { existsSync } from "node:fs";
 import type { CompactionResult, SessionEntry } from "@earendil-works/pi-coding-agent";
-import { formatCount } from "../format.ts";
-import { messageOf, NoDraftError } from "../pipeline/errors.ts";
+import { NoDraftError } from "../pipeline/errors.ts";
 import { storedDetails } from "../pipeline/record.ts";
 import { contextTokens } from "../session/size.ts";
+import { formatCount, messageOf } from "../text/format.ts";
 import type { Damage } from "./damage.ts";
 import { SessionError } from "./errors.ts";
 import { type HeadlessPi, type SetupOptions, withHeadlessPi } from "./headless-pi.ts";

@@ -1,7 +1,7 @@
 /** What a damaged line costs. Each entry names its parent, so losing one detaches all that came before it. */
 import { type SessionEntry, sessionEntryToContextMessages } from "@earendil-works/pi-coding-agent";
-import { formatCount } from "../format.ts";
 import { estimatedTokens } from "../session/size.ts";
+import { formatCount } from "../text/format.ts";
 
 /** A line of a session file that cannot be used, or whose parent entry is missing. */
 export interface Damage {

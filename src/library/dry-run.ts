@@ -9,12 +9,12 @@ import {
 	type SimpleStreamOptions,
 	type Usage,
 } from "@earendil-works/pi-ai";
+import { modelName } from "../session/models.ts";
 import { estimatedTokens } from "../session/size.ts";
 import { type CompactOptions, runCompaction } from "./compact.ts";
 import type { Damage } from "./damage.ts";
 import { type HeadlessPi, withHeadlessPi } from "./headless-pi.ts";
 import { openSession } from "./open-session.ts";
-import { nameOf } from "./pi-setup.ts";
 import { restrictModels } from "./restrict-models.ts";
 
 /** The 1,500 words that a checkpoint is asked to have. */
@@ -62,7 +62,7 @@ function plan(model: Model<Api>, context: Context, options: SimpleStreamOptions 
 	const maxOutputTokens = Math.min(model.maxTokens, options.maxTokens ?? Infinity);
 	const costAt = (output: number): number => calculateCost(model, usageOf(inputTokens, output)).total;
 	return {
-		model: nameOf(model),
+		model: modelName(model),
 		thinkingLevel: options.reasoning ?? "off",
 		maxOutputTokens,
 		context,

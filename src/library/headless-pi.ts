@@ -12,7 +12,7 @@ import {
 import { activate } from "../activate.ts";
 import type { Composed } from "../config/compose.ts";
 import type { Runtime } from "../host/runtime.ts";
-import { schemaProblems } from "../schema.ts";
+import { schemaProblems } from "../settings/check.ts";
 import { type Settings, settingsSchema } from "../settings/schema.ts";
 import { SessionError } from "./errors.ts";
 import { loadModels, loadPiSettings, requireModel, sessionModel } from "./pi-setup.ts";

@@ -1,12 +1,13 @@
 /** What fills a session's context, and what its compactions did. It loads no plugin and no config. */
 import { type CompactionEntry, estimateTokens, getAgentDir } from "@earendil-works/pi-coding-agent";
-import type { AgentMessage } from "../pipeline/data.ts";
 import { type PipelineRecord, storedDetails } from "../pipeline/record.ts";
+import type { AgentMessage } from "../session/messages.ts";
+import { modelName } from "../session/models.ts";
 import { contextTokens } from "../session/size.ts";
 import type { Damage } from "./damage.ts";
 import type { SetupOptions } from "./headless-pi.ts";
 import { type OpenOptions, openSession } from "./open-session.ts";
-import { loadModels, nameOf, sessionModel } from "./pi-setup.ts";
+import { loadModels, sessionModel } from "./pi-setup.ts";
 
 /** The options of {@link inspectSession}. */
 export type InspectOptions = Omit<OpenOptions, "cwd"> & Pick<SetupOptions, "agentDir">;
@@ -98,7 +99,7 @@ export async function inspectSession(path: string, options: InspectOptions = {})
 		v: 1,
 		formatVersion: version,
 		entries: entries.length,
-		model: nameOf(model),
+		model: modelName(model),
 		contextWindow: model.contextWindow || undefined,
 		contextTokens: contextTokens(context.entries),
 		parts: partsOf(context.messages),

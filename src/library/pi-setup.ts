@@ -9,7 +9,8 @@ import {
 	type SessionManager,
 	SettingsManager,
 } from "@earendil-works/pi-coding-agent";
-import { suggest } from "../schema.ts";
+import { modelName } from "../session/models.ts";
+import { suggest } from "../settings/check.ts";
 import { SessionError } from "./errors.ts";
 
 const UNKNOWN_API = "unknown";
@@ -45,16 +46,12 @@ export function loadPiSettings(cwd: string, agentDir: string, keepRecentTokens: 
 	return SettingsManager.inMemory(settings, trust);
 }
 
-export function nameOf({ provider, id }: Pick<Model<Api>, "provider" | "id">): string {
-	return `${provider}/${id}`;
-}
-
 /** Throws unless Pi knows `provider/id`. Inside Pi an unknown summarizer falls back; one named for a run must not. */
 export function requireModel(models: ModelRuntime, name: string): Model<Api> {
 	const all = models.getModels();
-	const found = all.find((model) => nameOf(model) === name);
+	const found = all.find((model) => modelName(model) === name);
 	if (found) return found;
-	const usable = models.getAvailableSnapshot().map(nameOf);
+	const usable = models.getAvailableSnapshot().map(modelName);
 	const hint = usable.length > 0 ? suggest(name, usable).replace(/^Valid: .{200,}/, "") : "";
 	throw new SessionError("input", `Pi knows no model "${name}"; \`pi --list-models\` lists them. ${hint}`.trim());
 }

@@ -8,7 +8,7 @@ import {
 	type SessionEntry,
 	type SessionHeader,
 } from "@earendil-works/pi-coding-agent";
-import { messageOf } from "../pipeline/errors.ts";
+import { messageOf } from "../text/format.ts";
 import { type BadLine, type Damage, traceDamage } from "./damage.ts";
 import { entryProblem } from "./entry-shape.ts";
 import { SessionError } from "./errors.ts";

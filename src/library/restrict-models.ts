@@ -1,6 +1,7 @@
 import type { Api, Model } from "@earendil-works/pi-ai";
+import { modelName } from "../session/models.ts";
 import type { HeadlessPi, SetupOptions } from "./headless-pi.ts";
-import { isUnknown, nameOf, requireModel } from "./pi-setup.ts";
+import { isUnknown, requireModel } from "./pi-setup.ts";
 
 /**
  * Refuses every call to a model that Pi does not know and, if the caller named a model, to any other: a fallback would
@@ -11,13 +12,13 @@ export function restrictModels(
 	{ settings, onWarning }: SetupOptions,
 ): Model<Api> | undefined {
 	const named = settings?.model && settings.model !== "inherit" ? requireModel(models, settings.model) : undefined;
-	const unknown = (model: Model<Api>): string => `Pi does not know the session's model, ${nameOf(model)}.`;
+	const unknown = (model: Model<Api>): string => `Pi does not know the session's model, ${modelName(model)}.`;
 	if (session.model && isUnknown(session.model) && session.model.contextWindow === 0) {
 		onWarning?.(`${unknown(session.model)} Sizes assume a window of 128k; --context-window sets another.`);
 	}
 	const checked = <Target extends Model<Api>>(model: Target): Target => {
-		if (named && nameOf(model) !== nameOf(named)) {
-			throw new Error(`The preset turned to ${nameOf(model)}, but --model allows only ${nameOf(named)}.`);
+		if (named && modelName(model) !== modelName(named)) {
+			throw new Error(`The preset turned to ${modelName(model)}, but --model allows only ${modelName(named)}.`);
 		}
 		if (isUnknown(model)) throw new Error(unknown(model));
 		return model;

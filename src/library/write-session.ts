@@ -3,7 +3,7 @@ import { rm, writeFile } from "node:fs/promises";
 import { resolve } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { SessionManager } from "@earendil-works/pi-coding-agent";
-import { messageOf } from "../pipeline/errors.ts";
+import { messageOf } from "../text/format.ts";
 import { SessionError } from "./errors.ts";
 
 /** Creates `path` before `work` spends anything, so that it is sure to be ours, and removes it if `work` fails. */

@@ -1,15 +1,8 @@
 /** The values that the stages hand on, in the order in which they appear. All are read-only. */
-import type { AssistantMessage, JsonObject } from "@earendil-works/pi-ai";
-import type { CompactionResult, ProjectedSessionEntry } from "@earendil-works/pi-coding-agent";
-
-/** Any message that Pi keeps in a session. */
-export type AgentMessage = ProjectedSessionEntry["messages"][number];
-
-/** A message with the id of the session entry that holds it. */
-export interface SpanMessage {
-	readonly entryId: string;
-	readonly message: AgentMessage;
-}
+import type { AssistantMessage } from "@earendil-works/pi-ai";
+import type { CompactionResult } from "@earendil-works/pi-coding-agent";
+import type { Item } from "../session/items.ts";
+import type { SpanMessage } from "../session/messages.ts";
 
 /** What `collect` hands on: the part of the conversation that the checkpoint replaces. */
 export interface Span {
@@ -18,29 +11,6 @@ export interface Span {
 	readonly firstKeptEntryId: string;
 	/** The written part of the previous checkpoint, without its computed sections. */
 	readonly previous?: string;
-}
-
-/** Who or what produced an {@link Item}. */
-export type ItemKind = "user" | "assistant" | "thinking" | "call" | "result" | "shell" | "notice" | "branch-summary";
-
-/** What `dedupe` and `excerpt` hand on: one entry of the transcript. A message has one or more. */
-export interface Item {
-	readonly entryId: string;
-	readonly kind: ItemKind;
-	/** The whole text until `excerpt` shortens it. */
-	readonly text: string;
-	readonly timestamp: number;
-	/** For a call, its result or a shell command: the tool and its arguments. */
-	readonly tool?: { readonly name: string; readonly arguments: JsonObject };
-	/** For a notice: the type that its extension gave it. */
-	readonly customType?: string;
-	readonly failed?: boolean;
-	/** Of the shell, for a command that Pi ran to its end. After a pipe or a `;` it is that of the last part only. */
-	readonly exitCode?: number;
-	/** For a result: what its tool stored beside it. No model has seen this. */
-	readonly details?: unknown;
-	/** Set by `dedupe` on an item that occurred more than once. */
-	readonly repeats?: { readonly copies: number; readonly lastTimestamp: number };
 }
 
 /** What `chunk` hands on: the items of whole messages that fit one summarizer request. */

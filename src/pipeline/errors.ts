@@ -1,9 +1,5 @@
+import { messageOf } from "../text/format.ts";
 import type { Failure } from "./run.ts";
-
-/** The message of anything thrown. */
-export function messageOf(error: unknown): string {
-	return error instanceof Error ? error.message : String(error);
-}
 
 /** A plugin threw or hung. */
 export class PluginError extends Error {

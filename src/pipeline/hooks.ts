@@ -1,7 +1,8 @@
 /** Every hook that a plugin can tap. `pipeline.ts` calls the stages; `taps.ts` puts tapable behind them. */
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import type { Host } from "../host/host.ts";
-import type { Checkpoint, Draft, Item, Section, Span, Stretch, Verdict } from "./data.ts";
+import type { Item } from "../session/items.ts";
+import type { Checkpoint, Draft, Section, Span, Stretch, Verdict } from "./data.ts";
+import type { Host } from "./host.ts";
 import type { Drafted } from "./pipeline.ts";
 import type { ModelRequest, Run, RunFactory, Rung, Trigger } from "./run.ts";
 

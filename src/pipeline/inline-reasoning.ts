@@ -1,6 +1,6 @@
 /** A server that does not know a model's format for reasoning passes it on as part of the answer. */
 import type { AssistantMessage } from "@earendil-works/pi-ai";
-import { scanLines } from "../markdown.ts";
+import { scanLines } from "../text/markdown.ts";
 
 const NAME = String.raw`(?:\w{1,12}:)?(?:think(?:ing)?|thoughts?|reasoning|reflection|analysis|scratch_?pad)`;
 const OPENING = String.raw`[<[◁]${NAME}[>\]▷]`;

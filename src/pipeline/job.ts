@@ -1,5 +1,6 @@
 /** One half of one compaction: it holds what the stages handed on and provides the services of `Run`. */
 import type { Api, Model, Usage } from "@earendil-works/pi-ai";
+import { modelName } from "../session/models.ts";
 import type { SessionView } from "../session/view.ts";
 import type { Settings } from "../settings/schema.ts";
 import type { Draft, Stretch, Verdict } from "./data.ts";
@@ -152,7 +153,7 @@ export class Job {
 	async #complete(proposed: ModelRequest): Promise<Reply> {
 		const request = await this.#taps.call("request", proposed, this);
 		const { journal, reporter } = this;
-		reporter.progress({ attempt: journal.attempts + 1, model: `${request.model.provider}/${request.model.id}` });
+		reporter.progress({ attempt: journal.attempts + 1, model: modelName(request.model) });
 		const reply = await callModel(request, this.#environment.session, this.signal, (usage) => {
 			journal.addUsage(usage);
 			reporter.usage(request.model, usage, request.name);

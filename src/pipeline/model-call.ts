@@ -1,10 +1,10 @@
 /** One model call beside the session's own: its timeout, its usage and the class of its error. */
 import { type AssistantMessage, contentText, type SimpleStreamOptions, type Usage } from "@earendil-works/pi-ai";
+import { classify, classifyThrown } from "../providers/errors.ts";
 import type { SessionView } from "../session/view.ts";
-import { clip, oneLine } from "../text.ts";
-import { messageOf } from "./errors.ts";
+import { messageOf } from "../text/format.ts";
+import { clip, oneLine } from "../text/plain-text.ts";
 import { withoutInlineReasoning } from "./inline-reasoning.ts";
-import { classify, classifyThrown } from "./provider-error.ts";
 import type { Failure, ModelRequest, Reply } from "./run.ts";
 import { untilAborted } from "./watchdog.ts";
 

@@ -1,4 +1,5 @@
 /** The eight stages, from top to bottom. */
+
 import { assertSafeCut, tokensAfterCut } from "../session/cut.ts";
 import { itemsOf } from "../session/items.ts";
 import { contextTokens } from "../session/size.ts";

@@ -8,9 +8,11 @@ import type {
 	SimpleStreamOptions,
 	Usage,
 } from "@earendil-works/pi-ai";
+import type { FailureKind } from "../providers/errors.ts";
+import type { Item } from "../session/items.ts";
 import type { SessionView } from "../session/view.ts";
 import type { Settings } from "../settings/schema.ts";
-import type { Draft, Item, Section, Span, Stretch, Verdict } from "./data.ts";
+import type { Draft, Section, Span, Stretch, Verdict } from "./data.ts";
 import type { StateSlot } from "./record.ts";
 
 /** Why a compaction started. `background` means that nobody waits for it. */
@@ -43,12 +45,7 @@ export interface ModelRequest {
 
 /** Why an attempt gave no draft. */
 export interface Failure {
-	/**
-	 * `denied`: authentication, permission or quota, which another attempt cannot fix. `overflow`: too many tokens
-	 * or bytes. `transient`: an outage or a rate limit. `rejected`: any other refusal. `invalid`: `validate`
-	 * rejected the answer. `skipped`: nothing was sent.
-	 */
-	readonly kind: "denied" | "overflow" | "timeout" | "transient" | "rejected" | "invalid" | "skipped";
+	readonly kind: FailureKind;
 	readonly attempt: string;
 	readonly message: string;
 	readonly status?: number;

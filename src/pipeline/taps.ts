@@ -1,8 +1,17 @@
 /** Puts tapable behind the hooks. One interceptor times every step, stops it if it hangs, and names it in errors. */
 import { AsyncSeriesBailHook, AsyncSeriesWaterfallHook } from "tapable";
-import { messageOf, PluginError } from "./errors.ts";
-import type { Connect, HookName, Hooks, InputOf, OutputOf, Step } from "./hooks.ts";
-import { HELPER_HOOKS, STAGES } from "./hooks.ts";
+import { messageOf } from "../text/format.ts";
+import { PluginError } from "./errors.ts";
+import {
+	type Connect,
+	HELPER_HOOKS,
+	type HookName,
+	type Hooks,
+	type InputOf,
+	type OutputOf,
+	STAGES,
+	type Step,
+} from "./hooks.ts";
 import type { Job } from "./job.ts";
 import type { PluginInstance } from "./plugin.ts";
 import type { RunFactory } from "./run.ts";

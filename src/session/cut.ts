@@ -2,6 +2,7 @@
 import { getCurrentSystemMessage, type Message } from "@earendil-works/pi-ai";
 import { DEFAULT_COMPACTION_SETTINGS, type ProjectedSessionEntry } from "@earendil-works/pi-coding-agent";
 import { conversationOf } from "./messages.ts";
+import { modelName } from "./models.ts";
 import { estimatedTokens } from "./size.ts";
 import type { SessionView } from "./view.ts";
 
@@ -15,7 +16,7 @@ export interface PiCompaction {
 /** Resolves Pi's compaction settings: the model's override, then the general value, then Pi's default. */
 export function piCompaction({ piSettings, model }: Pick<SessionView, "piSettings" | "model">): PiCompaction {
 	const general = piSettings.compaction;
-	const override = model && general?.modelOverrides?.[`${model.provider}/${model.id}`];
+	const override = model && general?.modelOverrides?.[modelName(model)];
 	const resolve = (key: "reserveTokens" | "keepRecentTokens"): number =>
 		override?.[key] ?? general?.[key] ?? DEFAULT_COMPACTION_SETTINGS[key];
 	return {

@@ -1,7 +1,29 @@
 /** Takes messages apart into the entries of a transcript. */
 import type { AssistantMessage, JsonObject, NestedToolCallRecord, ToolResultMessage } from "@earendil-works/pi-ai";
-import type { AgentMessage, Item, SpanMessage } from "../pipeline/data.ts";
-import { textOf } from "./messages.ts";
+import { type AgentMessage, type SpanMessage, textOf } from "./messages.ts";
+
+/** Who or what produced an {@link Item}. */
+export type ItemKind = "user" | "assistant" | "thinking" | "call" | "result" | "shell" | "notice" | "branch-summary";
+
+/** What `dedupe` and `excerpt` hand on: one entry of the transcript. A message has one or more. */
+export interface Item {
+	readonly entryId: string;
+	readonly kind: ItemKind;
+	/** The whole text until `excerpt` shortens it. */
+	readonly text: string;
+	readonly timestamp: number;
+	/** For a call, its result or a shell command: the tool and its arguments. */
+	readonly tool?: { readonly name: string; readonly arguments: JsonObject };
+	/** For a notice: the type that its extension gave it. */
+	readonly customType?: string;
+	readonly failed?: boolean;
+	/** Of the shell, for a command that Pi ran to its end. After a pipe or a `;` it is that of the last part only. */
+	readonly exitCode?: number;
+	/** For a result: what its tool stored beside it. No model has seen this. */
+	readonly details?: unknown;
+	/** Set by `dedupe` on an item that occurred more than once. */
+	readonly repeats?: { readonly copies: number; readonly lastTimestamp: number };
+}
 
 const SHELL_ARGUMENTS = ["command", "timeout"];
 const EXIT_LINE = /^Command exited with code (\d+)\s*$(?![\s\S])/m;

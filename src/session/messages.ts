@@ -5,8 +5,16 @@ import {
 	type SessionEntry,
 	sessionEntryToContextMessages,
 } from "@earendil-works/pi-coding-agent";
-import type { AgentMessage, SpanMessage } from "../pipeline/data.ts";
 import type { SessionView } from "./view.ts";
+
+/** Any message that Pi keeps in a session. */
+export type AgentMessage = ProjectedSessionEntry["messages"][number];
+
+/** A message with the id of the session entry that holds it. */
+export interface SpanMessage {
+	readonly entryId: string;
+	readonly message: AgentMessage;
+}
 
 /** Leaves out the system prompt, checkpoints, and `!!` commands, which the user keeps from every model. */
 function isConversation(message: AgentMessage): boolean {

@@ -1,6 +1,7 @@
 /** How large a context is, in tokens. */
+import type { AssistantMessage } from "@earendil-works/pi-ai";
 import { calculateContextTokens, estimateTokens, type ProjectedSessionEntry } from "@earendil-works/pi-coding-agent";
-import type { AgentMessage } from "../pipeline/data.ts";
+import type { AgentMessage } from "./messages.ts";
 
 /** Pi's estimate, at four characters a token. */
 export function estimatedTokens(messages: readonly AgentMessage[]): number {
@@ -30,4 +31,9 @@ export function contextTokens(context: readonly ProjectedSessionEntry[]): number
 		}
 	}
 	return Math.max(estimated, reported);
+}
+
+/** The tokens of a request's input, as its reply reported them. */
+export function inputTokensOf({ usage }: AssistantMessage): number {
+	return usage.input + usage.cacheRead + usage.cacheWrite;
 }

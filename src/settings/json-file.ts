@@ -2,9 +2,9 @@
 import { existsSync, readFileSync } from "node:fs";
 import { access, constants, mkdir, readlink, realpath } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
-import { messageOf } from "../pipeline/errors.ts";
-import { schemaDefaults, schemaProblems } from "../schema.ts";
-import { oneLine } from "../text.ts";
+import { messageOf } from "../text/format.ts";
+import { oneLine } from "../text/plain-text.ts";
+import { schemaDefaults, schemaProblems } from "./check.ts";
 
 type Values = Record<string, unknown>;
 

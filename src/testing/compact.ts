@@ -1,15 +1,15 @@
 import type { Api, Model, ModelThinkingLevel } from "@earendil-works/pi-ai";
 import { presets } from "../../presets/index.ts";
-import type { Preset } from "../config/preset.ts";
 import { resolveConfigs } from "../config/resolve.ts";
 import type { Checkpoint, Section } from "../pipeline/data.ts";
 import type { Environment } from "../pipeline/job.ts";
 import { Pipeline } from "../pipeline/pipeline.ts";
 import type { Plugin } from "../pipeline/plugin.ts";
+import type { Preset } from "../pipeline/preset.ts";
 import type { PipelineRecord, StoredDetails } from "../pipeline/record.ts";
 import type { Outputs, Reason } from "../pipeline/run.ts";
-import { schemaDefaults } from "../schema.ts";
 import type { PiSettings } from "../session/view.ts";
+import { schemaDefaults } from "../settings/check.ts";
 import { type Settings, settingsSchema } from "../settings/schema.ts";
 import type { Conversation } from "./conversation.ts";
 import { type ScriptedReply, type SentRequest, scriptedModels, testModel } from "./scripted-model.ts";

@@ -10,8 +10,8 @@ import {
 	type Model,
 	type SimpleStreamOptions,
 } from "@earendil-works/pi-ai";
-import { messageOf } from "../pipeline/errors.ts";
 import type { SessionView } from "../session/view.ts";
+import { messageOf } from "../text/format.ts";
 
 /** A model call, as the provider would get it. */
 export interface SentRequest {

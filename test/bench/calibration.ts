@@ -5,7 +5,7 @@ import { appendFile, mkdir, mkdtemp, rm, statfs, writeFile } from "node:fs/promi
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { Calibration } from "../../plugins/lifecycle/calibrated-threshold/calibration.ts";
+import { Calibration } from "../../plugins/triggers/calibrated-threshold/calibration.ts";
 import { generateSession } from "../bed/sessions/generate.ts";
 import { underLoad } from "./load.ts";
 

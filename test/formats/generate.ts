@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { existsSync, mkdirSync, readFileSync, utimesSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { Bed, type BedOptions, httpError, image, summaryText } from "../bed/standalone.ts";
-import { sessionWith } from "../plugins/lifecycle/journals.ts";
+import { sessionWith } from "../plugins/triggers/journals.ts";
 import * as content from "./fixtures.ts";
 
 const { ARTIFACT, FIXTURES, PAST_SESSION, PIN, PRESETS, RETIRED_PIN, ROOT, RULE, WORK, bedFor, padded } = content;

@@ -6,7 +6,7 @@ import {
 	thinkingBudgetOf,
 	withBodyLimit,
 	withThinkingOf,
-} from "../../plugins/shared/provider/request-body.ts";
+} from "../../src/providers/request-body.ts";
 import { compact, conversation } from "../../src/testing/index.ts";
 import { createBed } from "../bed/index.ts";
 import { adapter } from "./adapter.ts";

@@ -1,6 +1,6 @@
 /** Replays what the session and the event bus have said about an adapter's jobs. */
 import type { SessionEntry } from "@earendil-works/pi-coding-agent";
-import { type Fields, fieldsOf } from "../../shared/fields.ts";
+import { type Fields, fieldsOf } from "../../../src/kit/index.ts";
 import { type Adapter, type Channel, EVERY_JOB, type Job, type JobKind, type Sighting } from "./job.ts";
 
 /** A sighting and its time. */

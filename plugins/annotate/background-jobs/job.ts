@@ -1,6 +1,6 @@
 /** The vocabulary of this plugin, and the form of an adapter for one extension. */
 import type { EventBus } from "@earendil-works/pi-coding-agent";
-import { type Fields, fieldsOf } from "../../shared/fields.ts";
+import { type Fields, fieldsOf } from "../../../src/kit/index.ts";
 
 export type JobKind = "terminal" | "subagent";
 

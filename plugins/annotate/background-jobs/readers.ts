@@ -1,5 +1,6 @@
 /** Readers that several adapters' tables have in common. */
-import type { Fields } from "../../shared/fields.ts";
+
+import type { Fields } from "../../../src/kit/index.ts";
 import { type Job, type JobKind, listOf, type Reader, type Sighting, stringOf } from "./job.ts";
 
 /** A start that names the job in `id`. What the result does not say about it comes from the tool's arguments. */

@@ -1,5 +1,5 @@
 import { fitLines, head, oneLine, plainText, type Section } from "../../../src/index.ts";
-import { maskEach } from "../../shared/secrets.ts";
+import { maskEach } from "../../../src/kit/index.ts";
 import type { Job, JobKind } from "./job.ts";
 
 const MAX_JOBS = 100;

@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { EventBus } from "@earendil-works/pi-coding-agent";
-import { type Fields, fieldsOf } from "../../shared/fields.ts";
+import { type Fields, fieldsOf } from "../../../src/kit/index.ts";
 import { type Adapter, EVERY_JOB, type Job, type Reader, type Sighting, stringOf } from "./job.ts";
 import { each, gone, linesFrom, started } from "./readers.ts";
 

@@ -1,5 +1,6 @@
 /** The extensions that run terminals in the background. */
-import { type Fields, fieldsOf } from "../../shared/fields.ts";
+
+import { type Fields, fieldsOf } from "../../../src/kit/index.ts";
 import { type Adapter, type Job, listOf, type Reader, type Sighting, stringOf } from "./job.ts";
 import { each, gone, linesFrom, started } from "./readers.ts";
 

@@ -3,9 +3,7 @@ import { statSync } from "node:fs";
 import { resolve, sep } from "node:path";
 import type { SessionEntry } from "@earendil-works/pi-coding-agent";
 import { head, type Item, type Run } from "../../../src/index.ts";
-import { filesChangedInGit } from "../../shared/edits.ts";
-import { stringsIn } from "../../shared/fields.ts";
-import { isLookup, pathOf } from "../../shared/tools.ts";
+import { filesChangedInGit, isLookup, pathOf, stringsIn } from "../../../src/kit/index.ts";
 
 /** The clock that stamps files ticks coarsely, and so runs behind the one that stamps entries. */
 const CLOCK_LAG_MS = 10;

@@ -1,7 +1,7 @@
 /** Pins are custom entries of the session, so each branch has its own and a restart loses none. */
 import type { SessionEntry } from "@earendil-works/pi-coding-agent";
 import { formatTime } from "../../../src/index.ts";
-import { labelled } from "../../shared/user-words/ledger.ts";
+import { labelled } from "../../../src/kit/index.ts";
 
 export const PIN_ENTRY = "pi-compaction-pin";
 const LEGEND = "The user pinned these. Each holds until the user unpins it; a rule that was unpinned no longer does.";

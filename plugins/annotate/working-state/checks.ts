@@ -1,7 +1,6 @@
 /** The last run of each test, build or lint command. */
 import { formatTime, type Item } from "../../../src/index.ts";
-import { checksOf, endingOf, outcomeOf, verdictOf } from "../../shared/command-outcome.ts";
-import { isEdit } from "../../shared/edits.ts";
+import { checksOf, endingOf, isEdit, outcomeOf, verdictOf } from "../../../src/kit/index.ts";
 
 const MOST_COMMANDS = 12;
 

@@ -1,7 +1,7 @@
 /** The skills whose text a compaction takes out of the context. */
 import { basename, dirname, resolve } from "node:path";
 import { type Item, oneLine } from "../../../src/index.ts";
-import { pathOf } from "../../shared/tools.ts";
+import { pathOf } from "../../../src/kit/index.ts";
 
 const EXPANDED = /^<skill name="([^"\n]{1,200})" location="([^"\n]{1,4096})">\n/;
 

@@ -1,6 +1,6 @@
 /** The open items of a todo tool. Such tools hold the whole list in each result's details or each call's arguments. */
 import { type SpanMessage, shortLine } from "../../../src/index.ts";
-import { type Fields, fieldsOf } from "../../shared/fields.ts";
+import { type Fields, fieldsOf } from "../../../src/kit/index.ts";
 
 const TODO_TOOL = /to-?do|^(?:update|write)_?plan$|^task_?(?:list|write)$/i;
 const LIST_FIELDS = ["todos", "todoList", "tasks", "items", "plan", "phases"];

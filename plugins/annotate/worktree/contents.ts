@@ -3,7 +3,7 @@ import { constants, lstatSync, type Stats } from "node:fs";
 import { open, readlink } from "node:fs/promises";
 import { homedir } from "node:os";
 import { join, resolve, sep } from "node:path";
-import { isSecretFile } from "../../shared/secrets.ts";
+import { isSecretFile } from "../../../src/kit/index.ts";
 import { type Repository, readGit } from "./git.ts";
 import type { Groups } from "./groups.ts";
 import { emptyTree, readPatches } from "./patches.ts";

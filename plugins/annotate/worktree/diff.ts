@@ -1,6 +1,7 @@
 /** Shares the diff's budget among the files, masks what will be shown, and only then cuts it. */
+
 import { escapeTags, fence, head, plainText } from "../../../src/index.ts";
-import { maskEach } from "../../shared/secrets.ts";
+import { maskEach } from "../../../src/kit/index.ts";
 import type { Content, Limits } from "./contents.ts";
 import { fairShares } from "./fair-shares.ts";
 import { displayName } from "./listing.ts";

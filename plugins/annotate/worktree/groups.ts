@@ -1,5 +1,6 @@
 /** Sorts uncommitted files by what may be shown of them. */
-import { isSecretFile } from "../../shared/secrets.ts";
+
+import { isSecretFile } from "../../../src/kit/index.ts";
 import { type Change, UNTRACKED } from "./status.ts";
 
 const GENERATED_FILE =

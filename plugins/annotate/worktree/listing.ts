@@ -1,4 +1,5 @@
 /** The list of uncommitted files. */
+
 import { fence, fitLines, oneLine } from "../../../src/index.ts";
 import { fairShares } from "./fair-shares.ts";
 import { type Groups, generatedFolder } from "./groups.ts";

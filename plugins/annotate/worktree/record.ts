@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { realpath } from "node:fs/promises";
 import { join, relative, resolve } from "node:path";
 import { head, messageOf, oneLine, type Run, type Section } from "../../../src/index.ts";
-import { maskSecrets } from "../../shared/secrets.ts";
+import { maskSecrets } from "../../../src/kit/index.ts";
 import { committedSince } from "./commits.ts";
 import { readContents } from "./contents.ts";
 import { type FileDiff, fileDiffOf, limitsFor, renderDiff } from "./diff.ts";

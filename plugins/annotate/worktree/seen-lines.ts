@@ -1,6 +1,6 @@
 /** Which lines the conversation has shown. Sending one of those again can leak nothing. */
 import { type AgentMessage, historyOf, type SessionView, textOf } from "../../../src/index.ts";
-import { stringsIn } from "../../shared/fields.ts";
+import { stringsIn } from "../../../src/kit/index.ts";
 
 /** Not a result's `details` or nested calls, which no model is sent. */
 function* shownTexts(message: AgentMessage): Generator<string> {

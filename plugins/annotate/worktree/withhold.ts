@@ -1,4 +1,5 @@
 /** Takes the lines that the conversation has not shown out of a file's diff, and counts them in their place. */
+
 import type { SessionView } from "../../../src/index.ts";
 import type { FileDiff } from "./diff.ts";
 import { seenAmong } from "./seen-lines.ts";

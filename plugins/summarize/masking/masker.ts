@@ -1,7 +1,7 @@
 /** A secret is recognised by its surroundings, but may also stand bare: in a reply, a summary or a list of facts. */
+
 import { historyOf, type Item, itemsOf, type Run } from "../../../src/index.ts";
-import { requiredFacts } from "../../shared/prompt/protected-facts.ts";
-import { MASK, maskEach } from "../../shared/secrets.ts";
+import { MASK, maskEach, requiredFacts } from "../../../src/kit/index.ts";
 import { Literals } from "./literals.ts";
 
 /** Gives the text to put in place of `text`. `key` is the name that it has in a tool's arguments. */

@@ -1,8 +1,7 @@
 /** Keeps the stored state of a live session up to date: after each run, and before a compaction. */
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { estimatedTokens, type Host, messageOf, type Run, type SpanMessage } from "../../../src/index.ts";
-import { warmRequests } from "../../shared/provider/warm-request.ts";
-import { type Background, backgroundWork, type Task } from "../../shared/timing/background.ts";
+import { type Background, backgroundWork, type Task, warmRequests } from "../../../src/kit/index.ts";
 import { type Change, ENTRY_TYPE, type State, stateOf } from "./state.ts";
 import { ColdCache, type Options, pendingOf, Updater } from "./update.ts";
 

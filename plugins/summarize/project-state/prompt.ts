@@ -1,6 +1,7 @@
 /** What we ask of the model that edits the state. */
+
 import type { Run } from "../../../src/index.ts";
-import { focusLines } from "../../shared/prompt/instruction.ts";
+import { focusLines } from "../../../src/kit/index.ts";
 import { notesBudget, renderNotes, renderPointers } from "./render.ts";
 import type { State } from "./state.ts";
 

@@ -1,8 +1,7 @@
 /** The state as text, for the checkpoint and for the model that edits it. */
+
 import { escapeTags, oneLine, type Run, type Section } from "../../../src/index.ts";
-import { LEDGER_LEGEND, ledgerOf } from "../../shared/user-words/ledger.ts";
-import { wordsBudget } from "../../shared/user-words/selection.ts";
-import { everyUserMessage, withoutRepeats } from "../../shared/user-words/user-messages.ts";
+import { everyUserMessage, LEDGER_LEGEND, ledgerOf, withoutRepeats, wordsBudget } from "../../../src/kit/index.ts";
 import { ruleQuote } from "./rule-quote.ts";
 import { isNote, liveItems, NOTE_KINDS, type Note, type Pointer, type State } from "./state.ts";
 

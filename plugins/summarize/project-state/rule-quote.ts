@@ -1,6 +1,5 @@
 /** How a message is quoted as a rule: whole, but for a pasted log. */
-import { gapNote, type Quote } from "../../shared/user-words/selection.ts";
-import type { UserMessage } from "../../shared/user-words/user-messages.ts";
+import { gapNote, type Quote, type UserMessage } from "../../../src/kit/index.ts";
 
 /** A stack frame, or a line that starts with a time or a log level. */
 const LOG_LINE =

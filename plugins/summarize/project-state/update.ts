@@ -1,12 +1,17 @@
 /** One request that edits the state: an update with what happened since the last one, or a review. */
 import type { SessionEntry } from "@earendil-works/pi-coding-agent";
 import { historyOf, type ModelRequest, type Run, type SpanMessage } from "../../../src/index.ts";
-import { pointerTo } from "../../shared/prompt/cut-quote.ts";
-import type { Addition, WarmRequests } from "../../shared/provider/warm-request.ts";
-import { answerLimit, latestLedger, STATE_SOURCE } from "../../shared/self-compact.ts";
-import { offerMessages } from "../../shared/user-words/keep-line.ts";
-import { wordsBudget } from "../../shared/user-words/selection.ts";
-import { userMessages } from "../../shared/user-words/user-messages.ts";
+import {
+	type Addition,
+	answerLimit,
+	latestLedger,
+	offerMessages,
+	pointerTo,
+	STATE_SOURCE,
+	userMessages,
+	type WarmRequests,
+	wordsBudget,
+} from "../../../src/kit/index.ts";
 import { applyEdits, type Edit, parseEdits } from "./edits.ts";
 import { reviewRequest, updateRequest } from "./prompt.ts";
 import { notesBudget, renderNotes } from "./render.ts";

@@ -1,5 +1,4 @@
 import type { Message } from "@earendil-works/pi-ai";
-import { formatCost, formatCount, formatDuration } from "../../format.ts";
 import {
 	type CompactionPlan,
 	type CompactOptions,
@@ -9,6 +8,7 @@ import {
 	SessionError,
 } from "../../library/index.ts";
 import { textOf } from "../../session/messages.ts";
+import { formatCost, formatCount, formatDuration } from "../../text/format.ts";
 import { defineCommand, JSON_FLAG, PRESET_FLAG, tokenCount } from "../command.ts";
 import { honourProxy } from "../proxy.ts";
 import { print, printJson, showProgress, tell } from "../terminal.ts";

@@ -1,7 +1,7 @@
-import { formatCost, formatCount, formatDuration } from "../../format.ts";
 import { inspectSession, type PastCompaction, type SessionReport } from "../../library/inspect.ts";
 import type { TraceStep } from "../../pipeline/record.ts";
-import { head, oneLine } from "../../text.ts";
+import { formatCost, formatCount, formatDuration } from "../../text/format.ts";
+import { head, oneLine } from "../../text/plain-text.ts";
 import { defineCommand, JSON_FLAG } from "../command.ts";
 import { print, printJson, table, tell } from "../terminal.ts";
 

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { tokenBound } from "../../../plugins/shared/timing/gauge.ts";
+import { tokenBound } from "../../../src/schedule/gauge.ts";
 import { APIS, callTool, createBed, emit, hold, httpError, image, summaryText } from "../../bed/index.ts";
 
 const hard = (hardLimitTokens) => ({ thresholdMode: "hard", hardLimitTokens });

@@ -98,7 +98,7 @@ test("when the compaction at a turn boundary fails, the remote request is aborte
 });
 
 test("beside a draft made in the background, the remote request waits until the draft is used", async () => {
-	const ahead = JSON.stringify(join(import.meta.dirname, "../../../plugins/lifecycle/prepare-ahead.ts"));
+	const ahead = JSON.stringify(join(import.meta.dirname, "../../../plugins/triggers/prepare-ahead.ts"));
 	const plugins = `{ ...${withRemote}, "prepare-ahead": { use: ${ahead} } }`;
 	const bed = await nativeBed({ base, plugins, model: OPENAI, smartCompaction: { prepareAtTokens: 12_000 } });
 	const draft = hold(summaryText());

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { createBed, emit, httpError } from "../../bed/index.ts";
-import { journal, sessionWith } from "../../plugins/lifecycle/journals.ts";
+import { journal, sessionWith } from "../../plugins/triggers/journals.ts";
 
 const CALIBRATION = "/smart-compaction calibration";
 const STORE = "smart-compaction-calibration.jsonl";

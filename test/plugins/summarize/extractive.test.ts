@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import userWords from "../../../plugins/annotate/user-words.ts";
-import { scanLines } from "../../../src/markdown.ts";
 import { compact, conversation, sixSections } from "../../../src/testing/index.ts";
+import { scanLines } from "../../../src/text/markdown.ts";
 
 const config = { plugins: { worktree: false as const } };
 const extract = (chat, setup = {}) => compact(chat, { preset: "extractive", config, ...setup });

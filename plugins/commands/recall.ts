@@ -1,0 +1,86 @@
+import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { Type } from "typebox";
+import { definePlugin, type Host } from "../../src/index.ts";
+import {
+	attribution,
+	canRecall,
+	isRecallTaken,
+	RECALL_DESCRIPTION,
+	RECALL_TOOL,
+	turnBoundary,
+} from "../../src/kit/index.ts";
+import type { Archive } from "./recall/archive.ts";
+
+const GUIDANCE =
+	"Everything that this checkpoint replaces is still stored, tool output in full. When you need an exact detail " +
+	"that is not here (an error, a path, a value, what the user said), use the `recall` tool before you guess, ask " +
+	"the user or run something again. Search with `query`, using a few distinctive words; read an entry with `id`. " +
+	"For what a file holds now, read the file.";
+
+const parameters = Type.Object({
+	query: Type.Optional(Type.String({ description: "A few distinctive words, a path, an identifier or an error." })),
+	id: Type.Optional(Type.String({ description: "An entry id from a search or from the checkpoint, to read it." })),
+	page: Type.Optional(Type.Integer({ description: "The page of the hits or of the entry, from 1." })),
+});
+
+function connect(pi: ExtensionAPI, host: Host, sessionCtx: ExtensionContext): void {
+	const boundary = host.shared(turnBoundary);
+	let archive: Promise<Archive> | undefined;
+	const open = (): Promise<Archive> => {
+		archive ??= import("./recall/archive.ts").then(
+			({ Archive }) => new Archive(() => attribution(host.run(sessionCtx))),
+		);
+		return archive;
+	};
+	const search = async (query: string, page: number, ctx: ExtensionContext, cancel?: AbortSignal): Promise<string> => {
+		const signal = AbortSignal.any(cancel ? [host.signal, cancel] : [host.signal]);
+		return (await open()).search(ctx.sessionManager.getBranch(), query, page, signal, boundary.appliedCut);
+	};
+
+	host.command({
+		name: "recall",
+		usage: "<query>",
+		description: "Search what was compacted away",
+		run(query, ctx) {
+			if (!query.trim()) throw new Error("Give some words to search for.");
+			return search(query, 1, ctx);
+		},
+	});
+	host.status(() =>
+		isRecallTaken(pi) ? ['The recall tool is off: another extension has a tool named "recall".'] : [],
+	);
+	if (isRecallTaken(pi)) return;
+	pi.registerTool({
+		name: RECALL_TOOL,
+		label: "Recall",
+		description: RECALL_DESCRIPTION,
+		promptSnippet: "Search or read the part of this conversation that was compacted away",
+		parameters,
+		async execute(_callId, { query = "", id = "", page = 1 }, signal, _onUpdate, ctx) {
+			// Some models fill in every parameter, the unused ones with "" or 0.
+			const wanted = Math.max(1, page);
+			if (!id.trim() && !query.trim()) throw new Error("Give `query` to search, or `id` to read an entry.");
+			const text = id.trim()
+				? (await open()).read(ctx.sessionManager.getBranch(), id.trim(), wanted)
+				: await search(query, wanted, ctx, signal);
+			return { content: [{ type: "text", text }], details: undefined };
+		},
+	});
+}
+
+/** Gives the agent and the user a search over all that was compacted away on this branch. */
+export default definePlugin({
+	name: "recall",
+	apply(hooks) {
+		let connected: ExtensionAPI | undefined;
+		hooks.connect.tap((pi, host, ctx) => {
+			connected = pi;
+			connect(pi, host, ctx);
+		});
+		hooks.annotate.tap((sections) =>
+			connected && canRecall(connected)
+				? [...sections, { id: "recall", title: "Earlier history", body: GUIDANCE, budget: GUIDANCE.length }]
+				: sections,
+		);
+	},
+});

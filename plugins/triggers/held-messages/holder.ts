@@ -1,0 +1,159 @@
+import type {
+	AgentEndEvent,
+	BeforeAgentStartEventResult,
+	ExtensionAPI,
+	ExtensionContext,
+	SessionBeforeCompactEvent,
+} from "@earendil-works/pi-coding-agent";
+import { unlessEnded } from "../../../src/index.ts";
+import { CONTINUE_MESSAGE } from "../../../src/kit/index.ts";
+import { runStartsFromSettling, type Stopper, whoStopsTheAgent } from "./callers.ts";
+import { Gate } from "./gate.ts";
+
+/** What is known of the latest run. */
+interface AgentRun {
+	/** How this plugin delayed its start, if it did. */
+	readonly delayed?: "held" | "stopped";
+	stopper?: Stopper;
+	/** It was aborted before its first request, so its message is saved but not answered. */
+	neverAsked?: boolean;
+	/** It ended in mid-work, not on an answer or on a tool that waits for the user. */
+	unfinished?: boolean;
+}
+
+/** Follows runs and manual compactions, holds the one during the other, and resumes what a compaction stopped. */
+export class Holder {
+	readonly #pi: ExtensionAPI;
+	readonly #resumeDelayMs: number;
+	#run: AgentRun = {};
+	#gate: Gate | undefined;
+	/** A manual compaction has stopped the agent and waits for it to settle. */
+	#compactionWaits = false;
+	/** What the next run has to take up. */
+	#owed: "work" | "answer" | undefined;
+	/** Input came since the last run ended. What was queued before that, the user chose to leave. */
+	#newInput = false;
+	#resumeTimer: NodeJS.Timeout | undefined;
+
+	constructor(pi: ExtensionAPI, resumeDelayMs: number) {
+		this.#pi = pi;
+		this.#resumeDelayMs = resumeDelayMs;
+	}
+
+	get isHolding(): boolean {
+		return this.#gate !== undefined;
+	}
+
+	inputArrived(): void {
+		this.#newInput = true;
+	}
+
+	/** Pi counts a run as active from here, so later messages queue behind the one that waits at the gate. */
+	async runRequested(ctx: ExtensionContext): Promise<BeforeAgentStartEventResult | undefined> {
+		const gate = this.#gate;
+		const interrupted = this.#owed !== undefined;
+		// In the terminal, `ctx.abort()` also discards what other extensions have queued, so the run goes ahead there.
+		const stops = this.#compactionWaits && ctx.mode !== "tui" && runStartsFromSettling();
+		this.#run = { delayed: stops ? "stopped" : gate && "held" };
+		this.#owed = undefined;
+		this.#cancelResume();
+		if (stops) ctx.abort();
+		if (!gate) return undefined;
+		// A run asked for after the summary is somebody else's resumption. An earlier one is about something new.
+		const resumes = interrupted && gate.isSummarizing(ctx);
+		await gate.opened;
+		return resumes && !gate.cancelledByUser ? { message: CONTINUE_MESSAGE } : undefined;
+	}
+
+	runStarted({ signal }: ExtensionContext): void {
+		const run = this.#run;
+		run.neverAsked = signal?.aborted;
+		signal?.addEventListener("abort", () => {
+			run.stopper = whoStopsTheAgent();
+			if (run.stopper === "compaction") this.#compactionWaits = true;
+		});
+	}
+
+	runEnded({ messages }: AgentEndEvent): void {
+		const stopReason = messages.findLast((message) => message.role === "assistant")?.stopReason;
+		this.#run.unfinished = stopReason === "aborted" || stopReason === "error";
+	}
+
+	runSettled(aborted: boolean, ctx: ExtensionContext): void {
+		const run = this.#run;
+		if (!aborted || run.stopper === "user") this.#newInput = false;
+		if (!aborted || !run.unfinished || run.stopper === "user") return;
+		if (run.delayed && run.neverAsked) {
+			this.#owed = "answer";
+			// Over RPC, cancelling a compaction also aborts the run that was held for it.
+			if (run.delayed === "held") this.#resumeSoon(ctx);
+			return;
+		}
+		this.#owed = "work";
+		if (run.stopper === "compaction") return;
+		// Between two requests there is no signal to listen on. A compaction that caused the stop has begun by then.
+		setImmediate(() =>
+			unlessEnded(() => {
+				if (this.#run !== run || this.#resumeTimer || !ctx.isIdle()) return;
+				this.#owed = undefined;
+				this.#newInput = false;
+			}),
+		);
+	}
+
+	compactionStarted(event: SessionBeforeCompactEvent, ctx: ExtensionContext): void {
+		this.#compactionWaits = false;
+		this.#gate?.end();
+		this.#gate = new Gate(event);
+		this.#watch(this.#gate, ctx, 0);
+	}
+
+	/** Pi loses track of a compaction that interrupts another one: it counts as idle, and never reports the end. */
+	#watch(gate: Gate, ctx: ExtensionContext, delayMs: number): void {
+		const check = (): void => {
+			if (this.#gate !== gate) return;
+			if (ctx.isIdle()) this.compactionEnded(ctx);
+			else this.#watch(gate, ctx, this.#resumeDelayMs);
+		};
+		setTimeout(() => unlessEnded(check), delayMs).unref();
+	}
+
+	compactionEnded(ctx: ExtensionContext): void {
+		const gate = this.#gate;
+		this.#compactionWaits = false;
+		// Whoever cancels the compaction does not want the work to go on by itself. Messages are still answered.
+		if (gate?.cancelledByUser && this.#owed === "work") this.#owed = undefined;
+		gate?.end();
+		void gate?.opened.then(() => {
+			if (this.#gate === gate) this.#gate = undefined;
+		});
+		if (this.#needsRun(ctx)) this.#resumeSoon(ctx);
+	}
+
+	close(): void {
+		this.#cancelResume();
+		this.#gate?.end();
+		this.#gate = undefined;
+	}
+
+	#needsRun(ctx: ExtensionContext): boolean {
+		return this.#owed !== undefined || (this.#newInput && ctx.hasPendingMessages());
+	}
+
+	/** Any run that starts in the meantime cancels this, which is what makes the resumption happen only once. */
+	#resumeSoon(ctx: ExtensionContext): void {
+		this.#cancelResume();
+		this.#resumeTimer = setTimeout(() => {
+			this.#resumeTimer = undefined;
+			unlessEnded(() => {
+				if (!ctx.isIdle()) this.#resumeSoon(ctx);
+				else if (this.#needsRun(ctx)) this.#pi.sendMessage(CONTINUE_MESSAGE, { triggerTurn: true });
+			});
+		}, this.#resumeDelayMs);
+	}
+
+	#cancelResume(): void {
+		clearTimeout(this.#resumeTimer);
+		this.#resumeTimer = undefined;
+	}
+}

@@ -1,0 +1,90 @@
+/** What `/smart-compaction` shows without an argument. */
+import type { Usage } from "@earendil-works/pi-ai";
+import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type { Composed } from "../../config/compose.ts";
+import { storedDetails } from "../../pipeline/record.ts";
+import { piCompaction } from "../../session/cut.ts";
+import { modelName } from "../../session/models.ts";
+import { formatCost, formatCount, formatDuration, messageOf } from "../../text/format.ts";
+import type { Runtime } from "../runtime.ts";
+
+const AGE_UNITS = [
+	["day", 86_400_000],
+	["hour", 3_600_000],
+	["minute", 60_000],
+] as const;
+
+/** The runtime builds its pipeline from `compose`. */
+export function composed({ connection }: Runtime): Composed | undefined {
+	return connection?.pipeline.composition as Composed | undefined;
+}
+
+export function activePreset(runtime: Runtime): string {
+	return composed(runtime)?.preset ?? runtime.settings.preset ?? "default";
+}
+
+function age(timestamp: string): string {
+	const elapsed = Date.now() - Date.parse(timestamp);
+	const [unit, length] = AGE_UNITS.find(([, ms]) => elapsed >= ms) ?? [];
+	return unit && length ? new Intl.RelativeTimeFormat("en").format(-Math.floor(elapsed / length), unit) : "just now";
+}
+
+function cacheUse({ input, cacheRead, cacheWrite }: Usage): string {
+	const sent = input + cacheRead + cacheWrite;
+	if (sent === 0) return "no model tokens used";
+	return `${Math.floor((100 * cacheRead) / sent)}% of ${formatCount(sent)} input tokens read from the cache`;
+}
+
+function lastCompaction(ctx: ExtensionContext): string[] {
+	const entry = ctx.sessionManager.getBranch().findLast((candidate) => candidate.type === "compaction");
+	if (!entry) return ["Last compaction: none in this session"];
+	const heading = `Last compaction: ${age(entry.timestamp)}`;
+	const record = storedDetails(entry)?.pipeline;
+	if (record?.v !== 1) return [`${heading}, by ${entry.fromHook ? "another extension or version" : "Pi"}`];
+	const { tokensBefore, tokensAfter, durationMs, usage } = record;
+	return [
+		`${heading}, ${formatCount(tokensBefore)} → ${formatCount(tokensAfter)} tokens`,
+		`  ${formatDuration(durationMs)} · ${formatCost(usage.cost.total)} · ${cacheUse(usage)}`,
+	];
+}
+
+function automaticCompaction(pi: ExtensionAPI, runtime: Runtime, ctx: ExtensionContext): string[] {
+	if (!piCompaction({ piSettings: pi.getSettings(), model: ctx.model }).enabled) {
+		return ["Automatic compaction: off, because Pi's compaction.enabled is false. /compact still works."];
+	}
+	if (!runtime.settings.enabled || runtime.problem) return [];
+	const paused = runtime.compactor.isPaused(ctx);
+	return [`Automatic compaction: ${paused ? "paused after a failure or a cancel. /compact tries now." : "on"}`];
+}
+
+async function pluginLines(runtime: Runtime, ctx: ExtensionContext): Promise<string[]> {
+	const groups = (runtime.connection?.statusLines ?? []).map(async (lines) => {
+		try {
+			return [...(await lines(ctx))];
+		} catch (error) {
+			return [`A plugin's status is unavailable: ${messageOf(error)}`];
+		}
+	});
+	return (await Promise.all(groups)).flat();
+}
+
+function state({ settings, problem }: Runtime): string {
+	if (!settings.enabled) return "disabled; Pi compacts by itself. /smart-compaction enable turns it on.";
+	return problem ? "cannot run" : "enabled";
+}
+
+export async function statusText(pi: ExtensionAPI, runtime: Runtime, ctx: ExtensionContext): Promise<string> {
+	return [
+		`Smart compaction: ${state(runtime)}`,
+		...(runtime.problem ? [`Problem: ${runtime.problem}`] : []),
+		`Preset: ${activePreset(runtime)}`,
+		...(composed(runtime)?.skipped ?? []).map((notice) => `  ${notice}`),
+		`Session model: ${ctx.model ? modelName(ctx.model) : "none"}`,
+		// Broken settings would make the plugins show values that are not in force.
+		...(runtime.problem ? [] : await pluginLines(runtime, ctx)),
+		...automaticCompaction(pi, runtime, ctx),
+		...lastCompaction(ctx),
+		`Settings: ${runtime.settingsFile.path}`,
+		"More: /smart-compaction help",
+	].join("\n");
+}

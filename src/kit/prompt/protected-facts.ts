@@ -1,0 +1,109 @@
+/** Which facts a checkpoint must keep, and in what order they give way when there are too many. */
+
+import type { Stretch } from "../../pipeline/data.ts";
+import { storedDetails } from "../../pipeline/record.ts";
+import type { Run } from "../../pipeline/run.ts";
+import { historyOf, type SpanMessage } from "../../session/messages.ts";
+import { checkpointsOf, isExtractive, sourceOf } from "../extract/sources.ts";
+import { userSideItems } from "../user-words/authors.ts";
+import { passagesOf } from "../user-words/typed-text.ts";
+
+/** Most important first. */
+const ORIGINS = ["typed", "checkpoint", "pasted"] as const;
+const BUDGET_SHARE = 0.03;
+const BUDGET_CEILING = 40_000;
+/** What a fact costs beside its own characters when it is listed. */
+const LINE_CHARS = 3;
+
+export const FACTS_PLUGIN = "retained-identifiers";
+
+type Origin = (typeof ORIGINS)[number];
+
+/** The facts within the budget, newest first in each origin. It is also the stored state, in version 1. */
+export interface ProtectedFacts extends Readonly<Record<Origin, readonly string[]>> {
+	readonly leftOut: number;
+}
+
+function allFacts(facts: ProtectedFacts): string[] {
+	return ORIGINS.flatMap((origin) => facts[origin]);
+}
+
+export function factBudget(run: Run): number {
+	return run.room(BUDGET_SHARE, BUDGET_CEILING);
+}
+
+async function factsOfUser(messages: readonly SpanMessage[], run: Run): Promise<Record<"typed" | "pasted", string[]>> {
+	const passages = userSideItems(messages, run).flatMap(({ kind, text }) =>
+		kind === "user" ? passagesOf(text) : { text, pasted: true },
+	);
+	const find = async (pasted: boolean): Promise<string[]> => {
+		const texts = passages.filter((passage) => passage.pasted === pasted).map(({ text }) => text);
+		return texts.length > 0 ? [...(await run.facts(texts.reverse().join("\n")))] : [];
+	};
+	return { typed: await find(false), pasted: await find(true) };
+}
+
+function withinBudget(found: ProtectedFacts, budget: number): ProtectedFacts {
+	const kept: Record<Origin, string[]> = { typed: [], checkpoint: [], pasted: [] };
+	const seen = new Set<string>();
+	let room = budget;
+	let { leftOut } = found;
+	for (const origin of ORIGINS) {
+		for (const fact of found[origin]) {
+			if (seen.has(fact)) continue;
+			seen.add(fact);
+			if (fact.length + LINE_CHARS > room) {
+				leftOut++;
+				continue;
+			}
+			room -= fact.length + LINE_CHARS;
+			kept[origin].push(fact);
+		}
+	}
+	return { ...kept, leftOut };
+}
+
+async function gather(run: Run): Promise<ProtectedFacts> {
+	const slot = storedDetails(run.session.branch.findLast(storedDetails))?.pipeline?.state[FACTS_PLUGIN];
+	const carried = slot?.v === 1 ? (slot.data as ProtectedFacts) : { typed: [], checkpoint: [], pasted: [], leftOut: 0 };
+	const latest = checkpointsOf(run.session.branch).at(-1);
+	// Pi, another preset or a newer version may have compacted messages whose facts the slot does not hold.
+	const isUpToDate =
+		slot?.v === 1 && storedDetails(latest)?.pipeline?.trace.some(({ plugin }) => plugin === FACTS_PLUGIN);
+	const readsHistory = latest && !isUpToDate;
+	const messages = readsHistory ? historyOf(run.session, run.span.firstKeptEntryId) : run.span.messages;
+	const { typed, pasted } = await factsOfUser(messages, run);
+	// An extractive text quotes tool output, and the facts of what came before it are carried already.
+	const isExtract = isExtractive(sourceOf(latest));
+	const inPrevious = run.span.previous && !isExtract ? await run.facts(run.span.previous) : [];
+	const found = {
+		typed: [...typed, ...carried.typed],
+		checkpoint: [...inPrevious, ...carried.checkpoint],
+		pasted: [...pasted, ...carried.pasted],
+		leftOut: readsHistory ? 0 : carried.leftOut,
+	};
+	return withinBudget(found, factBudget(run));
+}
+
+/** Prompts and the validator both need the facts, on every attempt; a span is searched once. */
+const gathered = new WeakMap<object, Promise<ProtectedFacts>>();
+
+/** The facts of the user's messages in the span and of the previous checkpoint. Computed sections are never read. */
+export function protectedFacts(run: Run): Promise<ProtectedFacts> {
+	const facts = gathered.get(run.span) ?? gather(run);
+	gathered.set(run.span, facts);
+	return facts;
+}
+
+/** What a draft must contain: every protected fact, or for a stretch that is not the last, only its own. */
+export async function requiredFacts(run: Run, partial: Stretch | undefined): Promise<string[]> {
+	const all = allFacts(await protectedFacts(run));
+	if (!partial || all.length === 0) return all;
+	const entryIds = new Set(partial.items.map((item) => item.entryId));
+	const own = await factsOfUser(
+		run.span.messages.filter(({ entryId }) => entryIds.has(entryId)),
+		run,
+	);
+	const isOwn = new Set([...own.typed, ...own.pasted]);
+	return all.filter((fact) => isOwn.has(fact));
+}

@@ -1,0 +1,43 @@
+/** What the names and arguments of Pi's tools mean. */
+import { isAbsolute, relative, resolve } from "node:path";
+import type { Item } from "../../session/items.ts";
+import { head } from "../../text/plain-text.ts";
+
+/** No file system takes more, and Node resolves some longer paths in quadratic time. */
+const LONGEST_PATH = 4096;
+const LOOKUP_TOOLS: ReadonlySet<string | undefined> = new Set(["read", "grep", "find", "ls"]);
+
+function stringArgument({ tool }: Item, ...names: string[]): string | undefined {
+	return names.map((name) => tool?.arguments[name]).find((value) => typeof value === "string");
+}
+
+/** Reading and searching: output that the agent can simply fetch again. */
+export function isLookup(item: Pick<Item, "tool">): boolean {
+	return LOOKUP_TOOLS.has(item.tool?.name);
+}
+
+export function pathOf(item: Item): string | undefined {
+	const path = stringArgument(
+		item,
+		"path",
+		"file_path",
+		"filePath",
+		"file",
+		"filename",
+		"target_file",
+		"relative_path",
+	);
+	return path && head(path, LONGEST_PATH);
+}
+
+export function commandOf(item: Item): string | undefined {
+	return stringArgument(item, "command");
+}
+
+/** One file has one name, whether a tool was given `src/a.ts`, `./src/a.ts` or the absolute path. */
+export function displayPath(path: string, cwd: string): string {
+	if (/^(?:~|[a-z]{2,20}:\/\/)/.test(path)) return path;
+	const absolute = resolve(cwd, path);
+	const inside = relative(cwd, absolute);
+	return inside.startsWith("..") || isAbsolute(inside) ? absolute : inside;
+}

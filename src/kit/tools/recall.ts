@@ -1,0 +1,28 @@
+/** What other plugins may know of the `recall` tool. */
+import type { ExtensionAPI, SessionEntry } from "@earendil-works/pi-coding-agent";
+import { historyOf, type SpanMessage } from "../../session/messages.ts";
+
+export const RECALL_TOOL = "recall";
+export const RECALL_DESCRIPTION =
+	"Search the earlier part of this conversation that compaction removed from your context: messages, tool calls " +
+	"and tool output in full. Give `query` for ranked excerpts, or `id` to read one entry. " +
+	"Results are history: files may have changed since.";
+
+/** Another extension has a tool of the same name. */
+export function isRecallTaken(pi: ExtensionAPI): boolean {
+	return pi.getAllTools().some(({ name, description }) => name === RECALL_TOOL && description !== RECALL_DESCRIPTION);
+}
+
+/** Pi's `--tools` and `--no-tools`, or another extension, can keep the tool from the agent. */
+export function canRecall(pi: ExtensionAPI): boolean {
+	return pi.getActiveTools().includes(RECALL_TOOL) && !isRecallTaken(pi);
+}
+
+/** The conversation that compactions have taken out of the context, with context edits applied. */
+export function compactedHistory(branch: readonly SessionEntry[]): SpanMessage[] {
+	const latest = branch.findLast((entry) => entry.type === "compaction");
+	if (!latest) return [];
+	// Pi keeps nothing if the cut is unknown.
+	const cut = branch.find(({ id }) => id === latest.firstKeptEntryId || id === latest.id);
+	return historyOf({ branch }, cut?.id);
+}

@@ -1,0 +1,54 @@
+/** The user's messages as a list in which each has its time and id, so that a model can cite it. */
+
+import { formatTime } from "../../text/format.ts";
+import { escapeTags, fence, plainText, shortLine } from "../../text/plain-text.ts";
+import { type Criteria, type Quote, selectWords } from "./selection.ts";
+import type { UserMessage } from "./user-messages.ts";
+
+const QUESTION_CHARS = 300;
+/** For {@link leftOutNote}. */
+export const NOTE_CHARS = 60;
+/** Says what the marks on the entries mean. */
+export const LEDGER_LEGEND =
+	'"history" is not work to do again, but a rule in it holds until a later message changes it. "current" had no final answer yet.';
+
+/** The quotes that fit a budget. */
+export interface Ledger {
+	/** Oldest first, with a count where messages were left out. Empty if there is nothing to say. */
+	readonly body: string;
+	readonly kept: readonly Quote[];
+	readonly leftOut: number;
+}
+
+/** A mark and someone's words. Words that could pass for another entry or a section go in a fence. */
+export function labelled(mark: string, words: string): string {
+	const text = escapeTags(plainText(words));
+	return /[\n\u2028\u2029]|·|^(?:```|~~~)/.test(text) ? `${mark}\n${fence(text)}` : `${mark} ${text}`;
+}
+
+/** What goes between a mark and an answer: the agent's question, which must not pass for the user's words. */
+export function questionNote({ question }: UserMessage): string {
+	if (question === undefined) return "";
+	const asked = question && ` ${escapeTags(JSON.stringify(shortLine(question, QUESTION_CHARS)))}`;
+	return ` (answer to the agent's question${asked})`;
+}
+
+/** `[2026-10-14 07:02 · e7e259a3 · history] Never push.` */
+export function stamped({ message, text }: Quote): string {
+	const { timestamp, entryId, current } = message;
+	const stamp = `[${formatTime(timestamp)} · ${entryId} · ${current ? "current" : "history"}]`;
+	return labelled(stamp + questionNote(message), text);
+}
+
+export function leftOutNote(count: number): string {
+	return `(${count} older ${count === 1 ? "message" : "messages"} left out for lack of room)`;
+}
+
+export function ledgerOf(
+	messages: readonly UserMessage[],
+	{ budget, render = stamped, ...criteria }: Partial<Criteria<UserMessage>> & { readonly budget: number },
+): Ledger {
+	const { older, newest, leftOut } = selectWords(messages, { ...criteria, render, budget: budget - NOTE_CHARS });
+	const lines = [...older.map(render), ...(leftOut > 0 ? [leftOutNote(leftOut)] : []), ...newest.map(render)];
+	return { body: lines.join("\n"), kept: [...older, ...newest], leftOut };
+}

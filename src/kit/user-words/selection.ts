@@ -1,0 +1,93 @@
+/** Which of the user's messages fit a budget. No part of a message is ever chosen without the rest. */
+
+import type { Run } from "../../pipeline/run.ts";
+import { head, tail } from "../../text/plain-text.ts";
+import { isAmong, type UserMessage } from "./user-messages.ts";
+
+/** Only a longer message may lose its middle. */
+const LONG_MESSAGE_CHARS = 4000;
+const END_CHARS = 1500;
+/** The older messages that are still in force leave the newest ones at least the rest. */
+const IN_FORCE_SHARE = 0.75;
+
+/** A message, and as much of it as is shown. */
+export interface Quote<Message extends Words = UserMessage> {
+	readonly message: Message;
+	readonly text: string;
+}
+
+/** What the selection needs to know of a message. */
+export type Words = Pick<UserMessage, "entryId" | "text" | "current" | "copies">;
+
+export interface Criteria<Message extends Words> {
+	/** In characters, for the rendered quotes and a line break after each. */
+	readonly budget: number;
+	render(quote: Quote<Message>): string;
+	/** The ids of the messages that a summarizer named as still in force. */
+	readonly inForce?: ReadonlySet<string>;
+	/** A form that a message takes whether or not there is room for more. Unless set, it is the whole message. */
+	quote?(message: Message): Quote<Message>;
+}
+
+/** Each list is oldest first. */
+export interface Selection<Message extends Words = UserMessage> {
+	/** Those in force from before `newest`. What followed each of them may be missing. */
+	readonly older: readonly Quote<Message>[];
+	/** An unbroken run up to the last message. */
+	readonly newest: readonly Quote<Message>[];
+	readonly leftOut: number;
+}
+
+/** The characters that a checkpoint has for the user's words. */
+export function wordsBudget(run: Pick<Run, "room">): number {
+	return run.room(0.06, 48_000);
+}
+
+/** Stands for text that a quote does not show, and says where it is. */
+export function gapNote({ entryId }: Words, length: number): string {
+	return `[… ${length} more characters in entry ${entryId}]`;
+}
+
+function twoEnds<Message extends Words>(quote: Quote<Message>, budget: number): Quote<Message> {
+	const { message, text } = quote;
+	const endChars = message.current ? budget / 4 : Math.min(END_CHARS, budget / 8);
+	if (text.length <= Math.max(LONG_MESSAGE_CHARS, endChars * 2 + 100)) return quote;
+	const [start, end] = [head(text, endChars), tail(text, endChars)];
+	return { message, text: `${start}\n${gapNote(message, text.length - start.length - end.length)}\n${end}` };
+}
+
+/**
+ * Everything if it fits. Otherwise long messages keep their two ends, and if that is not enough, those in force and the
+ * newest unbroken run remain, so that no other rule stands without the message that lifted it.
+ */
+export function selectWords<Message extends Words>(
+	messages: readonly Message[],
+	{ budget, render, inForce = new Set(), quote = (message) => ({ message, text: message.text }) }: Criteria<Message>,
+): Selection<Message> {
+	const chosen = new Map<Message, { quote: Quote<Message>; size: number }>();
+	let used = 0;
+	const take = (offered: Quote<Message>, limit: number): boolean => {
+		const freed = chosen.get(offered.message)?.size ?? 0;
+		const size = offered.text.length > limit ? Infinity : render(offered).length + 1;
+		if (used - freed + size > limit) return false;
+		used += size - freed;
+		chosen.set(offered.message, { quote: offered, size });
+		return true;
+	};
+	const takeRun = (newestFirst: readonly Message[], limit: number): number => {
+		const stop = newestFirst.findIndex((message) => !take(twoEnds(quote(message), budget), limit));
+		return stop < 0 ? newestFirst.length : stop;
+	};
+
+	const newestFirst = messages.toReversed();
+	takeRun(
+		newestFirst.filter((message) => isAmong(message, inForce)),
+		budget * IN_FORCE_SHARE,
+	);
+	const start = messages.length - takeRun(newestFirst, budget);
+	for (const message of newestFirst) if (chosen.has(message)) take(quote(message), budget);
+
+	const quotesOf = (some: readonly Message[]): Quote<Message>[] => some.flatMap((one) => chosen.get(one)?.quote ?? []);
+	const [older, newest] = [quotesOf(messages.slice(0, start)), quotesOf(messages.slice(start))];
+	return { older, newest, leftOut: messages.length - chosen.size };
+}

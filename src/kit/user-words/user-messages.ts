@@ -1,0 +1,92 @@
+/** The user's own messages on a branch. */
+import { hash } from "node:crypto";
+import type { Run } from "../../pipeline/run.ts";
+import { historyOf, type SpanMessage } from "../../session/messages.ts";
+import { plainText } from "../../text/plain-text.ts";
+import { questionOf, userSideItems } from "./authors.ts";
+
+const SKILL_BLOCK = /^<skill name="([^"\n]{1,200})" location="[^"\n]{1,4096}">\n[\s\S]*?\n<\/skill>(?:\n\n|$)/;
+
+/** One message of the user, or one answer through a question tool. */
+export interface UserMessage {
+	readonly entryId: string;
+	readonly timestamp: number;
+	/** The whole message, with a skill that Pi expanded turned back into the `/skill:name` that was typed. */
+	readonly text: string;
+	/** For an answer: what the agent asked, which is empty if the call does not show it. */
+	readonly question?: string;
+	/** It came after the agent's last final answer. */
+	readonly unanswered: boolean;
+	/** It began the run that is under way, or the agent has yet to react to it. */
+	readonly current: boolean;
+	/** The entries of earlier, identical messages. */
+	readonly copies: readonly string[];
+}
+
+type Source = Pick<Run, "session" | "shared">;
+
+function openRequests(history: readonly SpanMessage[]): Record<"unanswered" | "current", Set<string>> {
+	const unanswered = new Set<string>();
+	let opener: string | undefined;
+	let unread: string[] = [];
+	let hasStopped = true;
+	for (const { entryId, message } of history) {
+		if (message.role === "user") {
+			if (hasStopped) opener = entryId;
+			hasStopped = false;
+			unread.push(entryId);
+			unanswered.add(entryId);
+		} else if (message.role === "assistant") {
+			const hasFailed = message.stopReason === "aborted" || message.stopReason === "error";
+			hasStopped = hasFailed || !message.content.some(({ type }) => type === "toolCall");
+			if (!hasFailed) unread = [];
+			if (!hasStopped || message.stopReason !== "stop") continue;
+			opener = undefined;
+			unanswered.clear();
+		}
+	}
+	return { unanswered, current: new Set([opener ?? [], hasStopped ? [] : unread].flat()) };
+}
+
+/** What the user said on the whole branch, oldest first; only before the cut if one is given. */
+export function everyUserMessage(run: Source, firstKeptEntryId?: string): UserMessage[] {
+	const { branch } = run.session;
+	const history = historyOf(run.session);
+	const { unanswered, current } = openRequests(history);
+	const cut = branch.findLastIndex(({ id }) => id === firstKeptEntryId);
+	const keptIds = new Set(cut < 0 ? [] : branch.slice(cut).map(({ id }) => id));
+	return userSideItems(history, run).flatMap((item) => {
+		const { entryId, timestamp, tool } = item;
+		const text = plainText(item.text.replace(SKILL_BLOCK, "/skill:$1 ")).trim();
+		if (item.kind !== "user" || keptIds.has(entryId) || !text.replaceAll("[image]", "").trim()) return [];
+		const status = { unanswered: unanswered.has(entryId), current: current.has(entryId) };
+		return { entryId, timestamp, text, question: tool && questionOf(item), ...status, copies: [] };
+	});
+}
+
+/** Identical messages count once, at their last place. */
+export function withoutRepeats(messages: readonly UserMessage[]): UserMessage[] {
+	const latest = new Map<string, UserMessage & { copies: string[] }>();
+	for (const message of messages) {
+		const key = hash("sha1", `${message.question}\0${message.text}`);
+		const earlier = latest.get(key);
+		const copies = earlier?.copies ?? [];
+		if (earlier) copies.push(earlier.entryId);
+		latest.delete(key);
+		latest.set(key, { ...message, copies });
+	}
+	return [...latest.values()];
+}
+
+/** {@link everyUserMessage}, {@link withoutRepeats}. */
+export function userMessages(run: Source, firstKeptEntryId?: string): UserMessage[] {
+	return withoutRepeats(everyUserMessage(run, firstKeptEntryId));
+}
+
+/** Whether the message, or a copy of it, has one of the ids. */
+export function isAmong(
+	{ entryId, copies }: Pick<UserMessage, "entryId" | "copies">,
+	ids: ReadonlySet<string>,
+): boolean {
+	return ids.has(entryId) || copies.some((id) => ids.has(id));
+}

@@ -1,0 +1,90 @@
+/** Everything that the user sees of a compaction while and after it runs. */
+import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type { Checkpoint } from "../pipeline/data.ts";
+import type { NoticeLevel } from "../pipeline/host.ts";
+import type { Progress } from "../pipeline/job.ts";
+import type { PipelineRecord } from "../pipeline/record.ts";
+import { formatCost, formatCount, formatDuration } from "../text/format.ts";
+import { oneLine, plainText } from "../text/plain-text.ts";
+
+const STATUS_KEY = "smart-compaction";
+
+/** Pi's API throws once its session has ended. From a timer or a background promise, that would end Pi. */
+export function unlessEnded(action: () => void): void {
+	try {
+		action();
+	} catch {
+		// There is no session left to tell.
+	}
+}
+
+export function notify(ctx: ExtensionContext, message: string, level: NoticeLevel = "info"): void {
+	unlessEnded(() => {
+		if (ctx.hasUI) ctx.ui.notify(plainText(message), level);
+		else if (level !== "info") process.stderr.write(`${plainText(message)}\n`);
+	});
+}
+
+/** Notices that wait until Pi has stored a checkpoint: the terminal then redraws the chat, which would wipe them. */
+export class DeferredNotices {
+	readonly #waiting: (() => void)[] = [];
+
+	constructor(pi: ExtensionAPI) {
+		const flush = (): void => {
+			for (const show of this.#waiting.splice(0)) show();
+		};
+		// Pi redraws after these two events, and before the other two.
+		pi.on("session_compact", () => void setImmediate(flush));
+		pi.on("session_compact_failed", () => void setImmediate(flush));
+		pi.on("turn_start", flush);
+		pi.on("agent_settled", flush);
+	}
+
+	add(ctx: ExtensionContext, message: string, level?: NoticeLevel): void {
+		unlessEnded(() => {
+			if (ctx.mode === "tui") this.#waiting.push(() => notify(ctx, message, level));
+			else notify(ctx, message, level);
+		});
+	}
+}
+
+/** The status line of a running compaction, redrawn every second. */
+export class ProgressLine {
+	readonly #ctx: ExtensionContext;
+	readonly #startedAt = performance.now();
+	readonly #timer = setInterval(() => this.update({}), 1000).unref();
+	#progress: Progress = {};
+
+	constructor(ctx: ExtensionContext) {
+		this.#ctx = ctx;
+		this.update({});
+	}
+
+	update(change: Progress): void {
+		this.#progress = { ...this.#progress, ...change };
+		const { phrase, attempt, model } = this.#progress;
+		const seconds = Math.floor((performance.now() - this.#startedAt) / 1000);
+		const parts = ["Compacting", phrase, attempt && `attempt ${attempt}`, model, `${seconds} s`];
+		unlessEnded(() => this.#ctx.ui.setStatus(STATUS_KEY, oneLine(parts.filter(Boolean).join(" · "))));
+	}
+
+	clear(): void {
+		clearInterval(this.#timer);
+		unlessEnded(() => this.#ctx.ui.setStatus(STATUS_KEY, undefined));
+	}
+}
+
+/** The one line that follows a compaction. */
+export function outcomeLine({ tokensBefore, details }: Checkpoint): string {
+	const { tokensAfter, durationMs, usage, reason } = details.pipeline as PipelineRecord;
+	const time = `${formatDuration(durationMs)}${reason === "background" ? " in the background" : ""}`;
+	return `Compacted ${formatCount(tokensBefore)} → ${formatCount(tokensAfter)} tokens · ${time} · ${formatCost(usage.cost.total)}`;
+}
+
+/** Shows the result of a command. Without a UI it goes to stderr: Pi keeps stdout for the model's answer. */
+export function respond(ctx: ExtensionContext, text: string, level: NoticeLevel = "info"): void {
+	unlessEnded(() => {
+		if (ctx.hasUI) notify(ctx, text, level);
+		else process.stderr.write(`${plainText(text)}\n`);
+	});
+}

@@ -1,0 +1,61 @@
+/** What a plugin gets from `connect` beside Pi's own API: the means to start compactions and to talk to the user. */
+import type { ExtensionAPI, ExtensionCommandContext, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type { Settings } from "../settings/schema.ts";
+import type { Checkpoint } from "./data.ts";
+import type { Drafted } from "./pipeline.ts";
+import type { Run, Trigger } from "./run.ts";
+
+/** How loudly to tell the user. Without a UI, warnings and errors go to stderr and the rest nowhere. */
+export type NoticeLevel = "info" | "warning" | "error";
+
+/** A form of `/smart-compaction`. */
+export interface Subcommand {
+	readonly name: string;
+	/** What follows the name, such as `<1-100>`. */
+	readonly usage?: string;
+	readonly description: string;
+	/** Values to offer when the user completes the argument. */
+	choices?(): readonly string[];
+	/** Returns the text to show. What it throws is shown with the usage. */
+	run(argument: string, ctx: ExtensionCommandContext): string | undefined | Promise<string | undefined>;
+}
+
+/** The running extension, as one plugin sees it. */
+export interface Host {
+	readonly agentDir: string;
+	/** When Pi last loaded its extensions for this session, in epoch milliseconds. A change of preset keeps it. */
+	readonly startedAt: number;
+	/** Aborted when the session ends or the preset changes. After that, Pi's API and contexts may throw. */
+	readonly signal: AbortSignal;
+	/**
+	 * Set under the CLI and the library, where no request of an agent follows a compaction. `model` is the summarizer that
+	 * the caller named, which comes before any stored choice.
+	 */
+	readonly oneShot?: { readonly model?: string };
+	/** The settings as last read: before each run, command and compaction. */
+	settings(): Settings;
+	/** Writes the given keys to the settings file and applies them. `undefined` removes a key. */
+	updateSettings(changes: Partial<Settings>, ctx: ExtensionContext): Promise<void>;
+	/** False while Pi's `compaction.enabled` is off, the settings are broken, or a failure calls for a pause. */
+	mayCompact(ctx: ExtensionContext): boolean;
+	/**
+	 * Runs the pipeline with progress in the status line, or only its second half if given a draft. The caller hands
+	 * the checkpoint to Pi. After a failure or a cancel, the user has been told and the result is `undefined`.
+	 */
+	compact(ctx: ExtensionContext, trigger: Trigger, drafted?: Drafted): Promise<Checkpoint | undefined>;
+	/** Runs the first half of the pipeline without showing anything. Throws if it fails. */
+	draft(ctx: ExtensionContext, trigger: Trigger): Promise<Drafted>;
+	/** The services of a run, such as `complete`, for work outside a compaction. */
+	run(ctx: ExtensionContext, signal?: AbortSignal): Run;
+	/** Adds a form of `/smart-compaction`. */
+	command(subcommand: Subcommand): void;
+	/** Adds lines to the status that `/smart-compaction` shows. */
+	status(lines: (ctx: ExtensionContext) => readonly string[] | Promise<readonly string[]>): void;
+	/** Tells the user. It never throws. */
+	notify(ctx: ExtensionContext, message: string, level?: NoticeLevel): void;
+	/** One value per session and `create` function, for what several plugins would otherwise each keep track of. */
+	shared<T>(create: SharedFactory<T>): T;
+}
+
+/** Creates a value of {@link Host.shared}. */
+export type SharedFactory<T> = (pi: ExtensionAPI, host: Host) => T;

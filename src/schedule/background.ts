@@ -1,0 +1,177 @@
+/** Model calls that nobody waits for. They must never hold up the agent, or keep Pi from exiting. */
+import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type { Host } from "../pipeline/host.ts";
+import type { ModelRequest, Run } from "../pipeline/run.ts";
+import { isSameModel, modelName } from "../session/models.ts";
+
+/** How much longer than usual the user's prompt may go unanswered before background work gives way to it. */
+const PATIENCE_MS = 1000;
+/** Later in a run, a request may also be slow because it brings a large tool result. */
+const MID_RUN_PATIENCE_MS = 3000;
+/** A longer wait is a cold cache, and says nothing of the next request. */
+const LONGEST_USUAL_WAIT_MS = 5000;
+/** Of two requests sent closer together than this, either may have reached the server first. */
+const HEAD_START_MS = 50;
+const LIVENESS_CHECK_MS = 200;
+const LOCAL_HOST =
+	/^https?:\/\/(?:localhost|127\.|10\.|192\.168\.|172\.(?:1[6-9]|2\d|3[01])\.|\[|[^/.:]+[:/]|[^/]+\.(?:local|lan|internal)[:/])/i;
+
+export interface Task<T> {
+	/** Never rejects: `undefined` stands for a failure, given in `error`, or an abort. */
+	readonly result: Promise<T | undefined>;
+	readonly signal: AbortSignal;
+	readonly error: unknown;
+	abort(): void;
+}
+
+/** An SDK session can be disposed of without an event; its context then throws. */
+function isAlive(ctx: ExtensionContext): boolean {
+	try {
+		return ctx.cwd !== undefined;
+	} catch {
+		return false;
+	}
+}
+
+/** A request of the agent to a local server. */
+interface Watched {
+	readonly sentAt: number;
+	readonly hadRival: boolean;
+	/** Set until the first token comes. Some servers send their headers while the request is still queued. */
+	stopWaiting?: () => void;
+}
+
+/** Runs background tasks, and learns from the agent's own requests whether the server takes one request at a time. */
+export class Background {
+	readonly #host: Host;
+	/** The tasks under way that use the session's own server. */
+	readonly #competing = new Set<AbortController>();
+	readonly #takesSeveral = new Map<string, boolean>();
+	#usualWaitMs = 0;
+	#watched: Watched | undefined;
+	/** When the latest request of those tasks was sent. */
+	#rivalSentAt = Infinity;
+
+	constructor(pi: ExtensionAPI, host: Host) {
+		this.#host = host;
+		let isPrompt = false;
+		pi.on("before_agent_start", (_event, ctx) => {
+			isPrompt = true;
+			if (this.isSerial(ctx)) this.#giveWay(ctx);
+		});
+		pi.on("before_provider_request", (_event, ctx) => {
+			this.#watched?.stopWaiting?.();
+			const patienceMs = isPrompt ? PATIENCE_MS : MID_RUN_PATIENCE_MS;
+			this.#watched = this.#mayBeSerial(ctx.model) ? this.#watch(pi, ctx, patienceMs) : undefined;
+			isPrompt = false;
+		});
+		pi.on("after_provider_response", ({ status }, ctx) => {
+			if (status === 429) this.#giveWay(ctx);
+		});
+		pi.on("message_end", ({ message }, ctx) => {
+			const watched = this.#watched;
+			if (message.role !== "assistant" || !watched) return;
+			watched.stopWaiting?.();
+			this.#watched = undefined;
+			// One slot also answers at once if the agent was first in its queue, so only overtaking proves a second.
+			const hasOvertaken = this.#competing.size > 0 && this.#rivalSentAt + HEAD_START_MS < watched.sentAt;
+			const isAnswered = message.stopReason !== "error" && message.stopReason !== "aborted";
+			if (hasOvertaken && isAnswered && !this.isSerial(ctx)) this.#learn(ctx, true);
+		});
+	}
+
+	/** True once the session's server has made the agent wait for a background request. */
+	isSerial({ model }: Pick<ExtensionContext, "model">): boolean {
+		return !!model && this.#takesSeveral.get(modelName(model)) === false;
+	}
+
+	/** `competes` is false for work that goes to another server than the session's. */
+	start<T>(ctx: ExtensionContext, work: (signal: AbortSignal) => Promise<T>, competes = true): Task<T> {
+		const controller = new AbortController();
+		const signal = AbortSignal.any([controller.signal, this.#host.signal]);
+		const liveness = setInterval(() => isAlive(ctx) || controller.abort(), LIVENESS_CHECK_MS).unref();
+		if (competes) this.#competing.add(controller);
+		let error: unknown;
+		const run = async (): Promise<T | undefined> => {
+			try {
+				return await work(signal);
+			} catch (cause) {
+				if (!signal.aborted) error = cause;
+				return undefined;
+			} finally {
+				clearInterval(liveness);
+				this.#competing.delete(controller);
+				if (competes) this.#rivalSentAt = Infinity;
+			}
+		};
+		return {
+			result: run(),
+			signal,
+			get error(): unknown {
+				return error;
+			},
+			abort: () => controller.abort(),
+		};
+	}
+
+	/** For the `request` hook. A task sends its request some time after it starts. */
+	noteSending(request: ModelRequest, { trigger, session }: Run): ModelRequest {
+		if (trigger.reason !== "background" || this.#competing.size === 0) return request;
+		const onPayload = async (payload: unknown): Promise<unknown> => {
+			const body = await request.options?.onPayload?.(payload, request.model);
+			if (request.model.baseUrl === session.model?.baseUrl) this.#rivalSentAt = performance.now();
+			return body;
+		};
+		return { ...request, options: { ...request.options, onPayload } };
+	}
+
+	/** For the `request` hook. A one-slot server caches one prefix, which a background request must not replace. */
+	keepPrefix(request: ModelRequest, { trigger, session, span }: Run): ModelRequest {
+		const isDraft = trigger.reason === "background" && span.messages.length > 0;
+		const replacesPrefix = isDraft && !request.cachedMessages && isSameModel(request.model, session.model);
+		if (!replacesPrefix || !(this.#mayBeSerial(session.model) || this.isSerial(session))) return request;
+		const onPayload = (): never => {
+			throw new Error("a background request would replace the server's cached prefix");
+		};
+		return { ...request, options: { ...request.options, onPayload } };
+	}
+
+	#watch(pi: ExtensionAPI, ctx: ExtensionContext, patienceMs: number): Watched {
+		const watched: Watched = { sentAt: performance.now(), hadRival: this.#competing.size > 0 };
+		const waitedMs = (): number => performance.now() - watched.sentAt;
+		const usualMs = this.#usualWaitMs;
+		const patience = watched.hadRival
+			? setTimeout(() => this.#giveWay(ctx), usualMs * 2 + patienceMs).unref()
+			: undefined;
+		const unsubscribe = pi.on("message_update", () => {
+			watched.stopWaiting?.();
+			if (!watched.hadRival) this.#usualWaitMs = Math.min(LONGEST_USUAL_WAIT_MS, Math.max(waitedMs(), usualMs * 0.8));
+			else if (waitedMs() > usualMs * 2 + PATIENCE_MS) this.#learn(ctx, false);
+		});
+		watched.stopWaiting = () => {
+			watched.stopWaiting = undefined;
+			clearTimeout(patience);
+			unsubscribe();
+		};
+		return watched;
+	}
+
+	#mayBeSerial(model: ExtensionContext["model"]): boolean {
+		return !!model && LOCAL_HOST.test(`${model.baseUrl}/`) && this.#takesSeveral.get(modelName(model)) !== true;
+	}
+
+	#learn({ model }: ExtensionContext, takesSeveral: boolean): void {
+		if (model) this.#takesSeveral.set(modelName(model), takesSeveral);
+	}
+
+	#giveWay(ctx: ExtensionContext): void {
+		if (this.#competing.size === 0 || !isAlive(ctx)) return;
+		this.#learn(ctx, false);
+		for (const controller of this.#competing) controller.abort();
+	}
+}
+
+/** For `host.shared`. */
+export function backgroundWork(pi: ExtensionAPI, host: Host): Background {
+	return new Background(pi, host);
+}
