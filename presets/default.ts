@@ -17,6 +17,7 @@ import exactRepeats from "../plugins/dedupe/exact-repeats.ts";
 import terminalNoise from "../plugins/excerpt/terminal-noise.ts";
 import thinkingExcerpts from "../plugins/excerpt/thinking-excerpts.ts";
 import toolExcerpts from "../plugins/excerpt/tool-excerpts.ts";
+import providers from "../plugins/requests/providers.ts";
 import requestBytes from "../plugins/requests/request-bytes.ts";
 import cachedConversation from "../plugins/summarize/cached-conversation.ts";
 import ladder from "../plugins/summarize/ladder.ts";
@@ -64,10 +65,11 @@ export default definePreset({
 		checkpoint,
 		measurements,
 		modelCommand,
-		heldMessages,
-		threshold,
 		headroom,
+		threshold,
+		heldMessages,
 		requestBytes,
+		providers,
 		thresholdCommands,
 		lastCompaction,
 	),

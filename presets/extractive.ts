@@ -2,6 +2,7 @@ import pins from "../plugins/annotate/pins.ts";
 import workingState from "../plugins/annotate/working-state.ts";
 import recall from "../plugins/commands/recall.ts";
 import extractive from "../plugins/summarize/extractive.ts";
+import branchSummaries from "../plugins/triggers/branch-summaries.ts";
 import { definePreset } from "../src/index.ts";
 
 /** The default pipeline with a summarizer that calls no model. */
@@ -21,5 +22,6 @@ export default definePreset({
 		// Sections 2 and 4 already have the results of tests and builds.
 		"working-state": { use: workingState, before: "file-lists", options: { checks: false } },
 		recall,
+		"branch-summaries": branchSummaries,
 	},
 });

@@ -1,4 +1,4 @@
-import type { PresetRegistry } from "../src/pipeline/preset.ts";
+import { OPTIONAL, type PresetRegistry } from "../src/pipeline/preset.ts";
 
 /** The built-in presets. Pi loads only the plugins of the one in use. */
 export const presets: PresetRegistry = {
@@ -7,4 +7,5 @@ export const presets: PresetRegistry = {
 	instant: () => import("./instant.ts"),
 	native: () => import("./native.ts"),
 	"project-state": () => import("./project-state.ts"),
+	[OPTIONAL]: () => import("./optional.ts"),
 };

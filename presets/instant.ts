@@ -3,6 +3,7 @@ import userWords from "../plugins/annotate/user-words.ts";
 import workingState from "../plugins/annotate/working-state.ts";
 import recall from "../plugins/commands/recall.ts";
 import neverStranded from "../plugins/summarize/never-stranded.ts";
+import branchSummaries from "../plugins/triggers/branch-summaries.ts";
 import prepareAhead from "../plugins/triggers/prepare-ahead.ts";
 import { definePreset } from "../src/index.ts";
 
@@ -10,12 +11,12 @@ import { definePreset } from "../src/index.ts";
 export default definePreset({
 	extends: "default",
 	plugins: {
-		// A ready draft must be applied before the threshold looks at the request.
-		"prepare-ahead": { use: prepareAhead, before: "threshold" },
+		"prepare-ahead": prepareAhead,
 		"never-stranded": { use: neverStranded, after: "ladder" },
 		pins: { use: pins, before: "file-lists" },
 		"user-words": { use: userWords, before: "file-lists" },
 		"working-state": { use: workingState, before: "file-lists" },
 		recall,
+		"branch-summaries": branchSummaries,
 	},
 });

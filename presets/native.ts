@@ -2,6 +2,7 @@ import conversation from "../plugins/collect/conversation.ts";
 import previousCheckpoint from "../plugins/collect/previous-checkpoint.ts";
 import checkpoint from "../plugins/commit/checkpoint.ts";
 import authorship from "../plugins/dedupe/authorship.ts";
+import providers from "../plugins/requests/providers.ts";
 import responsesCompaction from "../plugins/requests/responses-compaction.ts";
 import configuredTarget from "../plugins/summarize/configured-target.ts";
 import masking from "../plugins/summarize/masking.ts";
@@ -20,5 +21,6 @@ export default definePreset({
 		finishedAnswer,
 		checkpoint,
 		responsesCompaction,
+		providers,
 	),
 });

@@ -5,6 +5,7 @@ import previousCheckpoint from "../plugins/collect/previous-checkpoint.ts";
 import lastCompaction from "../plugins/commands/last-compaction.ts";
 import checkpoint from "../plugins/commit/checkpoint.ts";
 import authorship from "../plugins/dedupe/authorship.ts";
+import providers from "../plugins/requests/providers.ts";
 import cacheShared from "../plugins/summarize/cache-shared.ts";
 import masking from "../plugins/summarize/masking.ts";
 import noToolChoice from "../plugins/summarize/no-tool-choice.ts";
@@ -12,6 +13,7 @@ import piSummarizer from "../plugins/summarize/pi-summarizer.ts";
 import projectState from "../plugins/summarize/project-state.ts";
 import calibratedThreshold from "../plugins/triggers/calibrated-threshold.ts";
 import finishedAnswer from "../plugins/validate/finished-answer.ts";
+import retainedIdentifiers from "../plugins/validate/retained-identifiers.ts";
 import { byName, definePreset } from "../src/index.ts";
 
 /** High enough that the window's budget alone bounds the lists. */
@@ -25,7 +27,7 @@ export default definePreset({
 		...byName(projectState, cacheShared, piSummarizer, keptMessages, noToolChoice),
 		masking: { use: masking, options: { always: true } },
 		"file-lists": { use: fileLists, options: { maxRead: EVERY_FILE, maxChanged: EVERY_FILE } },
-		...byName(finishedAnswer, checkpoint),
-		...byName(calibratedThreshold, lastCompaction),
+		...byName(finishedAnswer, retainedIdentifiers, checkpoint),
+		...byName(calibratedThreshold, lastCompaction, providers),
 	},
 });

@@ -3,10 +3,12 @@
  * @module pi-compaction-pipeline
  */
 export { respond, unlessEnded } from "./pi/notices.ts";
+export { sessionTarget } from "./pi/snapshot.ts";
 export type { Checkpoint, Draft, Section, Span, Stretch, Verdict } from "./pipeline/data.ts";
+export type { Due, DueStep, Moment } from "./pipeline/due.ts";
 export { NoDraftError } from "./pipeline/errors.ts";
-export type { Connect, Hook, Hooks, Stage, StageName, Step, StepResult, Tap } from "./pipeline/hooks.ts";
-export type { Host, NoticeLevel, SharedFactory, Subcommand } from "./pipeline/host.ts";
+export type { Connect, Hook, Hooks, ProtectStep, Stage, StageName, Step, StepResult, Tap } from "./pipeline/hooks.ts";
+export type { Host, NoticeLevel, SharedFactory, Subcommand, Task } from "./pipeline/host.ts";
 export type { Drafted } from "./pipeline/pipeline.ts";
 export { definePlugin, type FailurePolicy, type Plugin } from "./pipeline/plugin.ts";
 export { byName, defineConfig, definePreset, type PluginEntry, type Preset } from "./pipeline/preset.ts";
@@ -29,22 +31,17 @@ export type {
 	RunFactory,
 	Rung,
 	RungInput,
+	TextKind,
 	Trigger,
 } from "./pipeline/run.ts";
 export type { StepInfo } from "./pipeline/taps.ts";
 export { affordableOutput, isMinuteLimit } from "./providers/errors.ts";
 export { findCut, type PiCompaction, piCompaction, splitAt } from "./session/cut.ts";
 export { type Item, type ItemKind, itemsOf } from "./session/items.ts";
+export type { Limits } from "./session/limits.ts";
 export { type AgentMessage, conversationOf, historyOf, type SpanMessage, textOf } from "./session/messages.ts";
 export { contextTokens, estimatedTokens, reportedTokens } from "./session/size.ts";
-export {
-	changeSince,
-	isVirtual,
-	type PiSettings,
-	type SessionMark,
-	type SessionView,
-	sessionTarget,
-} from "./session/view.ts";
+export { changeSince, isVirtual, type PiSettings, type SessionMark, type SessionView } from "./session/view.ts";
 export { schemaProblems } from "./settings/check.ts";
 export { JsonFile } from "./settings/json-file.ts";
 export { type Settings, THINKING_LEVELS } from "./settings/schema.ts";

@@ -1,6 +1,6 @@
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import { Type } from "typebox";
-import { definePlugin } from "../../src/index.ts";
+import { definePlugin, type Host } from "../../src/index.ts";
 import { read, type Timed } from "./background-jobs/history.ts";
 import type { Adapter } from "./background-jobs/job.ts";
 import { jobSection } from "./background-jobs/sections.ts";
@@ -23,6 +23,10 @@ function listen(pi: ExtensionAPI, adapter: Adapter): Timed[] {
 	return heard;
 }
 
+function liveOf(pi: ExtensionAPI, { startedAt }: Host): Live {
+	return { events: pi.events, startedAt, heard: new Map(ADAPTERS.map((adapter) => [adapter, listen(pi, adapter)])) };
+}
+
 /** Lists the running background terminals, and the background subagents that have not reported back. */
 export default definePlugin({
 	name: "background-jobs",
@@ -32,16 +36,10 @@ export default definePlugin({
 		timeoutMs: Type.Integer({ default: 500, minimum: 1, description: "How long a source has to answer." }),
 	}),
 	apply(hooks, { terminals, subagents, timeoutMs }) {
-		let live: Live | undefined;
-		hooks.connect.tap((pi, { startedAt }) => {
-			live = {
-				events: pi.events,
-				startedAt,
-				heard: new Map(ADAPTERS.map((adapter) => [adapter, listen(pi, adapter)])),
-			};
-		});
+		hooks.connect.tap((_pi, host) => void host.shared(liveOf));
 		hooks.annotate.tap(async (sections, run) => {
-			const inquiry = { run, live, timeoutMs };
+			if (run.trigger.reason === "branch") return sections;
+			const inquiry = { run, live: run.host?.shared(liveOf), timeoutMs };
 			const answers = [reportedJobs(inquiry), ...ADAPTERS.map((adapter) => adapterJobs(adapter, inquiry))];
 			const jobs = (await Promise.all(answers)).flat();
 			const budget = run.room(BUDGET_SHARE, 4000);

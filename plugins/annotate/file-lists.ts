@@ -1,5 +1,5 @@
 import { Type } from "typebox";
-import { definePlugin, fitLines, historyOf, type Item, itemsOf, oneLine, type Run } from "../../src/index.ts";
+import { definePlugin, fitLines, type Item, oneLine, type Run } from "../../src/index.ts";
 import { displayPath, editedPaths, pathOf } from "../../src/kit/index.ts";
 import { changedOnDisk } from "./file-lists/on-disk.ts";
 
@@ -21,12 +21,13 @@ function newestFirst(touches: readonly Touch[], cwd: string): Touch[] {
 }
 
 /** From the whole branch: Pi passes on no file lists once an extension has written a summary. */
-async function touchedFiles(run: Run): Promise<{ read: string[]; changed: string[] }> {
-	const { session, span, state } = run;
-	const items = itemsOf(historyOf(session, span.firstKeptEntryId));
+async function touchedFiles(run: Run): Promise<Record<"read" | "changed" | "gone", string[]>> {
+	const { session, state } = run;
+	const items = run.history();
 	// The disk shows only a file's last change, so what it showed is remembered.
 	const earlier = state?.v === 1 ? (state.data as Touch[]) : [];
-	const onDisk = newestFirst([...earlier, ...(await changedOnDisk(items, run))], session.cwd);
+	const disk = await changedOnDisk(items, run);
+	const onDisk = newestFirst([...earlier, ...disk.changed], session.cwd);
 	if (onDisk.length > 0) run.setState({ v: 1, data: onDisk.slice(0, MOST_STORED) });
 
 	const results = items.filter(({ kind, failed }) => kind === "result" && !failed);
@@ -35,11 +36,20 @@ async function touchedFiles(run: Run): Promise<{ read: string[]; changed: string
 	const changed = new Map(newestFirst([...onDisk, ...touches(editedPaths)], session.cwd));
 	const reads = touches((item) => (item.tool?.name === "read" ? [pathOf(item) ?? []].flat() : []));
 	const read = newestFirst(reads, session.cwd).flatMap(([path]) => (changed.has(path) ? [] : path));
-	return { read, changed: [...changed.keys()] };
+	return { read, changed: [...changed.keys()], gone: [...disk.gone].map((path) => displayPath(path, session.cwd)) };
 }
 
-function listing(label: string, paths: readonly string[], max: number, budget: number): string {
-	const lines = paths.slice(0, max).map((path) => `- ${oneLine(path) === path ? path : JSON.stringify(path)}`);
+function listing(
+	label: string,
+	paths: readonly string[],
+	gone: readonly string[],
+	max: number,
+	budget: number,
+): string {
+	const note = (path: string): string => (gone.includes(path) ? " (no longer there)" : "");
+	const lines = paths
+		.slice(0, max)
+		.map((path) => `- ${oneLine(path) === path ? path : JSON.stringify(path)}${note(path)}`);
 	return paths.length > 0 ? `${label}\n${fitLines(lines, budget - label.length - 3, paths.length - lines.length)}` : "";
 }
 
@@ -52,11 +62,17 @@ export default definePlugin({
 	}),
 	apply(hooks, { maxRead, maxChanged }) {
 		hooks.annotate.tap(async (sections, run) => {
-			const { read, changed } = await touchedFiles(run);
+			const { read, changed, gone } = await touchedFiles(run);
 			if (read.length + changed.length === 0) return sections;
 			const budget = run.room(BUDGET_SHARE, 40_000);
-			const changedList = listing("Written or edited:", changed, maxChanged, read.length > 0 ? budget * 0.65 : budget);
-			const readList = listing("Read:", read, maxRead, budget - changedList.length);
+			const changedList = listing(
+				"Written or edited:",
+				changed,
+				gone,
+				maxChanged,
+				read.length > 0 ? budget * 0.65 : budget,
+			);
+			const readList = listing("Read:", read, gone, maxRead, budget - changedList.length);
 			const listed = (paths: string[], max: number): string[] => paths.slice(0, Math.min(max, MOST_STORED));
 			// The names under which Pi's own summaries store these lists.
 			run.record({ readFiles: listed(read, maxRead), modifiedFiles: listed(changed, maxChanged) });

@@ -48,6 +48,7 @@ export default definePlugin({
 	apply(hooks, { files, maxChars }) {
 		for (const { path, title = basename(path), optional } of files) {
 			hooks.annotate.tap(path, async (sections, run): Promise<readonly Section[]> => {
+				if (run.trigger.reason === "branch") return sections;
 				const budget = run.room(BUDGET_SHARE, maxChars);
 				try {
 					const body = await readStart(await locate(path, run.session.cwd), budget);

@@ -1,6 +1,7 @@
 import { definePlugin, head, type Run, type Section } from "../../src/index.ts";
 import {
 	askWhichHold,
+	choiceOf,
 	gapNote,
 	isAmong,
 	LEDGER_LEGEND,
@@ -10,18 +11,15 @@ import {
 	leftOutNote,
 	type Offer,
 	type Quote,
+	recordSelfCompact,
 	STATE_SOURCE,
-	selfCompactRecorder,
 	stamped,
-	summarizersChoice,
 	type UserMessage,
 	userMessages,
 	wordsBudget,
 } from "../../src/kit/index.ts";
 
 const START_CHARS = 2000;
-/** Where the project state quotes messages. One that stands there whole is not quoted again. */
-const STATE_SECTIONS = ["rules", "carried-messages"];
 const TITLE = "User messages, verbatim (carried across compactions; newest last)";
 
 /** A message from before a dropped one counts only if it was kept then: the dropped one may have lifted its rule. */
@@ -53,20 +51,20 @@ function startOf(message: UserMessage): Quote {
 
 function carry(sections: readonly Section[], run: Run): [string, LedgerRecord] {
 	const isState = run.draft.source === STATE_SOURCE;
-	const { offered = [], named } = isState ? {} : run.shared(summarizersChoice);
+	const { offered = new Set<string>(), named } = choiceOf(run) ?? {};
 	const candidates = candidatesOf(run);
 	const inForce = inForceOf(candidates, run, named);
-	const dropped = named ? offered.filter((message) => !isAmong(message, inForce)).map(({ entryId }) => entryId) : [];
-	const elsewhere = sections.filter(({ id }) => STATE_SECTIONS.includes(id));
+	const dropped = [...offered].filter((id) => !inForce.has(id));
+	// The project state quotes some, and one that stands there whole is not quoted again.
 	const isQuoted = (message: UserMessage): boolean =>
-		elsewhere.some(
+		sections.some(
 			({ body }) => body.includes(message.entryId) && body.includes(stamped({ message, text: message.text })),
 		);
 	const applies = (message: UserMessage): boolean => !isState && (!named || isAmong(message, named));
 	const messages = candidates.filter((message) => message.unanswered || (applies(message) && !isQuoted(message)));
 	const budget = wordsBudget(run) - LEDGER_LEGEND.length - 1;
 	const { body, kept, leftOut } = ledgerOf(messages, { budget, inForce, quote: startOf });
-	const unseen = named ? Math.max(0, candidates.length - offered.length) : 0;
+	const unseen = named ? Math.max(0, candidates.length - offered.size) : 0;
 	const record: LedgerRecord = {
 		messages: kept.length,
 		characters: kept.reduce((sum, { text }) => sum + text.length, 0),
@@ -83,11 +81,10 @@ function carry(sections: readonly Section[], run: Run): [string, LedgerRecord] {
 export default definePlugin({
 	name: "kept-messages",
 	apply(hooks) {
-		const record = selfCompactRecorder(hooks);
 		askWhichHold(hooks, offerOf);
 		hooks.annotate.tap((sections, run) => {
 			const [body, ledger] = carry(sections, run);
-			record(run, { ledger });
+			recordSelfCompact(run, { ledger });
 			return body ? [...sections, { id: "user-messages", title: TITLE, body, budget: body.length }] : sections;
 		});
 	},

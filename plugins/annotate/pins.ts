@@ -74,7 +74,7 @@ export default definePlugin({
 		hooks.annotate.tap((sections, run) => {
 			const { active, unreadable } = pinsOf(run.session.branch);
 			if (unreadable > 0) run.warn("Some pins are in a format that this version cannot read. Update the extension.");
-			if (active.length === 0) return sections;
+			if (active.length === 0 || run.trigger.reason === "branch") return sections;
 			const body = renderPins(active);
 			if (body.length > budgetOf(run)) {
 				run.warn(`All pins were kept, but they take more than their share of this model's window. ${WAY_OUT}`);

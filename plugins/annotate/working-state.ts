@@ -34,7 +34,8 @@ export default definePlugin({
 		checks: Type.Boolean({ default: true, description: "Whether to list the results of tests and builds." }),
 	}),
 	apply(hooks, { checks }) {
-		hooks.annotate.tap((sections, { session, span, room }) => {
+		hooks.annotate.tap((sections, { session, span, room, trigger }) => {
+			if (trigger.reason === "branch") return sections;
 			const history = historyOf(session);
 			const items = itemsOf(history);
 			const kept = conversationOf(splitAt(session.context, span.firstKeptEntryId).kept);

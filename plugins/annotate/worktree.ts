@@ -39,7 +39,8 @@ export default definePlugin({
 		hooks.summarize.before(() => {
 			if (!recorder) setTimeout(warmUp, WARM_UP_DELAY_MS).unref();
 		});
-		const record = async (run: Run): Promise<Section[]> => (await load()).worktreeSections(run, options);
+		const record = async (run: Run): Promise<Section[]> =>
+			run.trigger.reason === "branch" ? [] : (await load()).worktreeSections(run, options);
 		// Git works while the other sections are computed. A failure is met again below.
 		hooks.annotate.before((_sections, run) => void run.shared(record).catch(() => {}));
 		hooks.annotate.tap(async (sections, run) => [...sections, ...(await run.shared(record))]);

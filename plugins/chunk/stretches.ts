@@ -1,11 +1,9 @@
-import { definePlugin, plainText } from "../../src/index.ts";
+import { definePlugin, head, type Item, plainText } from "../../src/index.ts";
 import {
 	checkpointRequest,
 	framedMaterial,
 	jsonBytes,
-	MIN_STRETCH_BYTES,
 	pack,
-	previousAsItems,
 	requestCapacity,
 	requiredFacts,
 	SYSTEM_PROMPT,
@@ -14,13 +12,33 @@ import {
 	transcriptBytes,
 } from "../../src/kit/index.ts";
 
+const PART_CHARS = 1000;
 const BYTES_PER_WORD = 10;
 /** The sentence on what to cover, and the fields of the request around its text. */
 const ENVELOPE_BYTES = 600;
 
+/** For a previous checkpoint that is too large to go with one request, as after a switch to a smaller model. */
+function previousAsItems(previous: string): Item[] {
+	const items: Item[] = [];
+	for (let rest = previous; rest; ) {
+		const start = head(rest, PART_CHARS) || rest.slice(0, PART_CHARS);
+		const text = start.slice(0, start.lastIndexOf("\n") + 1) || start;
+		items.push({
+			entryId: `previous-${items.length}`,
+			kind: "notice",
+			customType: "part of the previous checkpoint",
+			text,
+			timestamp: 0,
+		});
+		rest = rest.slice(text.length);
+	}
+	return items;
+}
+
 /** Splits a transcript that does not fit one summarizer request into stretches of whole messages. */
 export default definePlugin({
 	name: "stretches",
+	skippable: true,
 	apply(hooks) {
 		hooks.chunk.tap(async (own, run) => {
 			const target = summarizerOf(run);
@@ -32,10 +50,11 @@ export default definePlugin({
 			const request = checkpointRequest({ scope: "", previous, facts: await requiredFacts(run, undefined) }, run);
 			const promptBytes = jsonBytes([SYSTEM_PROMPT, framedMaterial(previous, ""), request]) + ENVELOPE_BYTES;
 			const room = requestCapacity(target.model, run) - promptBytes;
-			if (transcriptBytes(items) <= room) return [{ items }];
+			if (transcriptBytes(items) <= room) return [{ items, holdsPrevious: isTooLarge }];
 			// From the second stretch on, the running checkpoint takes the place of the previous one.
 			const growth = Math.max(0, targetWords(run) * BYTES_PER_WORD - Buffer.byteLength(previous ?? ""));
-			return pack(items, Math.max(MIN_STRETCH_BYTES, room - growth));
+			const stretches = pack(items, room - growth);
+			return stretches.map((stretch, index) => ({ ...stretch, holdsPrevious: isTooLarge && index === 0 }));
 		});
 	},
 });

@@ -3,6 +3,7 @@ import { conversationOf, definePlugin, splitAt } from "../../src/index.ts";
 /** Takes everything before the cut from Pi's projection, so split turns and context edits need no special care. */
 export default definePlugin({
 	name: "conversation",
+	skippable: true,
 	apply(hooks) {
 		hooks.collect.tap((span, { session }) => ({
 			...span,

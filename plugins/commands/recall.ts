@@ -4,10 +4,10 @@ import { definePlugin, type Host } from "../../src/index.ts";
 import {
 	attribution,
 	canRecall,
+	clearedEntries,
 	isRecallTaken,
 	RECALL_DESCRIPTION,
 	RECALL_TOOL,
-	turnBoundary,
 } from "../../src/kit/index.ts";
 import type { Archive } from "./recall/archive.ts";
 
@@ -24,7 +24,6 @@ const parameters = Type.Object({
 });
 
 function connect(pi: ExtensionAPI, host: Host, sessionCtx: ExtensionContext): void {
-	const boundary = host.shared(turnBoundary);
 	let archive: Promise<Archive> | undefined;
 	const open = (): Promise<Archive> => {
 		archive ??= import("./recall/archive.ts").then(
@@ -34,7 +33,8 @@ function connect(pi: ExtensionAPI, host: Host, sessionCtx: ExtensionContext): vo
 	};
 	const search = async (query: string, page: number, ctx: ExtensionContext, cancel?: AbortSignal): Promise<string> => {
 		const signal = AbortSignal.any(cancel ? [host.signal, cancel] : [host.signal]);
-		return (await open()).search(ctx.sessionManager.getBranch(), query, page, signal, boundary.appliedCut);
+		const reach = { newerCut: host.moment(ctx).pendingCut, cleared: host.run(ctx).shared(clearedEntries) };
+		return (await open()).search(ctx.sessionManager.getBranch(), query, page, signal, reach);
 	};
 
 	host.command({
@@ -72,13 +72,9 @@ function connect(pi: ExtensionAPI, host: Host, sessionCtx: ExtensionContext): vo
 export default definePlugin({
 	name: "recall",
 	apply(hooks) {
-		let connected: ExtensionAPI | undefined;
-		hooks.connect.tap((pi, host, ctx) => {
-			connected = pi;
-			connect(pi, host, ctx);
-		});
-		hooks.annotate.tap((sections) =>
-			connected && canRecall(connected)
+		hooks.connect.tap(connect);
+		hooks.annotate.tap((sections, { host }) =>
+			host && canRecall(host.pi)
 				? [...sections, { id: "recall", title: "Earlier history", body: GUIDANCE, budget: GUIDANCE.length }]
 				: sections,
 		);

@@ -41,6 +41,7 @@ function recordSources(pi: ExtensionAPI): void {
 /** Tells the user's words from others': an answer through a question tool is theirs, and an extension's text is not. */
 export default definePlugin({
 	name: "authorship",
+	skippable: true,
 	options: Type.Object({
 		questionTools: Type.Array(Type.String({ minLength: 1 }), {
 			default: [],

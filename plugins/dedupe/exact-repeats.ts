@@ -11,6 +11,7 @@ function keyOf({ kind, text, tool, customType, failed }: Item): string {
 /** Keeps the first copy of an item that was repeated exactly, with the number of copies and the time of the last. */
 export default definePlugin({
 	name: "exact-repeats",
+	skippable: true,
 	apply(hooks) {
 		hooks.dedupe.tap((items, run) => {
 			const firsts = new Map<string, Item>();

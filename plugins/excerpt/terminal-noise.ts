@@ -30,6 +30,7 @@ function quieten(item: Item): Item {
 /** Removes terminal control sequences and runs of one repeated line, before anything is cut. */
 export default definePlugin({
 	name: "terminal-noise",
+	skippable: true,
 	apply(hooks) {
 		hooks.excerpt.tap((items) => items.map(quieten));
 	},

@@ -4,6 +4,7 @@ import { clip, definePlugin } from "../../src/index.ts";
 /** Cuts readable reasoning to its start and its end, and leaves the newest messages more of it. */
 export default definePlugin({
 	name: "thinking-excerpts",
+	skippable: true,
 	options: Type.Object({
 		recentMessages: Type.Integer({ default: 14, minimum: 0, description: "How many messages count as the newest." }),
 		recentChars: Type.Integer({ default: 2000, minimum: 0, description: "Kept at each end in the newest messages." }),

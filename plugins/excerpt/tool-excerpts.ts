@@ -42,6 +42,7 @@ function excerpt(item: Item, sizes: Static<typeof options>): string {
 /** Cuts tool calls and their output to a head and a tail, with more room for failures and edits than for reads. */
 export default definePlugin({
 	name: "tool-excerpts",
+	skippable: true,
 	options,
 	apply(hooks, sizes) {
 		hooks.excerpt.tap((items) => items.map((item) => ({ ...item, text: excerpt(item, sizes) })));

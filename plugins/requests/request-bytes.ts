@@ -1,14 +1,6 @@
 import type { AgentBeforeSettleEvent, AgentBeforeSettleEventResult } from "@earendil-works/pi-coding-agent";
 import { type AgentMessage, definePlugin, formatCount, isMinuteLimit, sessionTarget } from "../../src/index.ts";
-import {
-	CONTINUE_MESSAGE,
-	contextGauge,
-	hasImage,
-	LEARNED_LIMIT_ENTRY,
-	type LearnedLimit,
-	messagesBytes,
-	replaceImages,
-} from "../../src/kit/index.ts";
+import { CONTINUE_MESSAGE, hasImage, learnByteLimit, messagesBytes, replaceImages } from "../../src/kit/index.ts";
 
 const IMAGE_NOTE = "[An image was left out to keep the request within its size limit.]";
 /** Just under the body limit of common gateways. */
@@ -37,7 +29,6 @@ export default definePlugin({
 	name: "request-bytes",
 	apply(hooks) {
 		hooks.connect.tap((pi, host) => {
-			const gauge = host.shared(contextGauge);
 			let sent: readonly AgentMessage[] = [];
 			let accepted: readonly AgentMessage[] = [];
 			let status: number | undefined;
@@ -52,8 +43,9 @@ export default definePlugin({
 				return { entries: [...entries, { type: "custom_message", ...CONTINUE_MESSAGE }], continue: true };
 			};
 
-			pi.on("context_with_system", ({ messages }) => {
-				const excess = gauge.bytes - (gauge.byteLimit ?? Infinity);
+			pi.on("context_with_system", ({ messages }, ctx) => {
+				const { byteLimit } = host.moment(ctx);
+				const excess = byteLimit ? messagesBytes(messages) - byteLimit : 0;
 				const fitted = excess > 0 ? withoutOldestImages(messages, excess) : messages;
 				sent = fitted;
 				status = undefined;
@@ -71,8 +63,7 @@ export default definePlugin({
 				const provider = sessionTarget(pi, ctx).model?.provider;
 				if (!provider || host.settings().maxRequestBytes !== undefined) return;
 				const bytes = guessLimit(messagesBytes(sent), messagesBytes(accepted));
-				pi.appendEntry<LearnedLimit>(LEARNED_LIMIT_ENTRY, { v: 1, provider, bytes });
-				gauge.forgetLearnedLimits();
+				learnByteLimit(pi, provider, bytes);
 				wasRefused = true;
 				stopResuming ??= pi.on("agent_before_settle", resume);
 				const advice = "To set the limit yourself, run /smart-compaction max-bytes.";

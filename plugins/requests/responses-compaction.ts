@@ -1,6 +1,6 @@
 import { Type } from "typebox";
 import { definePlugin, type Run, sessionTarget } from "../../src/index.ts";
-import { warmRequests } from "../../src/kit/index.ts";
+import { watchRequests } from "../../src/kit/index.ts";
 import { Artifacts } from "./responses-compaction/artifacts.ts";
 import { Attempt, type Setting } from "./responses-compaction/attempt.ts";
 import { rejectsArtifact, replay } from "./responses-compaction/replay.ts";
@@ -27,13 +27,14 @@ export default definePlugin({
 		}),
 	}),
 	apply(hooks, options) {
+		watchRequests(hooks);
 		let setting: Setting | undefined;
 		let attempt: Attempt | undefined;
 
 		const start = (run: Run): void => {
 			const { model } = run.session;
 			// The protocol has no place for the user's focus.
-			if (!setting || !isEligible(model) || run.trigger.instructions?.trim()) return;
+			if (!setting || !isEligible(model, run) || !run.host || run.trigger.instructions?.trim()) return;
 			attempt?.giveUp("a newer compaction started");
 			attempt = new Attempt(setting, run, model);
 		};
@@ -50,19 +51,20 @@ export default definePlugin({
 			// The session would end before the artifact arrives, and the request is billed all the same.
 			if (host.oneShot) return;
 			const artifacts = new Artifacts(pi, sessionContext.sessionManager);
-			setting = { ...options, host, artifacts, warm: host.shared(warmRequests), ctx: sessionContext };
+			setting = { ...options, host, artifacts, ctx: sessionContext };
+			const configured = host.run(sessionContext);
 			let replayedFor: string | undefined;
 
 			const close = (): Promise<void> | undefined => attempt?.close();
 			pi.on("session_compact", close);
 			pi.on("session_compact_failed", close);
-			// A compaction at a turn boundary fires neither of those.
+			// A compaction that Pi did not run fires neither of those.
 			pi.on("turn_start", close);
 			pi.on("agent_settled", close);
 
 			pi.on("before_provider_request", ({ payload }, ctx) => {
 				const { model } = sessionTarget(pi, ctx);
-				const attached = isEligible(model) ? artifacts.current(model) : undefined;
+				const attached = isEligible(model, configured) ? artifacts.current(model) : undefined;
 				const replayed = attached && isPayload(payload) ? replay(payload, attached) : undefined;
 				replayedFor = replayed && attached?.compaction.id;
 				return replayed;
@@ -75,7 +77,7 @@ export default definePlugin({
 			});
 			host.status((ctx) => {
 				const { model } = sessionTarget(pi, ctx);
-				if (!isEligible(model)) return [];
+				if (!isEligible(model, configured)) return [];
 				const last = attempt ? ` (last request ${attempt.outcome})` : "";
 				return [`Responses artifact: ${artifacts.current(model) ? "available" : "none"}${last}`];
 			});

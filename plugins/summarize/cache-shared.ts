@@ -1,14 +1,12 @@
 import { definePlugin, type Run } from "../../src/index.ts";
 import {
-	answerLimit,
 	answerOptions,
 	cachedSummary,
 	focusLines,
 	lengthRule,
-	selfCompactRecorder,
-	type WarmRequests,
+	recordSelfCompact,
 	WHOSE_WORDS,
-	warmRequests,
+	watchRequests,
 } from "../../src/kit/index.ts";
 
 const NAME = "cache-shared";
@@ -38,24 +36,21 @@ function handoverRequest(scope: string, run: Run): string {
 /** Has the session's model write a handover as the next turn of its cached conversation, with every result whole. */
 export default definePlugin({
 	name: NAME,
+	skippable: true,
 	options: answerOptions,
 	apply(hooks, { maxAnswerTokens, attemptTimeoutMs }) {
-		const record = selfCompactRecorder(hooks);
-		let warm: WarmRequests | undefined;
-		hooks.connect.tap((_pi, host) => {
-			warm = host.shared(warmRequests);
-		});
+		watchRequests(hooks);
 		hooks.summarize.tap(async (_stretches, run) => {
-			const outcome = await cachedSummary(run, warm, {
+			const outcome = await cachedSummary(run, {
 				name: NAME,
 				format: "handover",
 				prompt: (scope) => handoverRequest(scope, run),
-				maxAnswerTokens: answerLimit(maxAnswerTokens, run),
+				maxAnswerTokens,
 				timeoutMs: attemptTimeoutMs,
 			});
-			if (typeof outcome === "string") return record(run, { whyNotCacheShared: outcome });
+			if (typeof outcome === "string") return recordSelfCompact(run, { whyNotCacheShared: outcome });
 			const { draft, ...cache } = outcome;
-			record(run, { summary: NAME, ...cache });
+			recordSelfCompact(run, { summary: NAME, ...cache });
 			return draft;
 		});
 	},

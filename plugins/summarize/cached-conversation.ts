@@ -7,8 +7,7 @@ import {
 	isSameModel,
 	requiredFacts,
 	summarizerOf,
-	type WarmRequests,
-	warmRequests,
+	watchRequests,
 } from "../../src/kit/index.ts";
 
 function whyNot(run: Run): string | undefined {
@@ -16,14 +15,14 @@ function whyNot(run: Run): string | undefined {
 	return run.settings.thinkingLevel === "inherit" ? undefined : "thinkingLevel is not inherit";
 }
 
-async function summarize(run: Run, warm: WarmRequests | undefined, timeoutMs: number): Promise<Draft | undefined> {
+async function summarize(run: Run, timeoutMs: number | undefined): Promise<Draft | undefined> {
 	const facts = await requiredFacts(run, undefined);
 	const outcome =
 		whyNot(run) ??
-		(await cachedSummary(run, warm, {
+		(await cachedSummary(run, {
 			name: "cached conversation",
 			prompt: (scope) => checkpointRequest({ scope, previous: run.span.previous, facts }, run),
-			maxAnswerTokens: run.settings.maxSummaryTokens,
+			yieldsToChanges: true,
 			timeoutMs,
 		}));
 	if (typeof outcome === "string") {
@@ -38,14 +37,12 @@ async function summarize(run: Run, warm: WarmRequests | undefined, timeoutMs: nu
 /** Asks for the checkpoint as the next turn of the live conversation, which the provider still has in its cache. */
 export default definePlugin({
 	name: "cached-conversation",
+	skippable: true,
 	options: Type.Object({
 		attemptTimeoutMs: attemptTimeoutOption,
 	}),
 	apply(hooks, { attemptTimeoutMs }) {
-		let warm: WarmRequests | undefined;
-		hooks.connect.tap((_pi, host) => {
-			warm = host.shared(warmRequests);
-		});
-		hooks.summarize.tap((_stretches, run) => summarize(run, warm, attemptTimeoutMs));
+		watchRequests(hooks);
+		hooks.summarize.tap((_stretches, run) => summarize(run, attemptTimeoutMs));
 	},
 });

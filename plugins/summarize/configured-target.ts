@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { clampThinkingLevel } from "@earendil-works/pi-ai";
 import { type Static, Type } from "typebox";
-import { definePlugin, JsonFile, messageOf, type SessionView, THINKING_LEVELS } from "../../src/index.ts";
+import { definePlugin, type Host, JsonFile, messageOf, type SessionView, THINKING_LEVELS } from "../../src/index.ts";
 import {
 	attemptTimeoutOption,
 	describeModel,
@@ -25,6 +25,10 @@ const schema = Type.Object(
 );
 type Choice = Static<typeof schema>;
 
+function choiceFile(_pi: unknown, { agentDir }: Host): JsonFile<Choice> {
+	return new JsonFile<Choice>(join(agentDir, "compaction.json"), schema);
+}
+
 /** Nothing if the file asks for what Pi would use anyway. */
 async function overrideIn(file: JsonFile<Choice>, session: SessionView, named?: string): Promise<Target | undefined> {
 	const { model: stored = INHERIT, reasoningEffort = session.thinkingLevel } = await file.read();
@@ -42,18 +46,14 @@ async function overrideIn(file: JsonFile<Choice>, session: SessionView, named?: 
 /** Has the model and effort of `<agent-dir>/compaction.json` write Pi's own summary. Without an override, it passes. */
 export default definePlugin({
 	name: "configured-target",
+	skippable: true,
 	options: Type.Object({
 		fileLists: Type.Boolean({ default: true, description: "Ends the summary with Pi's lists of files." }),
 		attemptTimeoutMs: attemptTimeoutOption,
 	}),
 	apply(hooks, { fileLists, attemptTimeoutMs: timeoutMs }) {
-		let file: JsonFile<Choice> | undefined;
-		let named: string | undefined;
-
 		hooks.connect.tap((pi, host, sessionContext) => {
-			const choice = new JsonFile<Choice>(join(host.agentDir, "compaction.json"), schema);
-			file = choice;
-			named = host.oneShot?.model;
+			const choice = host.shared(choiceFile);
 			registerModelCommand(pi, sessionContext, {
 				read: async () => (await choice.read()).model ?? INHERIT,
 				store: (model) => choice.update({ model: model === INHERIT ? undefined : model }),
@@ -69,9 +69,12 @@ export default definePlugin({
 		});
 
 		hooks.summarize.tap(async (_stretches, run) => {
-			const target = await (file && overrideIn(file, run.session, named))?.catch((error: unknown) => {
-				run.warn(messageOf(error));
-			});
+			const { host } = run;
+			const target = await (host && overrideIn(host.shared(choiceFile), run.session, host.oneShot?.model))?.catch(
+				(error: unknown) => {
+					run.warn(messageOf(error));
+				},
+			);
 			if (!target) return undefined;
 			const draft = await piSummary(run, target, { name: "configured-target", fileLists, timeoutMs });
 			// Pi's own summaries have no opening note.

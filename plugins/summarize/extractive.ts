@@ -4,6 +4,7 @@ import { checkpointsOf, EXTRACTIVE, extractiveDraft } from "../../src/kit/index.
 /** Writes the six sections from the user's words, commands, edits, errors and the latest plan. It calls no model. */
 export default definePlugin({
 	name: "extractive",
+	skippable: true,
 	apply(hooks) {
 		hooks.summarize.tap((stretches, run) =>
 			extractiveDraft(stretches, run, checkpointsOf(run.session.branch).at(-1), EXTRACTIVE),

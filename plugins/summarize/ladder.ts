@@ -1,4 +1,4 @@
-import { getSupportedThinkingLevels } from "@earendil-works/pi-ai";
+import { type Api, getSupportedThinkingLevels, type Model } from "@earendil-works/pi-ai";
 import { Type } from "typebox";
 import {
 	type Attempt,
@@ -18,8 +18,8 @@ import {
 	findModel,
 	jsonBytes,
 	MIN_STRETCH_BYTES,
+	modelName,
 	outputAllowance,
-	PREVIOUS_PART,
 	pack,
 	requestCapacity,
 	transcriptBytes,
@@ -33,15 +33,20 @@ function isDenied(run: Run): boolean {
 	return run.failures.some(({ kind }) => kind === "denied");
 }
 
+/** One stream can die by chance. A second means that waiting again would only keep the user waiting. */
+function isDead(model: Model<Api>, run: Run): boolean {
+	return run.failures.filter((failure) => failure.kind === "timeout" && failure.model === modelName(model)).length > 1;
+}
+
 /** Folds the stretches into one checkpoint, oldest first, climbing the rungs for each. */
 class Ladder {
 	readonly #run: Run;
 	readonly #rungs: readonly Rung[];
-	readonly #timeoutMs: number;
+	readonly #timeoutMs: number | undefined;
 	/** Once the provider has counted more tokens than we did, our estimate of the room for output is void too. */
 	#hasOverflowed = false;
 
-	constructor(run: Run, rungs: readonly Rung[], timeoutMs: number) {
+	constructor(run: Run, rungs: readonly Rung[], timeoutMs: number | undefined) {
 		this.#run = run;
 		this.#rungs = rungs;
 		this.#timeoutMs = timeoutMs;
@@ -51,7 +56,7 @@ class Ladder {
 		let queue = [...stretches];
 		let draft: Draft | undefined;
 		let done = 0;
-		const first = stretches[0]?.items[0]?.customType === PREVIOUS_PART ? undefined : this.#run.span.previous;
+		const first = stretches[0]?.holdsPrevious ? undefined : this.#run.span.previous;
 		for (let stretch = queue[0]; stretch; stretch = queue[0]) {
 			this.#run.progress(`stretch ${done + 1}/${done + queue.length}`);
 			const previous = draft ? [draft.text, ...(draft.sections ?? []).map(({ body }) => body)].join("\n\n") : first;
@@ -60,7 +65,7 @@ class Ladder {
 			if (outcome === TOO_LARGE) {
 				// The later stretches would be refused too, so all are packed again at the smaller size.
 				const remaining = queue.flatMap(({ items }) => items);
-				queue = pack(remaining, Math.max(MIN_STRETCH_BYTES, transcriptBytes(stretch.items) * 0.55));
+				queue = pack(remaining, transcriptBytes(stretch.items) * 0.55);
 				// What cannot shrink would be sent, and refused, for ever.
 				if (transcriptBytes(queue[0]?.items ?? []) >= transcriptBytes(stretch.items)) return undefined;
 				continue;
@@ -79,7 +84,7 @@ class Ladder {
 		for (const rung of this.#rungs) {
 			if (isDenied(this.#run)) return undefined;
 			const built = await rung.build({ ...input, failures });
-			if (!built) continue;
+			if (!built || isDead(built.model, this.#run)) continue;
 			const request = { name: rung.name, timeoutMs: this.#timeoutMs, ...built };
 			// A rung that sends more than one message chose how much to send; the next may fit where it did not.
 			const isPlainText = request.context.messages.length === 1;
@@ -123,6 +128,7 @@ class Ladder {
 /** Summarizes stretch by stretch, trying the rungs of the `attempts` hook in order until one gives a valid draft. */
 export default definePlugin({
 	name: "ladder",
+	skippable: true,
 	options: Type.Object({
 		attemptTimeoutMs: attemptTimeoutOption,
 	}),

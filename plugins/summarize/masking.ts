@@ -25,6 +25,7 @@ function isForeign(model: Model<Api> | undefined, run: Run): boolean {
 /** Masks credentials in what is sent to a provider other than the session's, which has seen them already. */
 export default definePlugin({
 	name: "masking",
+	skippable: true,
 	options: Type.Object({
 		always: Type.Boolean({ default: false, description: "Also mask new text that goes to the session's provider." }),
 	}),

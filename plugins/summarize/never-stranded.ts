@@ -1,15 +1,7 @@
 import { isContextOverflow } from "@earendil-works/pi-ai";
 import type { CompactionEntry } from "@earendil-works/pi-coding-agent";
 import { Type } from "typebox";
-import {
-	contextTokens,
-	definePlugin,
-	historyOf,
-	type Run,
-	type SessionView,
-	type Span,
-	shortLine,
-} from "../../src/index.ts";
+import { definePlugin, historyOf, type Run, type SessionView, type Span, shortLine } from "../../src/index.ts";
 import { checkpointsOf, extractiveDraft, STAND_IN, sourceOf, writtenText } from "../../src/kit/index.ts";
 
 /** With fewer tokens free than this, or than a quarter of a small window, hardly one more turn fits. */
@@ -26,10 +18,10 @@ function isStranded({ trigger, session, failures }: Run): boolean {
 	// Where no summarizer applied, as in `native` without an override, Pi's own has yet to try.
 	if (session.model && failures.length === 0) return false;
 	// Nobody waits for a background draft, and the models get another try when someone does.
-	if (trigger.reason === "background") return false;
+	if (trigger.reason === "background" || trigger.reason === "branch") return false;
 	if (trigger.reason === "overflow" || wasRefusedAsTooLarge(session)) return true;
 	const window = session.model?.contextWindow ?? 0;
-	return window > 0 && window - contextTokens(session.context) < Math.min(TURN_TOKENS, window / 4);
+	return window > 0 && window - session.tokens < Math.min(TURN_TOKENS, window / 4);
 }
 
 /** The checkpoint before the latest stand-ins, of which it skips at most `most`. */
@@ -55,6 +47,7 @@ function reachBack(span: Span, session: SessionView, base: CompactionEntry | und
  */
 export default definePlugin({
 	name: "never-stranded",
+	skippable: true,
 	options: Type.Object({
 		maxCatchUp: Type.Integer({
 			default: 5,

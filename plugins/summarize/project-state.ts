@@ -1,12 +1,6 @@
 import { Type } from "typebox";
-import { type Draft, definePlugin, formatCount, messageOf, type Run } from "../../src/index.ts";
-import {
-	answerOptions,
-	type Background,
-	backgroundWork,
-	STATE_SOURCE,
-	selfCompactRecorder,
-} from "../../src/kit/index.ts";
+import { type Draft, definePlugin, formatCount, type Host, messageOf, type Run } from "../../src/index.ts";
+import { answerOptions, recordSelfCompact, STATE_SOURCE, watchRequests } from "../../src/kit/index.ts";
 import { isAllKept, Keeper } from "./project-state/keeper.ts";
 import { notesBudget, pointerSection, renderNotes } from "./project-state/render.ts";
 import { isNote, liveItems, type State, stateOf } from "./project-state/state.ts";
@@ -32,7 +26,7 @@ function countsOf(state: State): { items: number; rules: number } {
 function draftOf(state: State, run: Run): Draft {
 	// Rules alone would say nothing of the work that the compaction removes.
 	if (!liveItems(state).some(isNote)) throw new Error("the state holds no work, decision or fact");
-	return { text: renderNotes(state, notesBudget(run)), source: STATE_SOURCE, format: "state", note: NOTE };
+	return { text: renderNotes(state, notesBudget(run)), source: STATE_SOURCE, format: "state", raw: true, note: NOTE };
 }
 
 function statusLine(state: State, { isUpdating, problem }: Keeper): string {
@@ -44,34 +38,30 @@ function statusLine(state: State, { isUpdating, problem }: Keeper): string {
 /** Keeps rules, decisions, open work and facts, edited after each run, and renders them in place of a summary. */
 export default definePlugin({
 	name: "project-state",
+	skippable: true,
 	options: Type.Object({
 		reviewAtChars: Type.Integer({ default: 24_000, minimum: 500, description: "The size that calls for a review." }),
 		...answerOptions.properties,
 	}),
 	apply(hooks, options) {
-		const record = selfCompactRecorder(hooks);
-		let keeper: Keeper | undefined;
-		let background: Background | undefined;
-
-		hooks.connect.tap((pi, host, ctx) => {
-			const live = new Keeper(pi, host, ctx, options);
-			keeper = live;
-			background = host.shared(backgroundWork);
-			host.status(({ sessionManager }) => [statusLine(stateOf(sessionManager.getBranch()), live)]);
+		const keeperOf = (_pi: unknown, host: Host): Keeper => new Keeper(host, options);
+		watchRequests(hooks);
+		hooks.connect.tap((_pi, host, ctx) => {
+			const keeper = host.shared(keeperOf);
+			keeper.follow(ctx);
+			host.status(({ sessionManager }) => [statusLine(stateOf(sessionManager.getBranch()), keeper)]);
 		});
-
-		hooks.request.tap((request, run) => background?.noteSending(request, run));
 
 		hooks.summarize.tap(async (_stretches, run) => {
 			try {
-				const state = keeper ? await keeper.upToDate(run) : storedState(run);
+				const state = run.host ? await run.host.shared(keeperOf).upToDate(run) : storedState(run);
 				const { draft, problems } = await run.validate(draftOf(state, run));
 				if (problems.length > 0) throw new Error(problems.join("; "));
-				record(run, { summary: "state", ...countsOf(state), characters: draft.text.length });
+				recordSelfCompact(run, { summary: "state", ...countsOf(state), characters: draft.text.length });
 				return draft;
 			} catch (error) {
 				run.signal.throwIfAborted();
-				return record(run, { whyNotState: messageOf(error) });
+				return recordSelfCompact(run, { whyNotState: messageOf(error) });
 			}
 		});
 

@@ -1,6 +1,6 @@
 import { type Api, getDeclaredTools, type Message, type Model, type Tool } from "@earendil-works/pi-ai";
 import { Type } from "typebox";
-import { definePlugin, type Run, type Rung, type RungInput, type Span, type SpanMessage } from "../../src/index.ts";
+import { definePlugin, type Run, type Rung, type RungInput, type SpanMessage } from "../../src/index.ts";
 import {
 	checkpointRequest,
 	extensionsNote,
@@ -12,6 +12,7 @@ import {
 	renderTranscript,
 	requestCapacity,
 	requiredFacts,
+	rulesFor,
 	SYSTEM_PROMPT,
 	summarizerOf,
 	type Target,
@@ -67,7 +68,11 @@ function newestTurns(
 	return start && { messages: candidates.slice(start[0]), bytes: start[1] };
 }
 
-function structuredRung(target: Target, run: Run, onBuilt: (tail: Tail) => void): Rung {
+function built(): { tail?: Tail } {
+	return {};
+}
+
+function structuredRung(target: Target, run: Run): Rung {
 	return {
 		name: RUNG,
 		async build(input) {
@@ -87,7 +92,7 @@ function structuredRung(target: Target, run: Run, onBuilt: (tail: Tail) => void)
 			const room = requestCapacity(target.model, run) - fixedBytes - transcriptBytes(stretch.items);
 			const tail = newestTurns(candidates, input, target.model, room);
 			if (!tail) return undefined;
-			onBuilt(tail);
+			run.shared(built).tail = tail;
 
 			const inTail = new Set(tail.messages.map(({ entryId }) => entryId));
 			const older = renderTranscript(stretch.items.filter(({ entryId }) => !inTail.has(entryId)));
@@ -99,10 +104,9 @@ function structuredRung(target: Target, run: Run, onBuilt: (tail: Tail) => void)
 			];
 			const tools = calledTools(tail.messages, run);
 			const hasTools = tools.length > 0;
-			// Bedrock has no such choice. Pi would leave the tools out instead, and Bedrock then refuses their calls.
-			const canForbid = target.model.api !== "bedrock-converse-stream";
-			const options = hasTools && canForbid ? ({ toolChoice: "none" } as const) : undefined;
-			const messages = inRoleOrder(turns, target.model);
+			const rules = rulesFor(target.model, run);
+			const options = hasTools && rules.noToolChoice !== "refused" ? ({ toolChoice: "none" } as const) : undefined;
+			const messages = inRoleOrder(turns, target.model, rules);
 			return { ...target, options, context: { systemPrompt: SYSTEM_PROMPT, messages, ...(hasTools && { tools }) } };
 		},
 	};
@@ -112,14 +116,13 @@ function structuredRung(target: Target, run: Run, onBuilt: (tail: Tail) => void)
 export default definePlugin({
 	name: "structured-tail",
 	apply(hooks) {
-		const built = new WeakMap<Span, Tail>();
 		hooks.attempts.tap((rungs, run) => {
 			const target = summarizerOf(run);
-			if (!target || target.thinkingLevel === "off") return rungs;
-			return [structuredRung(target, run, (tail) => built.set(run.span, tail)), ...rungs];
+			if (!target || target.thinkingLevel === "off" || run.changedBy.length > 0) return rungs;
+			return [structuredRung(target, run), ...rungs];
 		});
 		hooks.summarize.after((draft, run) => {
-			const tail = draft.source === RUNG && built.get(run.span);
+			const tail = draft.source === RUNG && run.shared(built).tail;
 			if (tail) run.record({ structuredTail: { messages: tail.messages.length, bytes: tail.bytes } });
 		});
 	},

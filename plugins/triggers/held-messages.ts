@@ -1,3 +1,4 @@
+import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import { Type } from "typebox";
 import { definePlugin } from "../../src/index.ts";
 import { Holder } from "./held-messages/holder.ts";
@@ -16,8 +17,12 @@ export default definePlugin({
 		}),
 	}),
 	apply(hooks, { resumeDelayMs }) {
-		hooks.connect.tap((pi, host) => {
-			const holder = new Holder(pi, resumeDelayMs);
+		const holderOf = (pi: ExtensionAPI): Holder => new Holder(pi, resumeDelayMs);
+		// Pi checks its threshold before a run reaches the gate, and would summarize the same messages again.
+		hooks.due.tap((due, _moment, host) => (host.shared(holderOf).isHolding ? "hold" : due));
+		hooks.connect.tap((pi, host, sessionCtx) => {
+			const holder = host.shared(holderOf);
+			holder.watch(sessionCtx, host.signal);
 			pi.on("input", () => holder.inputArrived());
 			pi.on("before_agent_start", (_event, ctx) => holder.runRequested(ctx));
 			pi.on("agent_start", (_event, ctx) => holder.runStarted(ctx));
@@ -25,7 +30,6 @@ export default definePlugin({
 			pi.on("agent_settled", ({ aborted }, ctx) => holder.runSettled(aborted, ctx));
 			pi.on("session_before_compact", (event, ctx) => {
 				if (event.reason === "manual") holder.compactionStarted(event, ctx);
-				// Pi checks its threshold before a run reaches the gate, and would summarize the same messages again.
 				else if (holder.isHolding) return { cancel: true };
 				return undefined;
 			});

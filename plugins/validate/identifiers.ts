@@ -58,6 +58,7 @@ function findIdentifiers(text: string): string[] {
 /** Finds the protected facts: commit SHAs, UUIDs, URLs, IPv4 addresses, and any patterns of the user's own. */
 export default definePlugin({
 	name: "identifiers",
+	skippable: true,
 	options: Type.Object({
 		patterns: Type.Array(Type.String({ minLength: 1, format: "regex" }), {
 			default: [],
@@ -65,7 +66,8 @@ export default definePlugin({
 		}),
 	}),
 	apply(hooks, { patterns }) {
-		hooks.protect.tap(findIdentifiers);
+		// Tool output is full of these, and few of them matter.
+		hooks.protect.tap((text, _run, kind) => (kind === "stated" ? findIdentifiers(text) : []));
 		for (const source of patterns) {
 			const pattern = new RegExp(source, "g");
 			hooks.protect.tap(source, (text) => text.match(pattern));

@@ -18,6 +18,8 @@ export interface ComposeOptions {
 	readonly cwd: string;
 	/** Set inside a Pi that does not trust the project. */
 	readonly vetoedByPi?: boolean;
+	/** Applied after the files. */
+	readonly layers?: readonly Layer[];
 }
 
 export interface Composed extends Resolved {
@@ -33,6 +35,7 @@ export async function compose({
 	agentDir,
 	cwd,
 	vetoedByPi = false,
+	layers = [],
 }: ComposeOptions): Promise<Composed> {
 	const personal = configsIn(agentDir);
 	const project = projectConfigs(cwd);
@@ -53,6 +56,7 @@ export async function compose({
 		}
 	}
 
+	configs.push(...layers);
 	const resolved = await resolveConfigs({ presets, preset, presetFile, configs, loader, problems });
 	return ignored ? { ...resolved, ignored, skipped: [...resolved.skipped, ignored.notice] } : resolved;
 }

@@ -65,7 +65,7 @@ export function describePipeline({ composition, taps }: Pipeline, settings: Sett
 		preset: resolved.preset,
 		onFailure: resolved.onFailure,
 		layers: resolved.layers,
-		hooks: [...STAGES, ...HELPER_HOOKS, "connect"].map((name) => ({ name, steps: stepsOf(name) })),
+		hooks: [...STAGES, ...HELPER_HOOKS, "due", "connect"].map((name) => ({ name, steps: stepsOf(name) })),
 		plugins: resolved.plugins.map(({ name, source, use, options, optionSources }) => ({
 			name,
 			source,

@@ -1,7 +1,7 @@
 /** The ordered list of plugins, as one layer after another changes it. */
 
 import type { Plugin, PluginInstance } from "../pipeline/plugin.ts";
-import type { PluginEntry } from "../pipeline/preset.ts";
+import { OPTIONAL, type PluginEntry } from "../pipeline/preset.ts";
 import { schemaDefaults, schemaProblems, suggest } from "../settings/check.ts";
 import { messageOf } from "../text/format.ts";
 import { isRecord, type Layer, type Resolution } from "./layers.ts";
@@ -26,6 +26,7 @@ const ENTRY_SCHEMA = {
 		options: { type: "object" },
 		before: { type: "string" },
 		after: { type: "string" },
+		skippable: { type: "boolean" },
 		// Node fires a longer timer at once.
 		timeoutMs: { type: "integer", minimum: 1, maximum: 2 ** 31 - 1 },
 	},
@@ -89,7 +90,7 @@ export class PluginList {
 	}
 
 	/** Adds, replaces or configures. False if there is no such plugin afterwards. */
-	async #set(name: string, { use, options = {}, timeoutMs }: PluginEntry, layer: Layer): Promise<boolean> {
+	async #set(name: string, { use, options = {}, timeoutMs, skippable }: PluginEntry, layer: Layer): Promise<boolean> {
 		const { source } = layer;
 		const index = this.#indexOf(name);
 		let listed = this.#plugins[index];
@@ -112,6 +113,7 @@ export class PluginList {
 		this.#plugins[index < 0 ? this.#plugins.length : index] = {
 			...listed,
 			timeoutMs: timeoutMs ?? listed.timeoutMs,
+			skippable: skippable ?? listed.skippable,
 			options: { ...listed.options, ...Object.fromEntries(given) },
 			optionSources: { ...listed.optionSources, ...Object.fromEntries(given.map(([key]) => [key, source])) },
 		};
@@ -175,8 +177,9 @@ export class PluginList {
 
 	/** The plugins of the built-in presets, which are loaded one by one until `wanted` is among them. */
 	async #builtInsUpTo(wanted: string): Promise<Map<string, Plugin<unknown>>> {
+		const { presets } = this.#resolution;
 		const found = new Map<string, Plugin<unknown>>();
-		for (const load of Object.values(this.#resolution.presets)) {
+		for (const load of [...Object.values(presets), presets[OPTIONAL] ?? []].flat()) {
 			for (const [name, value] of Object.entries((await load()).default.plugins ?? {})) {
 				const plugin = isPlugin(value) ? value : (value as PluginEntry).use;
 				if (isPlugin(plugin) && !found.has(name)) found.set(name, plugin);

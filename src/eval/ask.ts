@@ -31,7 +31,6 @@ export function ask(
 	const context = serializeConversation(convertToLlm(sessionManager.buildSessionProjection().messages));
 	const list = questions.map(({ text }, index) => `${index + 1}. ${text}`).join("\n");
 	const content = `The context:\n\n${fence(context)}\n\nThe questions:\n\n${list}\n\n${INSTRUCTIONS}`;
-	const retry = settingsManager.getRetrySettings();
 	return callModel(
 		{
 			name: "questions",
@@ -40,11 +39,10 @@ export function ask(
 			context: { systemPrompt: SYSTEM_PROMPT, messages: [{ role: "user", content, timestamp: Date.now() }] },
 			options: {
 				maxTokens: Math.min(model.maxTokens, MAX_ANSWER_TOKENS),
-				maxRetries: retry.enabled ? retry.maxRetries : 0,
 			},
 		},
 		{ models, piSettings: settingsManager.getSettings() },
 		signal,
-		() => {},
+		{ usage: () => {} },
 	);
 }

@@ -5,6 +5,7 @@ import { PluginError } from "../pipeline/errors.ts";
 import type { Host, SharedFactory, Subcommand } from "../pipeline/host.ts";
 import type { Pipeline } from "../pipeline/pipeline.ts";
 import type { Active } from "../schedule/compactor.ts";
+import { Scheduler } from "../schedule/scheduler.ts";
 import { type PluginCommand, routeCommand } from "./commands/plugin-commands.ts";
 import type { Runtime } from "./runtime.ts";
 
@@ -12,31 +13,31 @@ import type { Runtime } from "./runtime.ts";
 export class Connection implements Active {
 	readonly pipeline: Pipeline;
 	readonly signal: AbortSignal;
+	readonly isEnabled: boolean;
+	readonly scheduler: Scheduler;
 	readonly subcommands = new Map<string, Subcommand>();
 	readonly commands = new Map<string, PluginCommand>();
 	readonly statusLines: Parameters<Host["status"]>[0][] = [];
 	readonly #controller = new AbortController();
+	readonly #hosts = new Map<string, Host>();
 	readonly #shared = new Map<SharedFactory<unknown>, unknown>();
+	readonly #pi: ExtensionAPI;
+	readonly #ctx: ExtensionContext;
 	readonly #runtime: Runtime;
 
-	constructor(pipeline: Pipeline, runtime: Runtime) {
+	constructor(pi: ExtensionAPI, ctx: ExtensionContext, pipeline: Pipeline, runtime: Runtime) {
 		this.pipeline = pipeline;
 		this.signal = this.#controller.signal;
+		this.isEnabled = runtime.settings.enabled;
+		this.#pi = pi;
+		this.#ctx = ctx;
 		this.#runtime = runtime;
-	}
-
-	/** While the extension is disabled, plugins still add their commands, but get no events and no tools. */
-	open(pi: ExtensionAPI, ctx: ExtensionContext): void {
-		const lifetime = this.#runtime.settings.enabled ? this.signal : AbortSignal.abort();
-		const registerCommand = (name: string, command: PluginCommand): void => {
-			this.commands.set(name, command);
-			routeCommand(pi, this.#runtime, name, command.description);
-		};
-		for (const { plugin, connect } of this.pipeline.taps.connections) {
+		this.scheduler = new Scheduler(this.#apiFor("scheduler"), ctx, runtime.compactor, this);
+		for (const { plugin, connect } of pipeline.taps.connections) {
 			try {
-				const api = { ...scopeApi(pi, plugin, lifetime), registerCommand };
+				const host = this.hostFor(plugin);
 				// A step may be async, and its rejection would end Pi if it were left unhandled.
-				Promise.resolve(connect(api, this.#hostFor(plugin, api), ctx)).catch((cause: unknown) =>
+				Promise.resolve(connect(host.pi, host, ctx)).catch((cause: unknown) =>
 					notify(ctx, new PluginError(plugin, "connect", cause).message, "error"),
 				);
 			} catch (cause) {
@@ -46,30 +47,52 @@ export class Connection implements Active {
 		}
 	}
 
+	readonly hostFor = (plugin: string): Host => {
+		const host = this.#hosts.get(plugin) ?? this.#createHost(plugin);
+		this.#hosts.set(plugin, host);
+		return host;
+	};
+
 	close(): void {
 		this.#controller.abort();
 	}
 
-	#hostFor(plugin: string, api: ExtensionAPI): Host {
+	/** While the extension is disabled, plugins still add their commands, but get no events and no tools. */
+	#apiFor(plugin: string): ExtensionAPI {
+		const registerCommand = (name: string, command: PluginCommand): void => {
+			this.commands.set(name, command);
+			routeCommand(this.#pi, this.#runtime, name, command.description);
+		};
+		return { ...scopeApi(this.#pi, plugin, this.isEnabled ? this.signal : AbortSignal.abort()), registerCommand };
+	}
+
+	#createHost(plugin: string): Host {
 		const runtime = this.#runtime;
 		const { compactor } = runtime;
-		const { pipeline, signal } = this;
+		const { pipeline, signal, scheduler } = this;
 		const host: Host = {
+			pi: this.#apiFor(plugin),
 			agentDir: runtime.agentDir,
 			startedAt: runtime.startedAt,
 			oneShot: runtime.oneShot,
 			signal,
 			settings: () => runtime.settings,
 			updateSettings: (changes, ctx) => runtime.updateSettings(changes, ctx),
-			mayCompact: (ctx) => runtime.settings.enabled && !runtime.problem && compactor.mayCompact(ctx),
-			compact: (ctx, trigger, drafted) => compactor.compact(this, ctx, trigger, drafted),
-			draft: async (ctx, trigger) => pipeline.draft(trigger, compactor.environment(ctx, [signal, trigger.signal])),
-			run: (ctx, cancel) => pipeline.lend(plugin, compactor.environment(ctx, [signal, cancel])),
+			mayCompact: (ctx) => compactor.mayCompact(ctx),
+			compact: (ctx, trigger, drafted) =>
+				compactor.compact(this, ctx, trigger, { announces: true, draft: async () => drafted }),
+			draft: (ctx, trigger) => compactor.draft(this, ctx, trigger),
+			summarize: (ctx, entries, trigger) => compactor.summarize(this, ctx, entries, trigger),
+			moment: (ctx) => scheduler.moment(ctx, ctx.isIdle() ? "idle" : "request", []),
+			drafting: (ctx) => ({ state: scheduler.drafts.state, betweenRuns: scheduler.background.isSerial(ctx) }),
+			background: (ctx, work) => scheduler.background.start(ctx, work),
+			run: (ctx, cancel) => pipeline.lend(plugin, compactor.environment(this, ctx, cancel)),
 			command: (subcommand) => this.subcommands.set(subcommand.name, subcommand),
 			status: (lines) => this.statusLines.push(lines),
 			notify,
+			warnOnce: (message) => compactor.isNew(message) && notify(this.#ctx, message, "warning"),
 			shared: <T>(create: SharedFactory<T>): T => {
-				if (!this.#shared.has(create)) this.#shared.set(create, create(api, host));
+				if (!this.#shared.has(create)) this.#shared.set(create, create(host.pi, host));
 				return this.#shared.get(create) as T;
 			},
 		};

@@ -7,6 +7,7 @@ import type {
 	SessionBeforeCompactResult,
 } from "@earendil-works/pi-coding-agent";
 import { compose } from "../config/compose.ts";
+import type { Layer } from "../config/layers.ts";
 import { notify } from "../pi/notices.ts";
 import type { Host } from "../pipeline/host.ts";
 import { Pipeline } from "../pipeline/pipeline.ts";
@@ -27,6 +28,8 @@ export interface RuntimeOptions {
 	/** Command-line flags, which take precedence over the settings file. */
 	readonly overrides?: Partial<Settings>;
 	readonly oneShot?: Host["oneShot"];
+	/** Configs beside those in files. */
+	readonly layers?: readonly Layer[];
 }
 
 export class Runtime {
@@ -42,6 +45,7 @@ export class Runtime {
 	problem: string | undefined;
 	readonly #pi: ExtensionAPI;
 	readonly #overrides: Partial<Settings>;
+	readonly #layers: RuntimeOptions["layers"];
 	readonly #trustPrompt: TrustPrompt;
 	#connectedFor: string | undefined;
 	#reportedProblem: string | undefined;
@@ -49,14 +53,19 @@ export class Runtime {
 	#stopAnswering: (() => void) | undefined;
 	#ended = false;
 
-	constructor(pi: ExtensionAPI, { presets, agentDir, overrides = {}, oneShot }: RuntimeOptions) {
+	constructor(pi: ExtensionAPI, { presets, agentDir, overrides = {}, oneShot, layers }: RuntimeOptions) {
 		this.#pi = pi;
 		this.#overrides = overrides;
+		this.#layers = layers;
 		this.oneShot = oneShot;
 		this.presets = presets;
 		this.agentDir = agentDir;
 		this.settingsFile = new JsonFile(join(agentDir, "smart-compaction.json"), settingsSchema);
-		this.compactor = new Compactor(pi, () => this.settings);
+		this.compactor = new Compactor(
+			pi,
+			() => this.settings,
+			() => this.problem !== undefined,
+		);
 		this.#trustPrompt = new TrustPrompt(agentDir, (ctx) => this.#refreshAndReport(ctx, { recompose: true }));
 
 		// The settings are checked at their first use, which keeps the validator out of Pi's start-up.
@@ -108,13 +117,19 @@ export class Runtime {
 		const vetoedByPi = !ctx.isProjectTrusted();
 		const presetFile = this.#overrides.preset === undefined ? this.settingsFile.path : undefined;
 		const { preset } = settings;
-		const composition = await compose({ presets, agentDir, preset, presetFile, cwd: ctx.cwd, vetoedByPi });
+		const composition = await compose({
+			presets,
+			agentDir,
+			preset,
+			presetFile,
+			cwd: ctx.cwd,
+			vetoedByPi,
+			layers: this.#layers,
+		});
 		const pipeline = new Pipeline(composition);
 		if (this.#ended) return;
 		if (settings.enabled) this.#trustPrompt.raise(composition.ignored, ctx);
-		const connection = new Connection(pipeline, this);
-		connection.open(this.#pi, ctx);
-		this.connection = connection;
+		this.connection = new Connection(this.#pi, ctx, pipeline, this);
 		this.#connectedFor = wanted;
 		this.#answerCompactionsLast();
 	}
@@ -135,18 +150,18 @@ export class Runtime {
 		event: SessionBeforeCompactEvent,
 		ctx: ExtensionContext,
 	): Promise<SessionBeforeCompactResult | undefined> {
-		const { reason, signal, customInstructions: instructions, preparation } = event;
+		const { reason, signal } = event;
 		await this.refresh(ctx);
 		if (!this.settings.enabled) return undefined;
 		const { connection, compactor, problem } = this;
 		const handsOver = connection?.pipeline.composition.onFailure === "pi";
-		if (reason === "threshold" && !handsOver && compactor.isPaused(ctx)) return { cancel: true };
 		if (problem || !connection) {
-			compactor.reportCancel(ctx, problem ?? "The session has ended.");
+			if (reason !== "threshold" || !compactor.isPaused(ctx))
+				compactor.reportCancel(ctx, problem ?? "The session has ended.");
 			return { cancel: true };
 		}
-		const { firstKeptEntryId } = preparation;
-		const compaction = await compactor.compact(connection, ctx, { reason, firstKeptEntryId, instructions, signal });
+		const compaction = await connection.scheduler.answer(event, ctx);
+		if (compaction === "held") return { cancel: true };
 		if (compaction) return { compaction };
 		return handsOver && !signal.aborted && !connection.signal.aborted ? undefined : { cancel: true };
 	}

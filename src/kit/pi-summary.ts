@@ -5,9 +5,7 @@ import type { Draft } from "../pipeline/data.ts";
 import type { Reply, Run } from "../pipeline/run.ts";
 import { withoutComputedBlocks } from "../pipeline/written-text.ts";
 import { piCompaction, splitAt } from "../session/cut.ts";
-import { itemsOf } from "../session/items.ts";
-import { type AgentMessage, conversationOf, historyOf, textOf } from "../session/messages.ts";
-import { contextTokens } from "../session/size.ts";
+import { type AgentMessage, conversationOf, textOf } from "../session/messages.ts";
 import { extensionsNote } from "./prompt/cut-quote.ts";
 import { isLoop } from "./repetition.ts";
 import { maskEach } from "./secrets/secrets.ts";
@@ -37,8 +35,8 @@ function startsTurn({ role }: AgentMessage): boolean {
 }
 
 /** From the whole branch, because Pi inherits no lists from a compaction that an extension wrote. */
-function fileOperations({ session, span }: Run, wanted: boolean): FileOperations {
-	const calls = wanted ? itemsOf(historyOf(session, span.firstKeptEntryId)).filter(({ kind }) => kind === "call") : [];
+function fileOperations({ history }: Run, wanted: boolean): FileOperations {
+	const calls = wanted ? history().filter(({ kind }) => kind === "call") : [];
 	const pathsOf = (name: string): Set<string> =>
 		new Set(
 			calls.flatMap(({ tool }) =>
@@ -74,7 +72,7 @@ async function prepare(run: Run, fileLists: boolean, masked: boolean): Promise<P
 		messagesToSummarize: messages.slice(0, historyEnd),
 		turnPrefixMessages: messages.slice(historyEnd),
 		isSplitTurn: turnStart >= 0,
-		tokensBefore: contextTokens(session.context),
+		tokensBefore: session.tokens,
 		previousSummary: span.previous && withoutComputedBlocks(span.previous),
 		fileOps: fileOperations(run, fileLists),
 		settings: piCompaction(session),
@@ -85,7 +83,7 @@ async function prepare(run: Run, fileLists: boolean, masked: boolean): Promise<P
 export async function piSummary(run: Run, target: Target, given: PiSummaryOptions = {}): Promise<Draft | undefined> {
 	const { name = "pi-summary", fileLists = true, instruction, timeoutMs } = given;
 	const { model, thinkingLevel } = target;
-	const draftOf = (text: string): Draft => ({ text, source: name, format: "pi" });
+	const draftOf = (text: string): Draft => ({ text, source: name, format: "pi", raw: true });
 	let last: Reply | undefined;
 	const send: StreamFunction = async (_model, context, piOptions) => {
 		const options = { sessionId: piOptions?.sessionId, ...given.options };

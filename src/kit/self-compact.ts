@@ -1,9 +1,8 @@
 /** `details.selfCompact`, which several plugins write a part of, and what else they agree on. */
 import type { SessionEntry } from "@earendil-works/pi-coding-agent";
 import { Type } from "typebox";
-import type { Hooks } from "../pipeline/hooks.ts";
 import { storedDetails } from "../pipeline/record.ts";
-import type { Run, Trigger } from "../pipeline/run.ts";
+import type { Run } from "../pipeline/run.ts";
 import { attemptTimeoutOption } from "./summarizer.ts";
 
 /** Names the requests that edit the project state, and the draft that is rendered from it. */
@@ -14,11 +13,6 @@ export const answerOptions = Type.Object({
 	maxAnswerTokens: Type.Integer({ default: 32_768, minimum: 1, description: "Also bounded by the model and window." }),
 	attemptTimeoutMs: attemptTimeoutOption,
 });
-
-/** The lower of a plugin's own limit and the user's `maxSummaryTokens`. */
-export function answerLimit(maxAnswerTokens: number, { settings }: Run): number {
-	return Math.min(maxAnswerTokens, settings.maxSummaryTokens ?? Infinity);
-}
 
 /** `details.selfCompact.ledger`. */
 export interface LedgerRecord {
@@ -42,13 +36,11 @@ export function latestLedger(branch: readonly SessionEntry[]): LedgerRecord | un
 	return ledgerOf(branch.findLast(ledgerOf));
 }
 
-/** Gives a function that adds fields to `details.selfCompact`. `run.record` would replace those of other plugins. */
-export function selfCompactRecorder(hooks: Hooks): (run: Run, fields: object) => void {
-	const recorded = new WeakMap<Trigger, object>();
-	hooks.commit.tap((checkpoint, { trigger }) => {
-		const fields = recorded.get(trigger);
-		const selfCompact = { v: 1, ...(checkpoint.details.selfCompact as object | undefined), ...fields };
-		return fields && { ...checkpoint, details: { ...checkpoint.details, selfCompact } };
-	});
-	return ({ trigger }, fields) => void recorded.set(trigger, fields);
+function selfCompact(): object {
+	return { v: 1 };
+}
+
+/** Adds fields to `details.selfCompact`. `run.record` alone would replace those of other plugins. */
+export function recordSelfCompact(run: Run, fields: object): void {
+	run.record({ selfCompact: Object.assign(run.shared(selfCompact), fields) });
 }

@@ -13,11 +13,13 @@ export const BYTES_PER_TOKEN = 3;
 const ASSUMED_OUTPUT_TOKENS = 16_384;
 
 /** The `attemptTimeoutMs` option of every plugin that calls a model. */
-export const attemptTimeoutOption = Type.Integer({
-	default: 600_000,
-	minimum: 1,
-	description: "How long one request may take.",
-});
+export const attemptTimeoutOption = Type.Optional(
+	Type.Integer({
+		minimum: 1,
+		maximum: 2 ** 31 - 1,
+		description: "How long one request may take in all. Unless set, the limit is on silence.",
+	}),
+);
 
 export interface Target {
 	readonly model: Model<Api>;

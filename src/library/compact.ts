@@ -1,6 +1,7 @@
 /** Compacts a session file as `/compact` in Pi would, without changing it. */
 import { existsSync } from "node:fs";
 import type { CompactionResult, SessionEntry } from "@earendil-works/pi-coding-agent";
+import { manualFailureOf } from "../pi/manual-compaction.ts";
 import { NoDraftError } from "../pipeline/errors.ts";
 import { storedDetails } from "../pipeline/record.ts";
 import { contextTokens } from "../session/size.ts";
@@ -47,12 +48,12 @@ function costOf(entries: readonly SessionEntry[]): number {
 }
 
 function explain({ session, runtime }: HeadlessPi, error: unknown): SessionError {
-	if (/^(?:Nothing to compact|Already compacted)/.test(messageOf(error))) {
+	if (manualFailureOf(messageOf(error)) === "nothing-to-compact") {
 		const kept = formatCount(session.settingsManager.getCompactionSettings(session.model).keepRecentTokens);
 		const cause = `a compaction keeps the newest ${kept} tokens, and no conversation is older or has been added since the last one`;
 		return new SessionError("nothing-to-compact", `Nothing to compact: ${cause}. --keep-recent keeps less.`);
 	}
-	const wasCancelled = messageOf(error) === "Compaction cancelled";
+	const wasCancelled = manualFailureOf(messageOf(error)) === "cancelled";
 	const cause = wasCancelled ? (runtime.problem ?? runtime.compactor.lastError ?? error) : error;
 	// The last attempt is often on the session's model, which would hide why the chosen one failed.
 	const failures = cause instanceof NoDraftError ? cause.failures.map(({ message }) => message) : [];

@@ -11,7 +11,8 @@ import {
 } from "@earendil-works/pi-coding-agent";
 import { activate } from "../activate.ts";
 import type { Composed } from "../config/compose.ts";
-import type { Runtime } from "../host/runtime.ts";
+import type { Runtime, RuntimeOptions } from "../host/runtime.ts";
+import type { NoticeLevel } from "../pipeline/host.ts";
 import { schemaProblems } from "../settings/check.ts";
 import { type Settings, settingsSchema } from "../settings/schema.ts";
 import { SessionError } from "./errors.ts";
@@ -46,6 +47,12 @@ export interface HeadlessPi {
 	readonly errors: string[];
 }
 
+/** For a session in which an agent goes on, as in the test kit. */
+export interface Live extends Pick<RuntimeOptions, "layers"> {
+	addModels(models: ModelRuntime): void;
+	onNotice(message: string, level: NoticeLevel): void;
+}
+
 async function checkedOverrides(settings: Partial<Settings> = {}): Promise<Partial<Settings>> {
 	const given = Object.fromEntries(Object.entries(settings).filter(([, value]) => value !== undefined));
 	// A preset's name is checked when it is looked up, and most runs set nothing else.
@@ -61,11 +68,13 @@ export async function withHeadlessPi<T>(
 	sessionManager: SessionManager,
 	{ agentDir = getAgentDir(), onProgress, onWarning, ...options }: SetupOptions,
 	work: (pi: HeadlessPi) => Promise<T>,
+	live?: Live,
 ): Promise<T> {
 	const cwd = sessionManager.getCwd();
 	const overrides = await checkedOverrides(options.settings);
 	const settingsManager = loadPiSettings(cwd, agentDir, options.keepRecentTokens);
 	const models = await loadModels(agentDir);
+	live?.addModels(models);
 	const modelsProblem = models.getError();
 	if (modelsProblem) onWarning?.(modelsProblem);
 	if (options.sessionModel !== undefined) {
@@ -86,7 +95,10 @@ export async function withHeadlessPi<T>(
 		noContextFiles: true,
 		extensionFactories: [
 			(pi: ExtensionAPI): void => {
-				runtime = activate(pi, { agentDir, overrides, oneShot: { model: overrides.model } });
+				runtime = activate(
+					pi,
+					live ? { agentDir, layers: live.layers } : { agentDir, overrides, oneShot: { model: overrides.model } },
+				);
 			},
 		],
 	});
@@ -107,11 +119,12 @@ export async function withHeadlessPi<T>(
 	try {
 		await session.bindExtensions({
 			mode: "print",
-			onError: ({ error }) => onWarning?.(error),
+			onError: ({ error }) => (live ? live.onNotice(error, "error") : onWarning?.(error)),
 			uiContext: {
 				...session.extensionRunner.getUIContext(),
 				setStatus: (_key, status) => status && onProgress?.(status),
-				notify: (message, level) => {
+				notify: (message, level = "info") => {
+					live?.onNotice(message, level);
 					if (level === "error") errors.push(message);
 					else if (level === "warning") onWarning?.(message);
 				},

@@ -9,6 +9,7 @@ import {
 	type SessionManager,
 	SettingsManager,
 } from "@earendil-works/pi-coding-agent";
+import { newestFirst } from "../session/messages.ts";
 import { modelName } from "../session/models.ts";
 import { suggest } from "../settings/check.ts";
 import { SessionError } from "./errors.ts";
@@ -57,11 +58,7 @@ export function requireModel(models: ModelRuntime, name: string): Model<Api> {
 }
 
 function lastModel(session: SessionManager): { provider?: string; modelId?: string } {
-	for (
-		let entry = session.getLeafEntry();
-		entry;
-		entry = entry.parentId ? session.getEntry(entry.parentId) : undefined
-	) {
+	for (const entry of newestFirst(session)) {
 		if (entry.type === "model_change") return entry;
 		if (entry.type === "message" && entry.message.role === "assistant") {
 			return { provider: entry.message.provider, modelId: entry.message.model };

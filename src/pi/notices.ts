@@ -33,9 +33,10 @@ export class DeferredNotices {
 		const flush = (): void => {
 			for (const show of this.#waiting.splice(0)) show();
 		};
-		// Pi redraws after these two events, and before the other two.
-		pi.on("session_compact", () => void setImmediate(flush));
-		pi.on("session_compact_failed", () => void setImmediate(flush));
+		// Pi redraws after these three events, and before the other two.
+		pi.on("session_compact", () => afterRedraw(flush));
+		pi.on("session_compact_failed", () => afterRedraw(flush));
+		pi.on("session_tree", () => afterRedraw(flush));
 		pi.on("turn_start", flush);
 		pi.on("agent_settled", flush);
 	}
@@ -88,3 +89,15 @@ export function respond(ctx: ExtensionContext, text: string, level: NoticeLevel 
 		else process.stderr.write(`${plainText(text)}\n`);
 	});
 }
+
+/** Pi tells its clients of a compaction's end after its extensions. The terminal then redraws, wiping what they showed. */
+export function afterRedraw(action: () => void): void {
+	setImmediate(() => unlessEnded(action));
+}
+
+/** Resumes an agent that was stopped. */
+export const CONTINUE_MESSAGE = {
+	customType: "smart-compaction-continue",
+	content: "Continue.",
+	display: true,
+} as const;

@@ -16,6 +16,8 @@ export interface Span {
 /** What `chunk` hands on: the items of whole messages that fit one summarizer request. */
 export interface Stretch {
 	readonly items: readonly Item[];
+	/** On the first: the previous checkpoint was too large to go with a request, and is among the items instead. */
+	readonly holdsPrevious?: boolean;
 }
 
 /** A computed part of the checkpoint. `annotate` hands on a list of them. */
@@ -39,6 +41,10 @@ export interface Draft {
 	readonly note?: string;
 	/** Sections that belong to this text, such as repairs. They precede those of `annotate`. */
 	readonly sections?: readonly Section[];
+	/** It was not written from the items, so no `dedupe`, `excerpt` or `chunk` step had an effect on it. */
+	readonly raw?: boolean;
+	/** What validators took out of the text for later steps, each under a key of its own. */
+	readonly data?: Readonly<Record<string, unknown>>;
 }
 
 /** What `validate` hands on. A tap rejects the draft by adding a problem, or repairs it by replacing it. */

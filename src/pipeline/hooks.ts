@@ -2,9 +2,10 @@
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import type { Item } from "../session/items.ts";
 import type { Checkpoint, Draft, Section, Span, Stretch, Verdict } from "./data.ts";
+import type { DueStep } from "./due.ts";
 import type { Host } from "./host.ts";
 import type { Drafted } from "./pipeline.ts";
-import type { ModelRequest, Run, RunFactory, Rung, Trigger } from "./run.ts";
+import type { ModelRequest, Run, RunFactory, Rung, TextKind, Trigger } from "./run.ts";
 
 /** What a step returns. Nothing leaves a waterfall's value as it is, and lets a bail hook go on. */
 // biome-ignore lint/suspicious/noConfusingVoidType: a step that only observes has no return statement
@@ -30,6 +31,9 @@ export interface Stage<In, Out = In> extends Hook<In, Out> {
 	readonly after: Tap<Out, Out>;
 }
 
+/** A step of `protect`. */
+export type ProtectStep = (text: string, run: Run, kind: TextKind) => ReturnType<Step<string, readonly string[]>>;
+
 /** Called once per session, and again after a change of preset, which removes the earlier call's handlers. */
 export type Connect = (pi: ExtensionAPI, host: Host, ctx: ExtensionContext) => void;
 
@@ -52,8 +56,10 @@ export interface Hooks {
 	/** Waterfall. Starts from the draft's text and the recorded details. */
 	readonly commit: Stage<Checkpoint>;
 
+	/** Waterfall. Says when to compact, several times a turn. */
+	readonly due: { tap(step: DueStep): void };
 	/** Every tap gets raw text and returns the facts in it that a checkpoint must keep word for word. */
-	readonly protect: Hook<string, readonly string[]>;
+	readonly protect: { tap(step: ProtectStep): void; tap(name: string, step: ProtectStep): void };
 	/** Waterfall. The rungs of the attempt ladder, in order. */
 	readonly attempts: Hook<readonly Rung[]>;
 	/** Waterfall. Every model call, just before it is sent. Its `after` steps see what every tap made of it. */

@@ -1,7 +1,13 @@
 /** What a plugin gets from `connect` beside Pi's own API: the means to start compactions and to talk to the user. */
-import type { ExtensionAPI, ExtensionCommandContext, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type {
+	ExtensionAPI,
+	ExtensionCommandContext,
+	ExtensionContext,
+	SessionEntry,
+} from "@earendil-works/pi-coding-agent";
 import type { Settings } from "../settings/schema.ts";
 import type { Checkpoint } from "./data.ts";
+import type { Moment } from "./due.ts";
 import type { Drafted } from "./pipeline.ts";
 import type { Run, Trigger } from "./run.ts";
 
@@ -20,8 +26,19 @@ export interface Subcommand {
 	run(argument: string, ctx: ExtensionCommandContext): string | undefined | Promise<string | undefined>;
 }
 
+/** Work in the background. */
+export interface Task<T> {
+	/** Never rejects: `undefined` stands for a failure, given in `error`, or an abort. */
+	readonly result: Promise<T | undefined>;
+	readonly signal: AbortSignal;
+	readonly error: unknown;
+	abort(): void;
+}
+
 /** The running extension, as one plugin sees it. */
 export interface Host {
+	/** Pi's API, as `connect` gets it. */
+	readonly pi: ExtensionAPI;
 	readonly agentDir: string;
 	/** When Pi last loaded its extensions for this session, in epoch milliseconds. A change of preset keeps it. */
 	readonly startedAt: number;
@@ -45,6 +62,18 @@ export interface Host {
 	compact(ctx: ExtensionContext, trigger: Trigger, drafted?: Drafted): Promise<Checkpoint | undefined>;
 	/** Runs the first half of the pipeline without showing anything. Throws if it fails. */
 	draft(ctx: ExtensionContext, trigger: Trigger): Promise<Drafted>;
+	/** Runs the whole pipeline on entries that need not be the context, with the reason `branch`. Throws if it fails. */
+	summarize(
+		ctx: ExtensionContext,
+		entries: readonly SessionEntry[],
+		trigger: Pick<Trigger, "instructions" | "signal">,
+	): Promise<Checkpoint>;
+	/** The context as a `due` step would see it now. */
+	moment(ctx: ExtensionContext): Moment;
+	/** What has become of a `prepare`, and whether the server lets drafts be written only between runs. */
+	drafting(ctx: ExtensionContext): { readonly state: "writing" | "ready" | undefined; readonly betweenRuns: boolean };
+	/** Runs model calls that nobody waits for. They give way to the agent on a server that takes one at a time. */
+	background<T>(ctx: ExtensionContext, work: (signal: AbortSignal) => Promise<T>): Task<T>;
 	/** The services of a run, such as `complete`, for work outside a compaction. */
 	run(ctx: ExtensionContext, signal?: AbortSignal): Run;
 	/** Adds a form of `/smart-compaction`. */
@@ -53,6 +82,8 @@ export interface Host {
 	status(lines: (ctx: ExtensionContext) => readonly string[] | Promise<readonly string[]>): void;
 	/** Tells the user. It never throws. */
 	notify(ctx: ExtensionContext, message: string, level?: NoticeLevel): void;
+	/** Warns the user, unless this session has been told so already. */
+	warnOnce(message: string): void;
 	/** One value per session and `create` function, for what several plugins would otherwise each keep track of. */
 	shared<T>(create: SharedFactory<T>): T;
 }

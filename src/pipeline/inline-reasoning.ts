@@ -7,6 +7,10 @@ const OPENING = String.raw`[<[◁]${NAME}[>\]▷]`;
 const CLOSING = String.raw`[<[◁]/${NAME}[>\]▷]`;
 const OPENS = new RegExp(`^${OPENING}(?!\\()`, "i");
 const CLOSES_LINE = new RegExp(`${CLOSING}[ \\t]{0,8}$`, "i");
+const CLOSES_BEFORE_MORE = new RegExp(`(${CLOSING})(?=#|${OPENING})`, "gi");
+const FOLLOWS_LAST_SENTENCE = new RegExp(`(?<=[.!?。]) ?${OPENING}[^<[◁]*${CLOSING}$`, "i");
+const NEVER_CLOSED = new RegExp(`^${OPENING}(?![ (])`, "i");
+const HEADING = /^#{1,6} /;
 const ONLY_CLOSES = new RegExp(`^${CLOSING}[ \\t]{0,8}$`, "i");
 
 /** Reasoning may mention its own closing tag, so one that ends a line goes first. Unclosed, it is all reasoning. */
@@ -21,7 +25,9 @@ function withoutLaterBlocks(text: string): string {
 	const kept: string[] = [];
 	let openedAt: number | undefined;
 	let hasOpened = false;
+	let hasHeading = false;
 	for (const { text: line, fenced } of scanLines(text).lines) {
+		hasHeading ||= !fenced && HEADING.test(line);
 		if (!fenced && OPENS.test(line)) openedAt ??= kept.length;
 		hasOpened ||= openedAt !== undefined;
 		kept.push(line);
@@ -29,19 +35,22 @@ function withoutLaterBlocks(text: string): string {
 		if (openedAt !== undefined && CLOSES_LINE.test(line)) {
 			kept.length = openedAt;
 			openedAt = undefined;
-		} else if (!hasOpened && ONLY_CLOSES.test(line)) {
+		} else if (!hasOpened && (hasHeading ? ONLY_CLOSES : CLOSES_LINE).test(line)) {
 			// Some chat templates write the opening tag themselves.
 			kept.length = 0;
 			hasOpened = true;
 		}
 	}
-	return kept.join("\n");
+	const open = kept.slice(openedAt ?? kept.length);
+	const isReasoning = NEVER_CLOSED.test(open[0] ?? "") && !open.some((line) => HEADING.test(line));
+	return kept.slice(0, isReasoning ? openedAt : undefined).join("\n");
 }
 
 function answerIn(text: string): string {
 	const start = text.trimStart();
 	const opening = OPENS.exec(start)?.[0];
-	return withoutLaterBlocks(opening ? afterOpeningBlock(start, opening) : start).trim();
+	const rest = (opening ? afterOpeningBlock(start, opening) : start).replace(CLOSES_BEFORE_MORE, "$1\n");
+	return withoutLaterBlocks(rest).trim().replace(FOLLOWS_LAST_SENTENCE, "");
 }
 
 export function withoutInlineReasoning(response: AssistantMessage): AssistantMessage {

@@ -1,10 +1,14 @@
 /** One half of one compaction: it holds what the stages handed on and provides the services of `Run`. */
 import type { Api, Model, Usage } from "@earendil-works/pi-ai";
+import { type Item, itemsOf } from "../session/items.ts";
+import { historyOf } from "../session/messages.ts";
 import { modelName } from "../session/models.ts";
 import type { SessionView } from "../session/view.ts";
 import type { Settings } from "../settings/schema.ts";
+import { formatDuration } from "../text/format.ts";
 import type { Draft, Stretch, Verdict } from "./data.ts";
 import type { InputOf, OutputOf, StageName } from "./hooks.ts";
+import type { Host } from "./host.ts";
 import { Journal } from "./journal.ts";
 import { callModel } from "./model-call.ts";
 import { type StateSlot, storedState } from "./record.ts";
@@ -27,6 +31,7 @@ export interface Progress {
 export interface Reporter {
 	progress(update: Progress): void;
 	warn(message: string): void;
+	warnOnce(message: string): void;
 	/** Called once per model call that was billed, whether or not the compaction succeeds. */
 	usage(model: Model<Api>, usage: Usage, attempt: string): void;
 }
@@ -37,10 +42,18 @@ export interface Environment {
 	readonly settings: Settings;
 	readonly reporter: Reporter;
 	readonly signal: AbortSignal;
+	hostFor?(plugin: string): Host;
+	/** The last word on each model call. */
+	adapt?(request: ModelRequest): ModelRequest;
 }
 
-/** The drafts that passed `validate`, so that none goes through it twice. */
-const accepted = new WeakSet<Draft>();
+function invalid({ source }: Draft, { problems }: Verdict): Failure {
+	return { kind: "invalid", attempt: source, message: problems.join("; ") };
+}
+
+function historyItems({ session, span }: Run): readonly Item[] {
+	return itemsOf(historyOf(session, span.firstKeptEntryId));
+}
 
 export class Job {
 	readonly signal: AbortSignal;
@@ -95,20 +108,19 @@ export class Job {
 	}
 
 	async validate(draft: Draft, about: Pick<Verdict, "response" | "partial"> = {}): Promise<Verdict> {
-		if (accepted.has(draft)) return { ...about, draft, problems: [] };
 		const problems = draft.text.trim() ? [] : ["the summary is empty"];
 		const verdict = await this.stage("validate", { ...about, draft, problems });
 		if (verdict.problems.length > 0) {
-			this.journal.failures.push({ kind: "invalid", attempt: draft.source, message: verdict.problems.join("; ") });
+			this.journal.failures.push(invalid(draft, verdict));
 		} else if (!about.partial) {
-			accepted.add(verdict.draft);
+			this.journal.accepted.set(verdict.draft.text, verdict.draft);
 		}
 		return verdict;
 	}
 
 	/** The `Run` that one step of `plugin` sees. */
 	runFor(plugin: string, watchdog: Watchdog): Run {
-		const { session, settings } = this.#environment;
+		const { session, settings, hostFor } = this.#environment;
 		const { journal, reporter } = this;
 		const job = this;
 		const run: Run = {
@@ -116,6 +128,8 @@ export class Job {
 			trigger: this.#trigger,
 			session,
 			settings,
+			host: hostFor?.(plugin),
+			changedBy: journal.changedBy,
 			signal: watchdog.signal,
 			usage: journal.usage,
 			failures: journal.failures,
@@ -140,8 +154,10 @@ export class Job {
 				Math.min(ceiling, Math.floor((session.model?.contextWindow || ASSUMED_WINDOW) * CHARS_PER_TOKEN * share)),
 			progress: (phrase) => reporter.progress({ phrase }),
 			warn: (message) => reporter.warn(message),
+			warnOnce: (message) => reporter.warnOnce(message),
+			history: () => run.shared(historyItems),
 			wait: (work) => watchdog.excuse(work),
-			facts: (text) => watchdog.excuse(this.#taps.findFacts(text, this)),
+			facts: (text, kind = "stated") => watchdog.excuse(this.#taps.findFacts(text, kind, this)),
 			rungs: () => watchdog.excuse(this.#taps.call("attempts", [], this)),
 			complete: (request) => watchdog.excuse(this.#complete(request)),
 			validate: (draft, about) => watchdog.excuse(this.validate(draft, about)),
@@ -151,12 +167,17 @@ export class Job {
 	}
 
 	async #complete(proposed: ModelRequest): Promise<Reply> {
-		const request = await this.#taps.call("request", proposed, this);
+		const tapped = await this.#taps.call("request", proposed, this);
+		const request = this.#environment.adapt?.(tapped) ?? tapped;
 		const { journal, reporter } = this;
 		reporter.progress({ attempt: journal.attempts + 1, model: modelName(request.model) });
-		const reply = await callModel(request, this.#environment.session, this.signal, (usage) => {
-			journal.addUsage(usage);
-			reporter.usage(request.model, usage, request.name);
+		const reply = await callModel(request, this.#environment.session, this.signal, {
+			usage(usage) {
+				journal.addUsage(usage);
+				reporter.usage(request.model, usage, request.name);
+			},
+			retry: (delayMs) =>
+				reporter.progress({ attempt: ++journal.attempts + 1, phrase: `retrying after ${formatDuration(delayMs)}` }),
 		});
 		if (reply.failure?.kind === "skipped") return reply;
 		journal.attempts++;
@@ -172,7 +193,7 @@ export class Job {
 			{ response: reply.response, partial },
 		);
 		if (verdict.problems.length === 0) return { ...reply, draft: verdict.draft };
-		return { ...reply, failure: this.journal.failures.at(-1) as Failure };
+		return { ...reply, failure: invalid(verdict.draft, verdict) };
 	}
 }
 

@@ -1,4 +1,5 @@
 import type { Usage } from "@earendil-works/pi-ai";
+import type { Draft } from "./data.ts";
 import type { StageName } from "./hooks.ts";
 import type { StateSlot, TraceStep } from "./record.ts";
 import type { Failure, RunFactory } from "./run.ts";
@@ -15,6 +16,9 @@ export class Journal {
 	readonly details: Record<string, unknown> = {};
 	readonly state: Record<string, StateSlot> = {};
 	readonly shared = new Map<RunFactory<unknown>, unknown>();
+	readonly changedBy: string[] = [];
+	/** The drafts that `validate` made of whole answers, by their text. */
+	readonly accepted = new Map<string, Draft>();
 	readonly failures: Failure[] = [];
 	readonly stages: Partial<Record<StageName, number>> = {};
 	readonly usage: Usage = {
@@ -42,6 +46,10 @@ export class Journal {
 			ms: roundMs(earlier.ms + ms),
 			...(error && { error }),
 		});
+	}
+
+	hasRun(info: StepInfo): boolean {
+		return this.#steps.has(info);
 	}
 
 	time(stage: StageName, ms: number): void {

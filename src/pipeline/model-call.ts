@@ -1,6 +1,16 @@
-/** One model call beside the session's own: its timeout, its usage and the class of its error. */
-import { type AssistantMessage, contentText, type SimpleStreamOptions, type Usage } from "@earendil-works/pi-ai";
+/** One model call beside the session's own: its retries, its time limits, its usage and the class of its error. */
+import { randomUUID } from "node:crypto";
+import {
+	type AssistantMessage,
+	contentText,
+	fauxAssistantMessage,
+	retryAssistantCall,
+	type SimpleStreamOptions,
+	type Usage,
+} from "@earendil-works/pi-ai";
+import { SettingsManager } from "@earendil-works/pi-coding-agent";
 import { classify, classifyThrown } from "../providers/errors.ts";
+import { modelName } from "../session/models.ts";
 import type { SessionView } from "../session/view.ts";
 import { messageOf } from "../text/format.ts";
 import { clip, oneLine } from "../text/plain-text.ts";
@@ -8,37 +18,64 @@ import { withoutInlineReasoning } from "./inline-reasoning.ts";
 import type { Failure, ModelRequest, Reply } from "./run.ts";
 import { untilAborted } from "./watchdog.ts";
 
-const ATTEMPT_TIMEOUT_MS = 10 * 60_000;
+const SILENCE_MS = 10 * 60_000;
+/** For a stream that keeps delivering, as a slow local model's does. */
+const TOTAL_MS = 2 * 60 * 60_000;
 
-/** Resolves with a failure for anything but the caller's own cancel, on which it throws. */
-export async function callModel(
+type Session = { models: Pick<SessionView["models"], "streamSimple"> } & Pick<SessionView, "piSettings">;
+
+/** What the caller hears of a call while it runs. */
+export interface CallListener {
+	usage(usage: Usage): void;
+	retry?(delayMs: number): void;
+}
+
+async function send(
 	request: ModelRequest,
-	session: { models: Pick<SessionView["models"], "streamSimple"> } & Pick<SessionView, "piSettings">,
+	session: Session,
 	cancel: AbortSignal,
-	onUsage: (usage: Usage) => void,
+	listener: CallListener,
 ): Promise<Reply> {
 	cancel.throwIfAborted();
-	const timeoutMs = request.timeoutMs ?? ATTEMPT_TIMEOUT_MS;
-	const timeout = AbortSignal.timeout(timeoutMs);
-	const signal = AbortSignal.any([cancel, timeout]);
+	const pi = SettingsManager.inMemory(session.piSettings);
+	const { timeoutMs: providerMs, ...providerRetries } = pi.getProviderRetrySettings();
+	const idleMs = pi.getHttpIdleTimeoutMs() || TOTAL_MS;
+	// A model can think for longer than Pi's default while only pings arrive, which Pi sees and we do not.
+	const silenceMs =
+		request.timeoutMs ?? providerMs ?? (session.piSettings.httpIdleTimeoutMs === undefined ? SILENCE_MS : idleMs);
+	const totalMs = request.timeoutMs ?? TOTAL_MS;
+	const limit = new AbortController();
+	const total = setTimeout(() => limit.abort(`no complete answer within ${totalMs / 1000} s`), totalMs);
+	const silence = setTimeout(() => limit.abort(`the model was silent for ${silenceMs / 1000} s`), silenceMs);
+	const signal = AbortSignal.any([cancel, limit.signal]);
+	let heardAt = performance.now();
 	let status: number | undefined;
 	let veto: string | undefined;
 	const fail = (kind: Failure["kind"], message: string, response?: AssistantMessage): Reply => ({
 		text: "",
 		response,
-		failure: { kind, attempt: request.name, message: oneLine(clip(message, 400, 100)), status },
+		failure: {
+			kind,
+			attempt: request.name,
+			message: oneLine(clip(message, 400, 100)),
+			status,
+			model: modelName(request.model),
+		},
 	});
 	const options: SimpleStreamOptions = {
 		// A one-off request would pay for a cache entry that nobody reads.
 		cacheRetention: "none",
 		thinkingBudgets: session.piSettings.thinkingBudgets,
+		...providerRetries,
 		...request.options,
+		// Some gateways refuse a request that belongs to no session.
+		sessionId: request.options?.sessionId ?? randomUUID(),
 		reasoning: request.thinkingLevel === "off" ? undefined : request.thinkingLevel,
 		// Without these two, the call takes over the session's Anthropic thread or Codex socket.
 		disableContinuation: true,
 		transport: "sse",
 		signal,
-		timeoutMs,
+		timeoutMs: silenceMs,
 		onPayload: async (payload, model) => {
 			try {
 				return await request.options?.onPayload?.(payload, model);
@@ -52,24 +89,53 @@ export async function callModel(
 			return request.options?.onResponse?.(response, model);
 		},
 	};
+	const receive = async (): Promise<AssistantMessage> => {
+		const stream = session.models.streamSimple(request.model, request.context, options);
+		for await (const { type } of stream) {
+			if (type === "error" || signal.aborted) continue;
+			heardAt = performance.now();
+			silence.refresh();
+		}
+		// A stream that is cut off still reports what it used.
+		const response = await stream.result();
+		if (response.usage.totalTokens > 0 || response.usage.cost.total > 0) listener.usage(response.usage);
+		return response;
+	};
 	try {
-		// A stream that is cut off still reports what it used, so usage is taken before the race is decided.
-		const billed = session.models
-			.streamSimple(request.model, request.context, options)
-			.result()
-			.then((response) => {
-				if (response.usage.totalTokens > 0 || response.usage.cost.total > 0) onUsage(response.usage);
-				return response;
-			});
-		const response = await untilAborted(billed, signal);
+		const response = await untilAborted(receive(), signal);
 		if (veto !== undefined) return fail("skipped", veto);
 		const kind = classify(response, status, request.model.contextWindow);
-		if (kind) return fail(kind, response.errorMessage ?? "the request did not fit the model's window", response);
+		const message = response.errorMessage ?? "the request did not fit the model's window";
+		// Pi's HTTP client ends a silent connection with an error that passes for an outage.
+		const wasSilent = performance.now() - heardAt > Math.min(idleMs, silenceMs) * 0.9;
+		if (kind) return fail(kind === "transient" && wasSilent ? "timeout" : kind, message, response);
 		const answer = withoutInlineReasoning(response);
 		return { text: contentText(answer.content), response: answer };
 	} catch (error) {
 		cancel.throwIfAborted();
-		if (timeout.aborted) return fail("timeout", `no complete answer within ${timeoutMs / 1000} s`);
+		if (limit.signal.aborted) return fail("timeout", limit.signal.reason);
 		return fail(classifyThrown(messageOf(error)), messageOf(error));
+	} finally {
+		clearTimeout(total);
+		clearTimeout(silence);
 	}
+}
+
+/** Waits out a passing error as Pi's `retry` says. Resolves with a failure for anything but the caller's own cancel. */
+export async function callModel(
+	request: ModelRequest,
+	session: Session,
+	cancel: AbortSignal,
+	listener: CallListener,
+): Promise<Reply> {
+	let reply: Reply = { text: "" };
+	const attempt = async (): Promise<AssistantMessage> => {
+		reply = await send(request, session, cancel, listener);
+		return (reply.failure?.kind === "transient" && reply.response) || fauxAssistantMessage([]);
+	};
+	await retryAssistantCall(attempt, SettingsManager.inMemory(session.piSettings).getRetrySettings(), cancel, {
+		onRetryScheduled: (_number, _most, delayMs) => listener.retry?.(delayMs),
+	});
+	cancel.throwIfAborted();
+	return reply;
 }

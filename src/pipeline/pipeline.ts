@@ -1,18 +1,19 @@
 /** The eight stages, from top to bottom. */
 
-import { assertSafeCut, tokensAfterCut } from "../session/cut.ts";
+import { assertSafeCut, splitAt, tokensAfterCut } from "../session/cut.ts";
 import { itemsOf } from "../session/items.ts";
-import { contextTokens } from "../session/size.ts";
 import { changeSince, type SessionMark, type SessionView } from "../session/view.ts";
 import type { Checkpoint } from "./data.ts";
+import { withoutEffect } from "./effects.ts";
 import { NoDraftError } from "./errors.ts";
 import { asJson, type Environment, Job } from "./job.ts";
 import type { Journal } from "./journal.ts";
 import type { Composition } from "./plugin.ts";
-import type { PipelineRecord } from "./record.ts";
+import type { Layout, PipelineRecord } from "./record.ts";
 import type { Outputs, Run, Trigger } from "./run.ts";
 import { Taps } from "./taps.ts";
 import { Watchdog } from "./watchdog.ts";
+import { layoutOf } from "./written-text.ts";
 
 /** The result of the first half, which can be finished later. */
 export interface Drafted {
@@ -37,7 +38,11 @@ export class Pipeline {
 	async draft(trigger: Trigger, environment: Environment): Promise<Drafted> {
 		const job = new Job(this.taps, trigger, environment);
 		const { outputs, journal } = job;
+		const report = (reader: string | undefined): void => {
+			for (const message of withoutEffect(this.taps.requiredSteps, journal, reader)) job.reporter.warnOnce(message);
+		};
 		const giveUp = (): never => {
+			if (this.composition.onFailure === "pi") report("Pi's summarizer");
 			throw new NoDraftError(journal.failures);
 		};
 
@@ -46,8 +51,12 @@ export class Pipeline {
 		outputs.items = await job.stage("dedupe", itemsOf(outputs.span.messages));
 		outputs.items = await job.stage("excerpt", outputs.items);
 		outputs.stretches = await job.stage("chunk", outputs.items, (items) => [{ items }]);
-		const verdict = await job.validate(await job.stage("summarize", outputs.stretches, giveUp));
+		const draft = await job.stage("summarize", outputs.stretches, giveUp);
+		// A step may have copied a draft that passed, with or without what the validators added to it.
+		const passed = journal.accepted.get(draft.text);
+		const verdict = passed ? { draft: { ...passed, ...draft }, problems: [] } : await job.validate(draft);
 		outputs.draft = verdict.problems.length === 0 ? verdict.draft : giveUp();
+		report(outputs.draft.raw ? `"${outputs.draft.source}"` : undefined);
 
 		journal.spentMs = job.elapsedMs;
 		return { trigger, outputs, journal, mark: environment.session.mark };
@@ -65,7 +74,7 @@ export class Pipeline {
 		const checkpoint = await job.stage("commit", {
 			summary: outputs.draft.text,
 			firstKeptEntryId: outputs.span.firstKeptEntryId,
-			tokensBefore: contextTokens(session.context),
+			tokensBefore: session.tokens,
 			details: {},
 		});
 
@@ -89,6 +98,10 @@ export class Pipeline {
 		const { journal } = job;
 		job.signal.throwIfAborted();
 		assertSafeCut(session, checkpoint.firstKeptEntryId);
+		const { kept } = splitAt(session.context, checkpoint.firstKeptEntryId);
+		if (!kept.some(({ sourceEntry }) => sourceEntry.id === drafted.outputs.span.firstKeptEntryId)) {
+			throw new Error("A commit step moved the cut past messages that were not summarized. Move it in collect instead");
+		}
 		if (!checkpoint.summary.trim()) throw new Error("The commit stage produced an empty checkpoint");
 		const pipeline: PipelineRecord = {
 			v: 1,
@@ -103,6 +116,8 @@ export class Pipeline {
 			trace: journal.steps,
 			state: { ...job.inheritedState, ...journal.state },
 		};
-		return { ...checkpoint, details: asJson({ ...journal.details, ...checkpoint.details, pipeline }) };
+		const { layout: given, ...details } = checkpoint.details;
+		const layout = given && layoutOf(checkpoint.summary, given as Layout);
+		return { ...checkpoint, details: asJson({ ...journal.details, ...details, layout, pipeline }) };
 	}
 }

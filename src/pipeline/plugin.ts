@@ -6,6 +6,8 @@ export interface Plugin<Options = Record<string, unknown>> {
 	readonly name: string;
 	/** A JSON Schema of type `object`. Without one, the plugin takes no options. */
 	readonly options?: object;
+	/** Its steps need not take effect. Otherwise, one that changes the items rules out summarizers that do not read them. */
+	readonly skippable?: boolean;
 	/** Called once per session. `options` has the schema's defaults filled in. */
 	apply(hooks: Hooks, options: Options): void;
 }
@@ -25,6 +27,8 @@ export interface PluginInstance {
 	readonly options: Readonly<Record<string, unknown>>;
 	/** How long one of its steps may take, not counting model calls. */
 	readonly timeoutMs?: number;
+	/** In place of the plugin's own. */
+	readonly skippable?: boolean;
 }
 
 /** What happens when a compaction fails: it is cancelled, or Pi's own summarizer takes over. */

@@ -11,6 +11,8 @@ export interface PluginEntry {
 	readonly after?: string;
 	/** How long one of its steps may take, not counting model calls. 30 seconds unless set. */
 	readonly timeoutMs?: number;
+	/** True lets a summary be read from the prompt cache, without this plugin's changes to the transcript. */
+	readonly skippable?: boolean;
 }
 
 /** A preset or a config file: both have this form. */
@@ -22,8 +24,11 @@ export interface Preset {
 	readonly plugins?: Readonly<Record<string, Plugin<never> | PluginEntry | false>>;
 }
 
+/** The key of the built-in plugins that no preset lists. As a symbol, it is not among the names of presets. */
+export const OPTIONAL = Symbol("optional plugins");
+
 /** The built-in presets, each loaded only when it is used. */
-export type PresetRegistry = Readonly<Record<string, () => Promise<{ default: Preset }>>>;
+export type PresetRegistry = Readonly<Record<string | typeof OPTIONAL, () => Promise<{ default: Preset }>>>;
 
 /** Types a preset. */
 export function definePreset(preset: Preset): Preset {

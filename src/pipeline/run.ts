@@ -13,10 +13,11 @@ import type { Item } from "../session/items.ts";
 import type { SessionView } from "../session/view.ts";
 import type { Settings } from "../settings/schema.ts";
 import type { Draft, Section, Span, Stretch, Verdict } from "./data.ts";
+import type { Host } from "./host.ts";
 import type { StateSlot } from "./record.ts";
 
-/** Why a compaction started. `background` means that nobody waits for it. */
-export type Reason = "manual" | "threshold" | "overflow" | "background";
+/** Why a compaction started. `background` means that nobody waits for it, and `branch` that `/tree` leaves one. */
+export type Reason = "manual" | "threshold" | "overflow" | "background" | "branch";
 
 /** The request for one compaction. */
 export interface Trigger {
@@ -39,7 +40,7 @@ export interface ModelRequest {
 	readonly cachedMessages?: number;
 	/** Pi's stream options. If `onPayload` throws, nothing is sent and the call fails as `skipped`. */
 	readonly options?: SimpleStreamOptions;
-	/** Ten minutes unless set. */
+	/** For the whole call. Unless set, only ten minutes of silence, or two hours in all, end it. */
 	readonly timeoutMs?: number;
 }
 
@@ -49,6 +50,8 @@ export interface Failure {
 	readonly attempt: string;
 	readonly message: string;
 	readonly status?: number;
+	/** `provider/id`, for a call that failed. */
+	readonly model?: string;
 }
 
 /** The outcome of a model call. */
@@ -90,6 +93,9 @@ export interface Outputs {
 	readonly sections: readonly Section[];
 }
 
+/** `stated` is the user's messages and the previous checkpoint; `work` is the agent's text, calls and their output. */
+export type TextKind = "stated" | "work";
+
 /** Creates a value of {@link Run.shared}, and is the key by which it is asked for. */
 export type RunFactory<T> = (run: Run) => T;
 
@@ -99,6 +105,10 @@ export interface Run extends Outputs {
 	/** The session when this half of the pipeline began; `annotate` and `commit` may see a later one. */
 	readonly session: SessionView;
 	readonly settings: Settings;
+	/** The running extension, as in `connect`. Missing for a branch summary, and in the test kit's `compact`. */
+	readonly host: Host | undefined;
+	/** The plugins that changed what is to be summarized, and are not `skippable`. Raw messages lack their changes. */
+	readonly changedBy: readonly string[];
 	/** Aborted when the user cancels, the session ends or this tap times out. */
 	readonly signal: AbortSignal;
 	/** The requests sent so far, their summed usage, and what went wrong with them. */
@@ -121,10 +131,14 @@ export interface Run extends Outputs {
 	progress(phrase: string): void;
 	/** Tells the user of a problem that does not stop the compaction. */
 	warn(message: string): void;
+	/** The same, unless this session has been told so already. */
+	warnOnce(message: string): void;
+	/** Every item of the branch before the cut, compacted ones too, as no `dedupe` or `excerpt` step has changed them. */
+	history(): readonly Item[];
 	/** Waits for work that has a time limit of its own, without it counting towards this step's. */
 	wait<T>(work: Promise<T>): Promise<T>;
 	/** Runs the `protect` hook on raw text. */
-	facts(text: string): Promise<readonly string[]>;
+	facts(text: string, kind?: TextKind): Promise<readonly string[]>;
 	/** Runs the `attempts` hook. */
 	rungs(): Promise<readonly Rung[]>;
 	/** Makes one model call, with the timeout, usage accounting and the `request` hook. Throws only on cancel. */

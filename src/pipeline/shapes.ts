@@ -29,6 +29,10 @@ const SHAPES: Readonly<Record<string, Shape>> = {
 	],
 	protect: ["a list of strings", listOf((fact) => typeof fact === "string")],
 	attempts: ["a list of { name, build }", listOf(has({ name: "string", build: "function" }))],
+	due: [
+		'"prepare", "compact" or "hold", and not as a promise',
+		(due) => /^(?:prepare|compact|hold)$/.test(String(due)),
+	],
 	request: ["{ model, context }", has({ model: "object", context: "object" })],
 };
 

@@ -1,6 +1,8 @@
 /** Puts tapable behind the hooks. One interceptor times every step, stops it if it hangs, and names it in errors. */
-import { AsyncSeriesBailHook, AsyncSeriesWaterfallHook } from "tapable";
+import { AsyncSeriesBailHook, AsyncSeriesWaterfallHook, SyncWaterfallHook } from "tapable";
 import { messageOf } from "../text/format.ts";
+import type { Due, DueStep, Moment } from "./due.ts";
+import { changesMaterial } from "./effects.ts";
 import { PluginError } from "./errors.ts";
 import {
 	type Connect,
@@ -9,12 +11,14 @@ import {
 	type Hooks,
 	type InputOf,
 	type OutputOf,
+	type ProtectStep,
 	STAGES,
 	type Step,
 } from "./hooks.ts";
+import type { Host } from "./host.ts";
 import type { Job } from "./job.ts";
 import type { PluginInstance } from "./plugin.ts";
-import type { RunFactory } from "./run.ts";
+import type { RunFactory, TextKind } from "./run.ts";
 import { checkShape } from "./shapes.ts";
 import { Watchdog } from "./watchdog.ts";
 
@@ -35,11 +39,16 @@ export interface StepInfo {
 /** What the `protect` waterfall carries, so that each tap sees only the text and returns only its own finds. */
 interface Search {
 	readonly text: string;
+	readonly kind: TextKind;
 	readonly facts: readonly string[];
 }
 
 function labelOf(name: HookName, phase: Phase): string {
 	return phase === "tap" ? name : `${name}.${phase}`;
+}
+
+function isSkippable({ skippable, plugin }: PluginInstance): boolean {
+	return skippable ?? plugin.skippable ?? false;
 }
 
 async function intercept(
@@ -56,6 +65,10 @@ async function intercept(
 		// tapable would bail on null.
 		const output = (await watchdog.watch(() => step(input, job.runFor(instance.name, watchdog)))) ?? undefined;
 		if (output !== undefined) checkShape(info.hook, output);
+		const { changedBy } = job.journal;
+		if (!isSkippable(instance) && !changedBy.includes(info.plugin) && changesMaterial(info.hook, input, output)) {
+			changedBy.push(info.plugin);
+		}
 		return output;
 	} catch (cause) {
 		job.signal.throwIfAborted();
@@ -78,8 +91,15 @@ export class Taps {
 	/** What plugins put in the place of a shared value's own function. */
 	readonly provided = new Map<RunFactory<unknown>, RunFactory<unknown>>();
 	readonly #hooks = new Map<string, Tapable>();
+	readonly #due = new SyncWaterfallHook<[Due | undefined, Moment, (plugin: string) => Host]>([
+		"due",
+		"moment",
+		"hostFor",
+	]);
+	readonly #skippable: ReadonlySet<string>;
 
 	constructor(plugins: readonly PluginInstance[]) {
+		this.#skippable = new Set(plugins.filter(isSkippable).map(({ name }) => name));
 		for (const instance of plugins) {
 			try {
 				const replaced = STAGES.find((stage) => stage === instance.name);
@@ -113,8 +133,21 @@ export class Taps {
 		return ((await run("after", output)) ?? output) as OutputOf<Name>;
 	}
 
-	async findFacts(text: string, job: Job): Promise<readonly string[]> {
-		const search = (await this.#hooks.get("protect")?.promise({ text, facts: [] }, job)) as Search | undefined;
+	/** The steps that must not go without effect unnoticed. */
+	get requiredSteps(): StepInfo[] {
+		return this.steps.filter(({ plugin }) => !this.#skippable.has(plugin));
+	}
+
+	get hasTriggers(): boolean {
+		return this.#due.isUsed();
+	}
+
+	due(due: Due | undefined, moment: Moment, hostFor: (plugin: string) => Host): Due | undefined {
+		return this.#due.call(due, moment, hostFor);
+	}
+
+	async findFacts(text: string, kind: TextKind, job: Job): Promise<readonly string[]> {
+		const search = (await this.#hooks.get("protect")?.promise({ text, kind, facts: [] }, job)) as Search | undefined;
 		return [...new Set(search?.facts)].filter((fact) => fact.trim() !== "");
 	}
 
@@ -144,8 +177,26 @@ export class Taps {
 				{ before: tapper(name, "before"), tap: tapper(name, "tap"), after: tapper(name, "after") },
 			]),
 			["connect", { tap: connect }],
+			["due", { tap: (step: DueStep) => this.#addTrigger(instance.name, step) }],
 			["provide", (key: RunFactory<unknown>, create: RunFactory<unknown>) => void this.provided.set(key, create)],
 		]) as Hooks;
+	}
+
+	/** Pi's own check is waiting for the answer, so a step that fails only loses its say. */
+	#addTrigger(plugin: string, step: DueStep): void {
+		this.steps.push({ hook: "due", plugin });
+		this.#due.tap(plugin, (due, moment, hostFor) => {
+			try {
+				const answer: unknown = step(due, moment, hostFor(plugin)) ?? due;
+				if (answer instanceof Promise) answer.catch(() => {});
+				if (answer !== undefined) checkShape("due", answer);
+				// A draft cannot stand in for a compaction that is needed now.
+				return answer === "prepare" && due === "compact" ? due : (answer as Due | undefined);
+			} catch (cause) {
+				hostFor(plugin).warnOnce(new PluginError(plugin, "due", cause).message);
+				return due;
+			}
+		});
 	}
 
 	#add(name: HookName, phase: Phase, instance: PluginInstance, info: StepInfo, step: Step<unknown, unknown>): void {
@@ -155,9 +206,10 @@ export class Taps {
 		this.steps.push(info);
 		hook.tapPromise(instance.name, async (value: unknown, job: Job): Promise<unknown> => {
 			if (name !== "protect") return intercept(instance, info, step, value, job);
-			const { text, facts } = value as Search;
-			const found = (await intercept(instance, info, step, text, job)) as readonly string[] | undefined;
-			return { text, facts: facts.concat(found ?? []) };
+			const { text, kind, facts } = value as Search;
+			const search: Step<unknown, unknown> = (_text, run) => (step as ProtectStep)(text, run, kind);
+			const found = (await intercept(instance, info, search, text, job)) as readonly string[] | undefined;
+			return { text, kind, facts: facts.concat(found ?? []) };
 		});
 	}
 }

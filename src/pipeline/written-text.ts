@@ -1,5 +1,6 @@
+import { isDeepStrictEqual } from "node:util";
 import type { CompactionEntry } from "@earendil-works/pi-coding-agent";
-import { storedDetails } from "./record.ts";
+import { type Layout, storedDetails } from "./record.ts";
 
 /** The tags in which Pi and other extensions append what they computed: file lists, diffs and running jobs. */
 const COMPUTED_TAG =
@@ -25,8 +26,35 @@ export function withoutComputedBlocks(text: string): string {
 	return (kept + text.slice(position)).trim();
 }
 
+/** Frame tags in any text of ours are escaped, so this finds the computed sections and nothing else. */
+function sectionsIn(summary: string): Layout["sections"] {
+	const tags = [...summary.matchAll(/^<recorded id="([\w.-]*)">|^<\/recorded>/gm)];
+	return tags.flatMap(({ 1: id, index }, at) => {
+		const closing = tags[at + 1];
+		if (id === undefined || !closing || closing[1] !== undefined) return [];
+		return { id, at: [index, closing.index + closing[0].length] as const };
+	});
+}
+
+/** `recorded`, if it is still true of `summary`. After a step has moved the parts, all that is no section is text. */
+export function layoutOf(summary: string, recorded: Layout | undefined): Layout {
+	const sections = sectionsIn(summary);
+	const [start = 0, end] = recorded?.text ?? [];
+	const next = sections[0] ? sections[0].at[0] - 2 : summary.length;
+	const isWhole = end === next && (start === 0 || summary.startsWith("\n\n", start - 2));
+	const isLast = (sections.at(-1)?.at[1] ?? end) === summary.length;
+	const isTrue = isWhole && isLast && isDeepStrictEqual(sections, recorded?.sections);
+	return recorded && isTrue ? recorded : { v: 1, text: [0, summary.length], sections };
+}
+
 /** What the summarizer wrote in a checkpoint. Ours record where that is; for others, we go by their tags. */
 export function writtenText(entry: CompactionEntry): string {
-	const layout = storedDetails(entry)?.layout;
-	return layout ? entry.summary.slice(...layout.text) : withoutComputedBlocks(entry.summary);
+	const details = storedDetails(entry);
+	if (!details) return withoutComputedBlocks(entry.summary);
+	const { text, sections } = layoutOf(entry.summary, details.layout);
+	const edges = [text[0], ...sections.flatMap(({ at }) => (at[0] < text[1] ? at : [])), text[1]];
+	const parts = edges.flatMap((edge, index) =>
+		index % 2 === 0 ? entry.summary.slice(edge, edges[index + 1]).trim() : [],
+	);
+	return parts.filter(Boolean).join("\n\n");
 }

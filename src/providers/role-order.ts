@@ -1,13 +1,8 @@
 /** Some models refuse a user message that follows a tool result or another user message. */
 import type { Api, AssistantMessage, Message, Model } from "@earendil-works/pi-ai";
+import type { ProviderRules } from "./rules.ts";
 
-const MISTRAL = /mistral|ministral|devstral|magistral|codestral|mixtral|pixtral/i;
 const NO_COST = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
-
-/** Mistral's models, wherever they are served, and Llama on Bedrock. */
-export function needsAlternatingRoles({ api, id }: Model<Api>): boolean {
-	return MISTRAL.test(`${api} ${id}`) || (api === "bedrock-converse-stream" && /llama/i.test(id));
-}
 
 function filler({ api, provider, id }: Model<Api>, timestamp: number): AssistantMessage {
 	const usage = { ...NO_COST, totalTokens: 0, cost: { ...NO_COST, total: 0 } };
@@ -16,8 +11,13 @@ function filler({ api, provider, id }: Model<Api>, timestamp: number): Assistant
 }
 
 /** `messages`, which go after `preceding`, with a short reply wherever `model` demands one. */
-export function inRoleOrder(messages: readonly Message[], model: Model<Api>, preceding?: Message): Message[] {
-	if (!needsAlternatingRoles(model)) return [...messages];
+export function inRoleOrder(
+	messages: readonly Message[],
+	model: Model<Api>,
+	rules: ProviderRules,
+	preceding?: Message,
+): Message[] {
+	if (!rules.alternatingRoles) return [...messages];
 	return messages.flatMap((message, index) => {
 		const before = (messages[index - 1] ?? preceding)?.role;
 		const lacksReply = message.role === "user" && (before === "user" || before === "toolResult");

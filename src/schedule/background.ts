@@ -1,7 +1,7 @@
 /** Model calls that nobody waits for. They must never hold up the agent, or keep Pi from exiting. */
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import type { Host } from "../pipeline/host.ts";
-import type { ModelRequest, Run } from "../pipeline/run.ts";
+import type { Task } from "../pipeline/host.ts";
+import type { ModelRequest } from "../pipeline/run.ts";
 import { isSameModel, modelName } from "../session/models.ts";
 
 /** How much longer than usual the user's prompt may go unanswered before background work gives way to it. */
@@ -15,14 +15,6 @@ const HEAD_START_MS = 50;
 const LIVENESS_CHECK_MS = 200;
 const LOCAL_HOST =
 	/^https?:\/\/(?:localhost|127\.|10\.|192\.168\.|172\.(?:1[6-9]|2\d|3[01])\.|\[|[^/.:]+[:/]|[^/]+\.(?:local|lan|internal)[:/])/i;
-
-export interface Task<T> {
-	/** Never rejects: `undefined` stands for a failure, given in `error`, or an abort. */
-	readonly result: Promise<T | undefined>;
-	readonly signal: AbortSignal;
-	readonly error: unknown;
-	abort(): void;
-}
 
 /** An SDK session can be disposed of without an event; its context then throws. */
 function isAlive(ctx: ExtensionContext): boolean {
@@ -43,7 +35,7 @@ interface Watched {
 
 /** Runs background tasks, and learns from the agent's own requests whether the server takes one request at a time. */
 export class Background {
-	readonly #host: Host;
+	readonly #until: AbortSignal;
 	/** The tasks under way that use the session's own server. */
 	readonly #competing = new Set<AbortController>();
 	readonly #takesSeveral = new Map<string, boolean>();
@@ -52,8 +44,8 @@ export class Background {
 	/** When the latest request of those tasks was sent. */
 	#rivalSentAt = Infinity;
 
-	constructor(pi: ExtensionAPI, host: Host) {
-		this.#host = host;
+	constructor(pi: ExtensionAPI, until: AbortSignal) {
+		this.#until = until;
 		let isPrompt = false;
 		pi.on("before_agent_start", (_event, ctx) => {
 			isPrompt = true;
@@ -88,7 +80,7 @@ export class Background {
 	/** `competes` is false for work that goes to another server than the session's. */
 	start<T>(ctx: ExtensionContext, work: (signal: AbortSignal) => Promise<T>, competes = true): Task<T> {
 		const controller = new AbortController();
-		const signal = AbortSignal.any([controller.signal, this.#host.signal]);
+		const signal = AbortSignal.any([controller.signal, this.#until]);
 		const liveness = setInterval(() => isAlive(ctx) || controller.abort(), LIVENESS_CHECK_MS).unref();
 		if (competes) this.#competing.add(controller);
 		let error: unknown;
@@ -114,24 +106,16 @@ export class Background {
 		};
 	}
 
-	/** For the `request` hook. A task sends its request some time after it starts. */
-	noteSending(request: ModelRequest, { trigger, session }: Run): ModelRequest {
-		if (trigger.reason !== "background" || this.#competing.size === 0) return request;
+	/** Notes when a task sends its request. A one-slot server caches one prefix, which a draft must not replace. */
+	adapt(request: ModelRequest, model: ExtensionContext["model"], isDraft: boolean): ModelRequest {
+		const replacesPrefix = isDraft && !request.cachedMessages && isSameModel(request.model, model);
 		const onPayload = async (payload: unknown): Promise<unknown> => {
+			if (replacesPrefix && (this.#mayBeSerial(model) || this.isSerial({ model }))) {
+				throw new Error("a background request would replace the server's cached prefix");
+			}
 			const body = await request.options?.onPayload?.(payload, request.model);
-			if (request.model.baseUrl === session.model?.baseUrl) this.#rivalSentAt = performance.now();
+			if (this.#competing.size > 0 && request.model.baseUrl === model?.baseUrl) this.#rivalSentAt = performance.now();
 			return body;
-		};
-		return { ...request, options: { ...request.options, onPayload } };
-	}
-
-	/** For the `request` hook. A one-slot server caches one prefix, which a background request must not replace. */
-	keepPrefix(request: ModelRequest, { trigger, session, span }: Run): ModelRequest {
-		const isDraft = trigger.reason === "background" && span.messages.length > 0;
-		const replacesPrefix = isDraft && !request.cachedMessages && isSameModel(request.model, session.model);
-		if (!replacesPrefix || !(this.#mayBeSerial(session.model) || this.isSerial(session))) return request;
-		const onPayload = (): never => {
-			throw new Error("a background request would replace the server's cached prefix");
 		};
 		return { ...request, options: { ...request.options, onPayload } };
 	}
@@ -169,9 +153,4 @@ export class Background {
 		this.#learn(ctx, false);
 		for (const controller of this.#competing) controller.abort();
 	}
-}
-
-/** For `host.shared`. */
-export function backgroundWork(pi: ExtensionAPI, host: Host): Background {
-	return new Background(pi, host);
 }

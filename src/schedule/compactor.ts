@@ -1,21 +1,37 @@
 /** Runs the pipeline inside Pi: progress, billing, and what happens when it fails. */
-import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type { ExtensionAPI, ExtensionContext, SessionEntry } from "@earendil-works/pi-coding-agent";
 import { DeferredNotices, notify, outcomeLine, ProgressLine, unlessEnded } from "../pi/notices.ts";
+import { viewSession } from "../pi/snapshot.ts";
 import type { Checkpoint } from "../pipeline/data.ts";
 import { NoDraftError, PluginError } from "../pipeline/errors.ts";
+import type { Host } from "../pipeline/host.ts";
 import type { Environment } from "../pipeline/job.ts";
 import type { Drafted, Pipeline } from "../pipeline/pipeline.ts";
 import type { Trigger } from "../pipeline/run.ts";
 import { piCompaction } from "../session/cut.ts";
-import { viewSession } from "../session/view.ts";
+import { viewOfEntries } from "../session/view.ts";
 import type { Settings } from "../settings/schema.ts";
 import { messageOf } from "../text/format.ts";
 import { BackOff } from "./back-off.ts";
+import type { Background } from "./background.ts";
+import type { Gauge } from "./gauge.ts";
 
 /** A pipeline as it is in force. `signal` aborts when the session ends or another takes its place. */
 export interface Active {
 	readonly pipeline: Pipeline;
 	readonly signal: AbortSignal;
+	readonly isEnabled: boolean;
+	readonly scheduler: { readonly gauge: Gauge; readonly background: Background };
+	hostFor(plugin: string): Host;
+}
+
+/** How one compaction gets its draft, and what becomes of that. */
+export interface Handling {
+	/** False where Pi has yet to say whether it stores the checkpoint. */
+	readonly announces: boolean;
+	draft(environment: Environment): Promise<Drafted | undefined>;
+	/** With the draft after a success, and without one after a failure. */
+	onEnd?(drafted: Drafted | undefined): void;
 }
 
 function adviceFor(error: unknown): string {
@@ -32,14 +48,17 @@ export class Compactor {
 	readonly backOff = new BackOff();
 	/** Why the latest failed compaction failed. Pi itself learns only that it was cancelled. */
 	lastError: unknown;
+	readonly notices: DeferredNotices;
+	readonly settings: () => Settings;
 	readonly #pi: ExtensionAPI;
-	readonly #settings: () => Settings;
-	readonly #notices: DeferredNotices;
+	readonly #isBroken: () => boolean;
+	readonly #told = new Set<string>();
 
-	constructor(pi: ExtensionAPI, settings: () => Settings) {
+	constructor(pi: ExtensionAPI, settings: () => Settings, isBroken: () => boolean) {
 		this.#pi = pi;
-		this.#settings = settings;
-		this.#notices = new DeferredNotices(pi);
+		this.settings = settings;
+		this.#isBroken = isBroken;
+		this.notices = new DeferredNotices(pi);
 	}
 
 	isPaused(ctx: ExtensionContext): boolean {
@@ -47,18 +66,37 @@ export class Compactor {
 	}
 
 	mayCompact(ctx: ExtensionContext): boolean {
-		return piCompaction({ piSettings: this.#pi.getSettings(), model: ctx.model }).enabled && !this.isPaused(ctx);
+		if (!this.settings().enabled || this.#isBroken() || this.isPaused(ctx)) return false;
+		return piCompaction({ piSettings: this.#pi.getSettings(), model: ctx.model }).enabled;
+	}
+
+	/** True the first time that it is asked about a message. */
+	isNew(message: string): boolean {
+		return !this.#told.has(message) && !!this.#told.add(message);
 	}
 
 	/** `line` is given for a compaction that the user waits for, and left out for background work. */
-	environment(ctx: ExtensionContext, signals: readonly (AbortSignal | undefined)[], line?: ProgressLine): Environment {
+	environment(
+		active: Active,
+		ctx: ExtensionContext,
+		signal: AbortSignal | undefined,
+		line?: ProgressLine,
+		isDraft = false,
+	): Environment {
+		const { gauge, background } = active.scheduler;
+		const session = viewSession(this.#pi, ctx, gauge.read(ctx.sessionManager).tokens);
+		const warn = (message: string): void =>
+			line ? this.notices.add(ctx, message, "warning") : notify(ctx, message, "warning");
 		return {
-			session: viewSession(this.#pi, ctx),
-			settings: this.#settings(),
-			signal: AbortSignal.any(signals.filter((signal) => signal !== undefined)),
+			session,
+			settings: this.settings(),
+			signal: AbortSignal.any(signal ? [active.signal, signal] : [active.signal]),
+			hostFor: active.hostFor,
+			adapt: line ? undefined : (request) => background.adapt(request, session.model, isDraft),
 			reporter: {
 				progress: (update) => line?.update(update),
-				warn: (message) => (line ? this.#notices.add(ctx, message, "warning") : notify(ctx, message, "warning")),
+				warn,
+				warnOnce: (message) => this.isNew(message) && warn(message),
 				// Billed call by call, not with the checkpoint, so that failed and unused drafts count too.
 				usage: ({ provider, id }, usage, note) =>
 					unlessEnded(() => this.#pi.appendUsage({ kind: "compaction", provider, model: id, usage, note })),
@@ -66,27 +104,62 @@ export class Compactor {
 		};
 	}
 
+	async draft(active: Active, ctx: ExtensionContext, trigger: Trigger): Promise<Drafted> {
+		const isAhead = trigger.reason === "background";
+		return active.pipeline.draft(trigger, this.environment(active, ctx, trigger.signal, undefined, isAhead));
+	}
+
 	/** Never throws. Without a checkpoint, the user has been told why. */
 	async compact(
 		active: Active,
 		ctx: ExtensionContext,
 		trigger: Trigger,
-		given?: Drafted,
+		handling: Handling,
 	): Promise<Checkpoint | undefined> {
 		const { pipeline } = active;
 		const line = new ProgressLine(ctx);
-		const environment = (): Environment => this.environment(ctx, [active.signal, trigger.signal], line);
+		const environment = (): Environment => this.environment(active, ctx, trigger.signal, line);
 		try {
 			const start = environment();
-			const drafted = given ?? (await pipeline.prepared(trigger, start)) ?? (await pipeline.draft(trigger, start));
+			const drafted =
+				(await handling.draft(start)) ??
+				(await pipeline.prepared(trigger, start)) ??
+				(await pipeline.draft(trigger, start));
 			const checkpoint = await pipeline.finish(drafted, environment());
 			this.backOff.succeeded();
-			this.#notices.add(ctx, outcomeLine(checkpoint));
+			handling.onEnd?.(drafted);
+			if (handling.announces) this.notices.add(ctx, outcomeLine(checkpoint));
 			return checkpoint;
 		} catch (error) {
-			if (trigger.signal?.aborted) this.#cancelled(trigger);
-			else if (!active.signal.aborted) unlessEnded(() => this.#failed(ctx, pipeline, error));
+			if (trigger.signal?.aborted) {
+				if (trigger.reason === "threshold") this.backOff.cancelled();
+			} else if (!active.signal.aborted) {
+				handling.onEnd?.(undefined);
+				unlessEnded(() => this.#failed(ctx, pipeline, error));
+			}
 			return undefined;
+		} finally {
+			line.clear();
+		}
+	}
+
+	async summarize(
+		active: Active,
+		ctx: ExtensionContext,
+		entries: readonly SessionEntry[],
+		{ instructions, signal }: Pick<Trigger, "instructions" | "signal">,
+	): Promise<Checkpoint> {
+		const line = new ProgressLine(ctx);
+		try {
+			// What plugins know of the live session, such as its cached request, is not about these entries.
+			const { hostFor: _live, ...live } = this.environment(active, ctx, signal, line);
+			const [session, firstKeptEntryId] = viewOfEntries(live.session, entries);
+			const environment = { ...live, session };
+			const drafted = await active.pipeline.draft(
+				{ reason: "branch", firstKeptEntryId, instructions, signal },
+				environment,
+			);
+			return await active.pipeline.finish(drafted, environment);
 		} finally {
 			line.clear();
 		}
@@ -102,21 +175,17 @@ export class Compactor {
 		notify(ctx, lines.join("\n"), "error");
 	}
 
-	#cancelled(trigger: Trigger): void {
-		if (trigger.reason === "threshold") this.backOff.cancelled();
-	}
-
 	#failed(ctx: ExtensionContext, pipeline: Pipeline, error: unknown): void {
 		this.lastError = error;
 		if (pipeline.composition.onFailure === "cancel") {
 			this.reportCancel(ctx, messageOf(error), adviceFor(error));
 		} else if (!(error instanceof NoDraftError) || error.failures.length > 0) {
 			this.backOff.failed(this.#circumstances(ctx));
-			this.#notices.add(ctx, `Leaving this compaction to Pi. ${messageOf(error)}`, "warning");
+			this.notices.add(ctx, `Leaving this compaction to Pi. ${messageOf(error)}`, "warning");
 		}
 	}
 
 	#circumstances(ctx: ExtensionContext): string {
-		return JSON.stringify([this.#settings(), ctx.model?.provider, ctx.model?.id]);
+		return JSON.stringify([this.settings(), ctx.model?.provider, ctx.model?.id]);
 	}
 }

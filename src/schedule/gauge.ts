@@ -1,89 +1,55 @@
-/** The size of the next request, kept up to date without walking the session's history. */
-import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import type { Host } from "../pipeline/host.ts";
-import { learnedLimits, messagesBytes } from "../providers/bytes.ts";
-import { splitAt } from "../session/cut.ts";
-import { type AgentMessage, conversationOf } from "../session/messages.ts";
-import { contextTokens, estimatedTokens, reportedTokens } from "../session/size.ts";
-import { type SessionView, sessionTarget } from "../session/view.ts";
-import type { Settings } from "../settings/schema.ts";
+/** The size of the next request: what the last one really held, and what the session has gained since. */
+import type { ExtensionContext, SessionEntry } from "@earendil-works/pi-coding-agent";
+import { isLesson, type Learned, learnedOf } from "../providers/learned.ts";
+import { type AgentMessage, isSent, newestFirst, projectionOf } from "../session/messages.ts";
+import { countedTokens, estimatedTokens } from "../session/size.ts";
+import type { SessionMark } from "../session/view.ts";
 
-/** The number of tokens at which the `threshold` plugin compacts. */
-export function tokenBound(settings: Settings, contextWindow: number | undefined): number {
-	const byPercent = contextWindow ? Math.floor((contextWindow * settings.thresholdPercent) / 100) : Infinity;
-	if (settings.thresholdMode === "percent") return byPercent;
-	return settings.thresholdMode === "hard" ? settings.hardLimitTokens : Math.min(byPercent, settings.hardLimitTokens);
-}
-
-/** The number of tokens at which Pi compacts by itself. */
-export function piThreshold(contextWindow: number | undefined, reserveTokens: number): number {
-	return Math.max(0, (contextWindow || Infinity) - reserveTokens);
-}
-
-/** The share of the context that a checkpoint with this cut would summarize. */
-export function shareBefore(context: SessionView["context"], firstKeptEntryId: string): number {
-	const span = conversationOf(splitAt(context, firstKeptEntryId).before).map(({ message }) => message);
-	return estimatedTokens(span) / estimatedTokens(context.flatMap(({ messages }) => messages));
-}
+type Sessions = ExtensionContext["sessionManager"];
 
 export class Gauge {
-	/** Pi's estimate of the messages. */
-	estimated = 0;
-	/** The provider's last count, plus an estimate of what came after it. */
-	reported = 0;
-	/** Measured only while a byte limit applies. */
-	bytes = 0;
-	byteLimit: number | undefined;
-	readonly #pi: ExtensionAPI;
-	readonly #host: Host;
-	#learned: Map<string | undefined, number> | undefined;
+	/** Kept here because it changes only with the entries that the gauge reads anyway. */
+	learned: Learned = learnedOf([]);
+	#messages: AgentMessage[] = [];
+	/** Worked out when it is asked for. */
+	#estimated: number | undefined;
+	#counted = 0;
+	#mark: SessionMark | undefined;
 
-	constructor(pi: ExtensionAPI, host: Host) {
-		this.#pi = pi;
-		this.#host = host;
-		pi.on("context_with_system", ({ messages }, ctx) => this.measure(messages, ctx));
-		pi.on("message_end", ({ message }) => this.#add(message, true));
-		pi.on("session_tree", () => this.forgetLearnedLimits());
+	/** The larger of Pi's estimate and the provider's count, so that a count that is too low hides no growth. */
+	read(sessions: Sessions): { readonly tokens: number; readonly messages: readonly AgentMessage[] } {
+		this.#catchUp(sessions);
+		this.#estimated ??= estimatedTokens(this.#messages);
+		return { tokens: Math.max(this.#estimated, this.#counted), messages: this.#messages };
 	}
 
-	get tokens(): number {
-		return Math.max(this.estimated, this.reported);
+	/** Starts again from a request as other extensions have left it. `isCounted` is false for one just compacted. */
+	sent(messages: readonly AgentMessage[], sessions: Sessions, isCounted = true): void {
+		this.#catchUp(sessions);
+		this.#messages = [...messages];
+		this.#estimated = undefined;
+		if (!isCounted) this.#counted = 0;
 	}
 
-	/** Only a count that is over the bound is checked against the session, where a context edit may have voided it. */
-	reaches(bound: number, ctx: ExtensionContext): boolean {
-		if (this.estimated >= bound) return true;
-		return this.reported >= bound && contextTokens(ctx.sessionManager.buildSessionProjection().entries) >= bound;
+	#catchUp(sessions: Sessions): void {
+		const newer = this.#entriesSinceMark(sessions);
+		const entries = newer ? projectionOf(newer) : sessions.buildSessionProjection().entries;
+		const messages = entries.flatMap((entry) => entry.messages).filter(isSent);
+		this.#counted = countedTokens(entries, newer ? this.#counted : 0);
+		this.#estimated = newer && this.#estimated !== undefined ? this.#estimated + estimatedTokens(messages) : undefined;
+		if (messages.length > 0 || !newer) this.#messages = newer ? this.#messages.concat(messages) : messages;
+		if (!newer || newer.some(isLesson)) this.learned = learnedOf(sessions.getBranch());
+		this.#mark = sessions.getLeafId();
 	}
 
-	/** Starts again from the messages of a request. */
-	measure(messages: readonly AgentMessage[], ctx: ExtensionContext): void {
-		this.#learned ??= learnedLimits(ctx.sessionManager.getBranch());
-		const learned =
-			this.#learned.size > 0 ? this.#learned.get(sessionTarget(this.#pi, ctx).model?.provider) : undefined;
-		this.byteLimit = this.#host.settings().maxRequestBytes ?? learned;
-		this.estimated = this.reported = this.bytes = 0;
-		let compactedAt = 0;
-		for (const message of messages) {
-			if (message.role === "compactionSummary") compactedAt = message.timestamp;
-			// Replies that a compaction kept still carry the counts of the larger context before it.
-			this.#add(message, message.timestamp >= compactedAt);
+	/** Nothing if the context has done more than grow. */
+	#entriesSinceMark(sessions: Sessions): SessionEntry[] | undefined {
+		const newer: SessionEntry[] = [];
+		for (const entry of this.#mark ? newestFirst(sessions) : []) {
+			if (entry.id === this.#mark) return newer.reverse();
+			if (entry.type === "compaction" || entry.type === "context_edit") break;
+			newer.push(entry);
 		}
+		return undefined;
 	}
-
-	forgetLearnedLimits(): void {
-		this.#learned = undefined;
-	}
-
-	#add(message: AgentMessage, trustUsage: boolean): void {
-		const tokens = estimatedTokens([message]);
-		this.estimated += tokens;
-		this.reported = (trustUsage && reportedTokens(message)) || this.reported + tokens;
-		if (this.byteLimit !== undefined) this.bytes += messagesBytes([message]);
-	}
-}
-
-/** For `host.shared`. Ask for it before subscribing to events, so that it has seen each event first. */
-export function contextGauge(pi: ExtensionAPI, host: Host): Gauge {
-	return new Gauge(pi, host);
 }

@@ -53,6 +53,12 @@ export function findCut(context: readonly ProjectedSessionEntry[], keepRecentTok
 	return undefined;
 }
 
+/** The share of the context that a checkpoint with this cut would summarize. */
+export function shareBefore(context: SessionView["context"], firstKeptEntryId: string): number {
+	const span = conversationOf(splitAt(context, firstKeptEntryId).before).map(({ message }) => message);
+	return estimatedTokens(span) / estimatedTokens(context.flatMap(({ messages }) => messages));
+}
+
 /** Pi checks no cut: an unknown id silently drops the kept messages, and one at a tool result orphans it. */
 export function assertSafeCut(session: SessionView, firstKeptEntryId: string): void {
 	const [first] = conversationOf(splitAt(session.context, firstKeptEntryId).kept);

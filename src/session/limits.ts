@@ -1,4 +1,6 @@
-/** Pi's sizes are fixed, and its defaults would fill a small window: it keeps 20,000 tokens, even of 16,000. */
+/** The sizes at which a session is compacted, and how much of it stays. */
+
+import type { Settings } from "../settings/schema.ts";
 import { piCompaction } from "./cut.ts";
 import type { SessionView } from "./view.ts";
 
@@ -8,20 +10,39 @@ const KEPT_SHARE = 0.25;
 /** Pi holds back the last 4,096 tokens of a window, and replies need room before that. */
 const FULL_SHARE = 0.7;
 
-export interface SmallWindow {
-	readonly keepRecentTokens: number;
-	/** Stands in for Pi's threshold, which does nothing until there is more than Pi would keep. */
+/** In tokens; `Infinity` where the model states no window. */
+export interface Limits {
+	readonly window: number;
+	/** Where Pi compacts by itself. */
+	readonly piThreshold: number;
+	/** Where the user's settings ask for a compaction, and which of them does. */
 	readonly bound: number;
+	readonly boundKind: Settings["thresholdMode"] | "small-window";
+	/** The first of the two, at which the agent has to wait. */
+	readonly full: number;
+	readonly keepRecentTokens: number;
+	/** Pi's fixed sizes would fill the window: it keeps 20,000 tokens, even of 16,000. The sizes here are scaled to it. */
+	readonly isSmall: boolean;
 }
 
-/** The sizes to use in place of Pi's; nothing if Pi's leave room to work. */
-export function smallWindow(session: Pick<SessionView, "piSettings" | "model">): SmallWindow | undefined {
-	const window = session.model?.contextWindow;
-	if (!window) return undefined;
+/** The limits for a session's model under the given settings. */
+export function limitsOf(session: Pick<SessionView, "piSettings" | "model">, settings: Settings): Limits {
+	const window = session.model?.contextWindow || Infinity;
 	const { keepRecentTokens, reserveTokens } = piCompaction(session);
-	if (window - keepRecentTokens >= WORKING_TOKENS || keepRecentTokens <= window * KEPT_SHARE) return undefined;
+	const isSmall = window - keepRecentTokens < WORKING_TOKENS && keepRecentTokens > window * KEPT_SHARE;
+	const piThreshold = Math.max(0, window - reserveTokens);
+	const { thresholdMode, thresholdPercent, hardLimitTokens: hard } = settings;
+	const percent = Math.floor((window * thresholdPercent) / 100);
+	const asked = { percent, hard, hybrid: Math.min(percent, hard) }[thresholdMode];
+	// Pi's threshold does nothing until there is more than Pi would keep, so this stands in for it.
+	const bound = isSmall ? Math.min(asked, Math.max(Math.floor(window * FULL_SHARE), piThreshold)) : asked;
 	return {
-		keepRecentTokens: Math.floor(window * KEPT_SHARE),
-		bound: Math.max(Math.floor(window * FULL_SHARE), window - reserveTokens),
+		window,
+		piThreshold,
+		bound,
+		boundKind: bound < asked ? "small-window" : thresholdMode,
+		full: isSmall ? bound : Math.min(bound, piThreshold),
+		keepRecentTokens: isSmall ? Math.floor(window * KEPT_SHARE) : keepRecentTokens,
+		isSmall,
 	};
 }

@@ -1,6 +1,7 @@
 /** Reads the messages of a session as the model is allowed to see them. */
 import {
 	type ContextEditEntry,
+	type ExtensionContext,
 	type ProjectedSessionEntry,
 	type SessionEntry,
 	sessionEntryToContextMessages,
@@ -16,10 +17,13 @@ export interface SpanMessage {
 	readonly message: AgentMessage;
 }
 
-/** Leaves out the system prompt, checkpoints, and `!!` commands, which the user keeps from every model. */
+/** False for a `!!` command, which the user keeps from every model. */
+export function isSent(message: AgentMessage): boolean {
+	return message.role !== "bashExecution" || !message.excludeFromContext;
+}
+
 function isConversation(message: AgentMessage): boolean {
-	if (message.role === "bashExecution") return !message.excludeFromContext;
-	return message.role !== "system" && message.role !== "compactionSummary";
+	return isSent(message) && message.role !== "system" && message.role !== "compactionSummary";
 }
 
 /** The conversation in some entries of {@link SessionView.context}. */
@@ -41,17 +45,35 @@ function applyEdit(message: AgentMessage, { content }: NonNullable<ContextEditEn
 	} as AgentMessage;
 }
 
-/** The conversation of the whole branch, compacted parts too, with context edits applied; up to an entry if given. */
-export function historyOf({ branch }: Pick<SessionView, "branch">, beforeEntryId?: string): SpanMessage[] {
+/** Every entry with the messages that it holds once context edits are applied; up to an entry if given. */
+export function projectionOf(branch: readonly SessionEntry[], beforeEntryId?: string): ProjectedSessionEntry[] {
 	const edits = new Map<string, ContextEditEntry["replacement"]>();
 	for (const entry of branch) if (entry.type === "context_edit") edits.set(entry.targetId, entry.replacement);
-	const project = (sourceEntry: SessionEntry): ProjectedSessionEntry => {
+	const end = branch.findLastIndex((entry) => entry.id === beforeEntryId);
+	return (end < 0 ? branch : branch.slice(0, end)).map((sourceEntry) => {
 		const edit = edits.get(sourceEntry.id);
 		const messages = edit === null ? [] : sessionEntryToContextMessages(sourceEntry);
 		return { sourceEntry, messages: edit ? messages.map((message) => applyEdit(message, edit)) : messages };
-	};
-	const end = branch.findLastIndex((entry) => entry.id === beforeEntryId);
-	return conversationOf((end < 0 ? branch : branch.slice(0, end)).map(project));
+	});
+}
+
+/** The conversation of the whole branch, compacted parts too, with context edits applied; up to an entry if given. */
+export function historyOf(
+	{ branch }: { readonly branch: readonly SessionEntry[] },
+	beforeEntryId?: string,
+): SpanMessage[] {
+	return conversationOf(projectionOf(branch, beforeEntryId));
+}
+
+/** The branch from its last entry back, for a walk that soon ends. `getBranch` copies all of it. */
+export function* newestFirst(sessions: ExtensionContext["sessionManager"]): Generator<SessionEntry> {
+	for (
+		let entry = sessions.getLeafEntry();
+		entry;
+		entry = entry.parentId ? sessions.getEntry(entry.parentId) : undefined
+	) {
+		yield entry;
+	}
 }
 
 /** The readable text of a message, without its reasoning and tool calls. An image becomes `[image]`. */

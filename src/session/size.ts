@@ -14,23 +14,24 @@ export function reportedTokens(message: AgentMessage): number {
 	return message.usage ? calculateContextTokens(message.usage) : 0;
 }
 
-/** The larger of Pi's estimate and the provider's last count plus what came after it. */
-export function contextTokens(context: readonly ProjectedSessionEntry[]): number {
-	const first = context[0]?.sourceEntry;
+/** The provider's last count, plus an estimate of what came after it. `before` is that of what precedes the entries. */
+export function countedTokens(entries: readonly ProjectedSessionEntry[], before = 0): number {
+	const first = entries[0]?.sourceEntry;
 	// Replies that a compaction kept still carry the counts of the larger context before it.
 	let stale = first?.type === "compaction";
-	let estimated = 0;
-	let reported = 0;
-	for (const { sourceEntry, messages } of context) {
+	let counted = before;
+	for (const { sourceEntry, messages } of entries) {
 		if (sourceEntry.parentId === first?.id) stale = false;
-		if (sourceEntry.type === "context_edit") reported = 0;
-		for (const message of messages) {
-			const tokens = estimateTokens(message);
-			estimated += tokens;
-			reported = (stale ? 0 : reportedTokens(message)) || reported + tokens;
-		}
+		if (sourceEntry.type === "context_edit") counted = 0;
+		for (const message of messages)
+			counted = (stale ? 0 : reportedTokens(message)) || counted + estimateTokens(message);
 	}
-	return Math.max(estimated, reported);
+	return counted;
+}
+
+/** The larger of Pi's estimate and the provider's last count plus what came after it. */
+export function contextTokens(context: readonly ProjectedSessionEntry[]): number {
+	return Math.max(estimatedTokens(context.flatMap(({ messages }) => messages)), countedTokens(context));
 }
 
 /** The tokens of a request's input, as its reply reported them. */

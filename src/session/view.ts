@@ -1,13 +1,8 @@
 /** A snapshot of a Pi session. Pi's own context object throws once its session has ended; this one stays readable. */
 import type { Api, Model, ModelThinkingLevel } from "@earendil-works/pi-ai";
-import {
-	buildSessionProjection,
-	type ExtensionAPI,
-	type ExtensionContext,
-	type ModelRegistry,
-	type ProjectedSessionEntry,
-	type SessionEntry,
-} from "@earendil-works/pi-coding-agent";
+import type { ExtensionAPI, ModelRegistry, ProjectedSessionEntry, SessionEntry } from "@earendil-works/pi-coding-agent";
+import { projectionOf } from "./messages.ts";
+import { contextTokens } from "./size.ts";
 
 /** Pi's `settings.json`, without defaults. */
 export type PiSettings = ReturnType<ExtensionAPI["getSettings"]>;
@@ -24,6 +19,8 @@ export interface SessionView {
 	readonly branch: readonly SessionEntry[];
 	/** What the model sees now: the latest checkpoint and what follows its cut, after context edits. */
 	readonly context: readonly ProjectedSessionEntry[];
+	/** The size of that context as it is sent, which is less where an extension prunes requests. */
+	readonly tokens: number;
 	/** For a virtual model, the physical one that answered last. */
 	readonly model: Model<Api> | undefined;
 	readonly thinkingLevel: ModelThinkingLevel;
@@ -36,44 +33,6 @@ export function isVirtual(model: Model<Api> | undefined): boolean {
 	return model?.api === "pi-virtual";
 }
 
-/** The model that serves the session, and its thinking level. A virtual model would be routed afresh for our calls. */
-export function sessionTarget(pi: ExtensionAPI, ctx: ExtensionContext): Pick<SessionView, "model" | "thinkingLevel"> {
-	const selected = { model: ctx.model, thinkingLevel: pi.getThinkingLevel() };
-	if (!isVirtual(ctx.model)) return selected;
-	let entry = ctx.sessionManager.getLeafEntry();
-	for (; entry; entry = entry.parentId ? ctx.sessionManager.getEntry(entry.parentId) : undefined) {
-		if (entry.type !== "message" || entry.message.role !== "assistant") continue;
-		const model = ctx.modelRegistry.find(entry.message.provider, entry.message.model);
-		if (model && !isVirtual(model)) {
-			return { model, thinkingLevel: entry.message.thinkingLevel ?? selected.thinkingLevel };
-		}
-	}
-	return selected;
-}
-
-/** Pi's projection, which would otherwise walk the compacted history three more times. */
-function contextOf(branch: readonly SessionEntry[]): ProjectedSessionEntry[] {
-	const cut = branch.findLast((entry) => entry.type === "compaction")?.firstKeptEntryId;
-	const start = cut ? branch.findLastIndex(({ id }) => id === cut) : 0;
-	return buildSessionProjection(branch.slice(Math.max(0, start))).entries;
-}
-
-/** Takes the snapshot. It walks the whole branch, so it does not belong in an ordinary turn. */
-export function viewSession(pi: ExtensionAPI, ctx: ExtensionContext): SessionView {
-	const { sessionManager } = ctx;
-	const branch = sessionManager.getBranch();
-	return {
-		id: sessionManager.getSessionId(),
-		cwd: ctx.cwd,
-		mark: sessionManager.getLeafId(),
-		branch,
-		context: contextOf(branch),
-		...sessionTarget(pi, ctx),
-		models: ctx.modelRegistry,
-		piSettings: pi.getSettings(),
-	};
-}
-
 /** Nothing if the conversation has only grown since `mark`; otherwise what happened to it. */
 export function changeSince(mark: SessionMark, { branch }: Pick<SessionView, "branch">): string | undefined {
 	const index = branch.findLastIndex((entry) => entry.id === mark);
@@ -83,4 +42,16 @@ export function changeSince(mark: SessionMark, { branch }: Pick<SessionView, "br
 	const newerIds = new Set(newer.map((entry) => entry.id));
 	const edited = newer.some((entry) => entry.type === "context_edit" && !newerIds.has(entry.targetId));
 	return edited ? "earlier messages were edited" : undefined;
+}
+
+/** The entries as a conversation of their own, all of which lies before the cut. */
+export function viewOfEntries(
+	session: SessionView,
+	entries: readonly SessionEntry[],
+): [view: SessionView, cut: string] {
+	const end = { type: "custom", customType: "cut", id: "cut", parentId: null, timestamp: "" } as const;
+	// A compaction among them covers more than these entries.
+	const branch = [...entries.filter(({ type }) => type !== "compaction"), end];
+	const context = projectionOf(branch);
+	return [{ ...session, branch, context, mark: end.id, tokens: contextTokens(context) }, end.id];
 }

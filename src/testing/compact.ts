@@ -1,5 +1,6 @@
 import type { Api, Model, ModelThinkingLevel } from "@earendil-works/pi-ai";
 import { presets } from "../../presets/index.ts";
+import type { Layer } from "../config/layers.ts";
 import { resolveConfigs } from "../config/resolve.ts";
 import type { Checkpoint, Section } from "../pipeline/data.ts";
 import type { Environment } from "../pipeline/job.ts";
@@ -8,6 +9,7 @@ import type { Plugin } from "../pipeline/plugin.ts";
 import type { Preset } from "../pipeline/preset.ts";
 import type { PipelineRecord, StoredDetails } from "../pipeline/record.ts";
 import type { Outputs, Reason } from "../pipeline/run.ts";
+import { contextTokens } from "../session/size.ts";
 import type { PiSettings } from "../session/view.ts";
 import { schemaDefaults } from "../settings/check.ts";
 import { type Settings, settingsSchema } from "../settings/schema.ts";
@@ -64,7 +66,7 @@ export interface Compacted extends Observed, Omit<Outputs, "sections"> {
 	commit(): Conversation;
 }
 
-function configsFor({ plugin, options, preset, config }: Setup): Preset[] {
+function presetsFor({ plugin, options, preset, config }: Setup): Preset[] {
 	const own = config ? [config] : [];
 	if (!plugin) return own;
 	if (preset) return [{ plugins: { [plugin.name]: { use: plugin, options } } }, ...own];
@@ -73,12 +75,16 @@ function configsFor({ plugin, options, preset, config }: Setup): Preset[] {
 	return [{ extends: false, plugins: { ...base, [plugin.name]: { use: plugin, options, before } } }, ...own];
 }
 
+export function layersFor(setup: Setup, directory: string): Layer[] {
+	return presetsFor(setup).map((preset) => ({ source: "the test's config", directory, preset }));
+}
+
 async function run(chat: Conversation, setup: Setup, requests: SentRequest[], warnings: string[]): Promise<Compacted> {
 	const { session } = chat;
 	const { reason = "manual", instructions, signal = new AbortController().signal } = setup;
 	const trigger = { reason, instructions, signal, firstKeptEntryId: chat.firstKept() };
 	const cwd = session.getCwd();
-	const configs = configsFor(setup).map((preset) => ({ source: "the test's config", directory: cwd, preset }));
+	const configs = layersFor(setup, cwd);
 	const composition = await resolveConfigs({ presets, preset: setup.preset, configs });
 	let sections: readonly Section[] = [];
 	const observer: Plugin<unknown> = {
@@ -91,6 +97,7 @@ async function run(chat: Conversation, setup: Setup, requests: SentRequest[], wa
 	const plugins = [...composition.plugins, { name: OBSERVER, plugin: observer, options: {} }];
 	const pipeline = new Pipeline({ ...composition, plugins });
 	const model = testModel(setup.model);
+	const warn = (message: string): void => void warnings.push(message);
 	const environment: Environment = {
 		session: {
 			id: session.getSessionId(),
@@ -98,13 +105,19 @@ async function run(chat: Conversation, setup: Setup, requests: SentRequest[], wa
 			mark: session.getLeafId(),
 			branch: session.getBranch(),
 			context: session.buildSessionProjection().entries,
+			tokens: contextTokens(session.buildSessionProjection().entries),
 			model,
 			thinkingLevel: setup.thinkingLevel ?? "off",
 			models: scriptedModels([model, ...(setup.models ?? []).map(testModel)], setup.replies ?? [], requests),
-			piSettings: setup.piSettings ?? {},
+			piSettings: { retry: { enabled: false }, ...setup.piSettings },
 		},
 		settings: { ...(schemaDefaults(settingsSchema) as Settings), ...setup.settings },
-		reporter: { progress: () => {}, usage: () => {}, warn: (message) => warnings.push(message) },
+		reporter: {
+			progress: () => {},
+			usage: () => {},
+			warn,
+			warnOnce: (message) => warnings.includes(message) || warn(message),
+		},
 		signal,
 	};
 	const drafted = await pipeline.draft(trigger, environment);

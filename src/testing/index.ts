@@ -8,9 +8,10 @@
  * const second = await compact(first.commit().user("More"), { plugin });
  * ```
  *
- * There is no running Pi here, so `connect` steps are not called.
+ * `compact` runs without Pi, so `connect` and `due` steps need {@link withLiveSession}.
  * @module pi-compaction-pipeline/testing
  */
 export { type Compacted, compact, failedCompaction, type Observed, type Setup } from "./compact.ts";
 export { Conversation, conversation } from "./conversation.ts";
+export { type LiveSession, type LiveSetup, withLiveSession } from "./live.ts";
 export { type Answer, type ScriptedReply, type SentRequest, sixSections, testModel } from "./scripted-model.ts";

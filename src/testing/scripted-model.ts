@@ -69,6 +69,7 @@ function textOf({ messages }: Context): string {
 }
 
 async function respond(reply: ScriptedReply, request: SentRequest): Promise<AssistantMessage> {
+	await request.options.onPayload?.({ messages: request.context.messages }, request.model);
 	const given = typeof reply === "function" ? await reply(request) : reply;
 	const { text = "", toolCall, error, usage, ...answer } = typeof given === "string" ? { text: given } : given;
 	const status = answer.status ?? (error === undefined ? 200 : undefined);

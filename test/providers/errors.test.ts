@@ -74,9 +74,9 @@ test.each(ERRORS)("%s is the class of %s", async (kind, _name, api, status, body
 
 	const { failure } = await callModel(
 		request,
-		{ models: { streamSimple }, piSettings: {} },
+		{ models: { streamSimple }, piSettings: { retry: { enabled: false } } },
 		new AbortController().signal,
-		() => {},
+		{ usage: () => {} },
 	);
 	expect(failure).toMatchObject({ kind, status });
 });

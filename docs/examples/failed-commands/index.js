@@ -4,7 +4,9 @@ export default definePlugin({
 	name: "failed-commands",
 	apply: (hooks) =>
 		hooks.annotate.tap((sections, run) => {
-			const commands = run.items.flatMap((item) => (item.failed && item.tool?.arguments.command) || []).join("\n");
-			return commands ? [...sections, { id: "failed", title: "Failed commands", body: fence(commands) }] : sections;
+			const commands = run.history().flatMap((item) => (item.failed && item.tool?.arguments.command) || []);
+			return commands.length > 0
+				? [...sections, { id: "failed", title: "Failed commands", body: fence(commands.reverse().join("\n")) }]
+				: sections;
 		}),
 });

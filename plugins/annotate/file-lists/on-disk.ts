@@ -1,5 +1,5 @@
-/** A file whose time of modification falls within a tool call was changed then, whatever the tool is called. */
-import { statSync } from "node:fs";
+/** A file whose time of change falls within a tool call was changed then, whatever the tool is called. */
+import { existsSync, statSync } from "node:fs";
 import { resolve, sep } from "node:path";
 import type { SessionEntry } from "@earendil-works/pi-coding-agent";
 import { head, type Item, type Run } from "../../../src/index.ts";
@@ -14,11 +14,10 @@ const READ_CHARS = 2000;
 type Period = [start: number, end: number];
 
 /** From each reply to its last result, oldest first. A reply that only looks things up changes nothing. */
-function toolPeriods(branch: readonly SessionEntry[], cut: string): Period[] {
+function toolPeriods(branch: readonly SessionEntry[]): Period[] {
 	const periods: Period[] = [];
 	let start = 0;
 	for (const entry of branch) {
-		if (entry.id === cut) break;
 		const message = entry.type === "message" ? entry.message : undefined;
 		if (message?.role === "assistant") start = Math.max(message.timestamp, Date.parse(entry.timestamp) - CLOCK_LAG_MS);
 		if (message?.role !== "toolResult" || isLookup({ tool: { name: message.toolName, arguments: {} } })) continue;
@@ -37,38 +36,60 @@ function isWithin(time: number, periods: readonly Period[]): boolean {
 	return (periods[low]?.[0] ?? Infinity) <= time;
 }
 
-/** Every word of the latest calls that could be a file of the project. The disk decides whether it is one. */
-function namedInCalls(items: readonly Item[], cwd: string): string[] {
-	const words = new Set<string>();
+/** The words of the latest calls that could be files of the project, each with the time of the last such call. */
+function namedInCalls(items: readonly Item[], cwd: string): Map<string, number> {
+	const words = new Map<string, number>();
 	for (const item of items.toReversed()) {
 		if (words.size >= MOST_NAMED) break;
 		if (item.kind !== "call") continue;
 		const path = pathOf(item);
 		const texts = path ? [] : [...stringsIn(item.tool?.arguments)].map(([, text]) => head(text, READ_CHARS));
 		const found = texts.join(" ").match(/[^\s"'`=<>|;&(),]+/g) ?? [];
-		for (const word of path ? [path] : found.filter((one) => /[./]/.test(one))) words.add(word);
+		for (const word of path ? [path] : found.filter((one) => /[./]/.test(one))) {
+			words.set(word, words.get(word) || (isLookup(item) ? 0 : item.timestamp));
+		}
 	}
-	return [...words].map((word) => resolve(cwd, word)).filter((path) => path.startsWith(cwd + sep));
+	const named = [...words].map(([word, time]) => [resolve(cwd, word), time] as const).sort((a, b) => a[1] - b[1]);
+	return new Map(named.filter(([path]) => path.startsWith(cwd + sep)));
 }
 
-function modifiedAt(path: string): number | undefined {
+/** A move leaves the time of modification as it was, and shows in the second one. */
+function timesOf(path: string): number[] {
 	try {
 		const stats = statSync(path, { throwIfNoEntry: false });
-		return stats?.isFile() ? stats.mtimeMs : undefined;
+		return stats?.isFile() ? [stats.mtimeMs, stats.ctimeMs] : [];
 	} catch {
-		return undefined;
+		return [];
 	}
 }
 
-/** Absolute paths, each with its time of modification. `items` are those before the cut. */
-export async function changedOnDisk(items: readonly Item[], run: Run): Promise<[path: string, time: number][]> {
-	const periods = toolPeriods(run.session.branch, run.span.firstKeptEntryId);
-	if (periods.length === 0) return [];
-	const fromGit = run.shared(filesChangedInGit);
-	const named = namedInCalls(items, run.session.cwd);
-	const candidates = new Set([...named, ...(await fromGit).slice(0, MOST_FROM_GIT)]);
-	return [...candidates].flatMap((path): [string, number][] => {
-		const time = modifiedAt(path);
-		return time !== undefined && isWithin(time, periods) ? [[path, time]] : [];
+/** What the disk shows. The paths are absolute. */
+export interface OnDisk {
+	readonly changed: [path: string, time: number][];
+	/** Git knows them as changed, and they are not there. */
+	readonly gone: ReadonlySet<string>;
+}
+
+/** `items` are those before the cut. */
+export async function changedOnDisk(items: readonly Item[], run: Run): Promise<OnDisk> {
+	const { branch, cwd } = run.session;
+	const all = toolPeriods(branch);
+	if (all.length === 0) return { changed: [], gone: new Set() };
+	const beforeCut = toolPeriods(
+		branch.slice(
+			0,
+			branch.findLastIndex(({ id }) => id === run.span.firstKeptEntryId),
+		),
+	);
+	const asked = run.shared(filesChangedInGit);
+	const named = namedInCalls(items, cwd);
+	const fromGit = (await asked).slice(0, MOST_FROM_GIT);
+	const gone = new Set(fromGit.filter((path) => !existsSync(path)));
+	const changed = [...new Set([...named.keys(), ...fromGit])].flatMap((path): [string, number][] => {
+		// A later change hides an earlier one, so it counts for a file that was named before the cut.
+		const periods = named.has(path) ? all : beforeCut;
+		const time = gone.has(path) ? named.get(path) : timesOf(path).find((one) => isWithin(one, periods));
+		return time ? [[path, time]] : [];
 	});
+	return { changed, gone };
 }

@@ -1,6 +1,6 @@
 /** The last run of each test, build or lint command. */
 import { formatTime, type Item } from "../../../src/index.ts";
-import { checksOf, endingOf, isEdit, outcomeOf, verdictOf } from "../../../src/kit/index.ts";
+import { checksOf, endingOf, isEdit, isLookup, outcomeOf, verdictOf } from "../../../src/kit/index.ts";
 
 const MOST_COMMANDS = 12;
 
@@ -10,8 +10,11 @@ export function checkLines(items: readonly Item[], cwd: string): string[] {
 	const lines: string[] = [];
 	let editedSince = false;
 	let mayHavePassedSince = false;
+	let ranSince = false;
 	for (const item of items.toReversed()) {
 		editedSince ||= item.kind === "result" && !item.failed && isEdit(item);
+		// Any command can have changed a file.
+		ranSince ||= item.kind === "result" && !isLookup(item) && checksOf(item, cwd).length === 0;
 		const outcome = checksOf(item, cwd).some((check) => !seen.has(check)) && outcomeOf(item, cwd);
 		if (!outcome) continue;
 		if (lines.length === MOST_COMMANDS) return [...lines, "(older commands left out)"];
@@ -21,7 +24,7 @@ export function checkLines(items: readonly Item[], cwd: string): string[] {
 		if (exitCode === undefined && editedSince && mayHavePassedSince) continue;
 		const notes = [
 			formatTime(item.timestamp),
-			editedSince && "before later edits",
+			editedSince ? "before later edits" : ranSince && "before later commands",
 			mayHavePassedSince && exitCode !== 0 && "may be out of date: later runs are above",
 		];
 		lines.push(`- $ ${command}${verdictOf(exitCode)} (${notes.filter(Boolean).join(", ")}). ${endingOf(outcome)}`);

@@ -12,7 +12,7 @@ import { type Change, type Status, UNTRACKED } from "./status.ts";
 /** Larger files get a git of their own, so that they cannot use up the time of the small ones. */
 const SMALL_FILE_BYTES = 256 * 1024;
 const MAX_FILE_BYTES = 16 * 1024 * 1024;
-const MAX_CANDIDATES = 500;
+export const MAX_CANDIDATES = 500;
 /** Shorter lines, such as a closing brace, say nothing of where a file came from. */
 const MIN_TELLING_LINE = 8;
 
@@ -42,6 +42,11 @@ function inspect(root: string, change: Change): Candidate {
 	} catch {
 		return { change, stats: undefined };
 	}
+}
+
+/** Git has no counts for a file that it does not track. */
+export function untrackedSize(root: string, change: Change): string | undefined {
+	return change.code === UNTRACKED ? `${inspect(root, change).stats?.size ?? 0} bytes` : undefined;
 }
 
 /** Conflicts, then the most recently modified. Untracked files get a third of the places if there are too few. */

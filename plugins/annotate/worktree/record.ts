@@ -5,7 +5,7 @@ import { join, relative, resolve } from "node:path";
 import { head, messageOf, oneLine, type Run, type Section } from "../../../src/index.ts";
 import { maskSecrets } from "../../../src/kit/index.ts";
 import { committedSince } from "./commits.ts";
-import { readContents } from "./contents.ts";
+import { MAX_CANDIDATES, readContents, untrackedSize } from "./contents.ts";
 import { type FileDiff, fileDiffOf, limitsFor, renderDiff } from "./diff.ts";
 import { openRepository, type Repository } from "./git.ts";
 import { type Groups, groupChanges, isGenerated } from "./groups.ts";
@@ -56,13 +56,20 @@ async function countsOf(run: Run): Promise<ReadonlyMap<string, string>> {
 	return readCounts(repository, commit ?? (await emptyTree(repository))).catch(() => new Map());
 }
 
-/** The files that were read, then the other tracked ones by their counts alone. */
-async function seenDiffs(run: Run, { tracked }: Groups, read: readonly FileDiff[]): Promise<FileDiff[]> {
+/** The files that were read, then the others by their counts alone. */
+async function seenDiffs(run: Run, { tracked, untracked }: Groups, read: readonly FileDiff[]): Promise<FileDiff[]> {
 	const chosen = new Set(read.map(({ change }) => change));
-	const others = tracked.filter((change) => !chosen.has(change));
+	const { root } = await run.shared(repositoryOf);
+	const others = [...tracked, ...untracked.slice(0, MAX_CANDIDATES)].filter((change) => !chosen.has(change));
 	const diffs: FileDiff[] = [
 		...withholdUnseen(read, run.session),
-		...others.map((change) => ({ change, header: [], lines: [], isPartial: false })),
+		...others.map((change) => ({
+			change,
+			counts: untrackedSize(root, change),
+			header: [],
+			lines: [],
+			isPartial: false,
+		})),
 	];
 	const lacksCounts = ({ counts, note }: FileDiff): boolean => !counts && !note;
 	const counts = diffs.some(lacksCounts) ? await run.shared(countsOf) : undefined;
@@ -122,7 +129,7 @@ export async function changedFiles(run: Run): Promise<string[]> {
 		]);
 		// Git gives the root without symlinks, and the session may know it by another name.
 		const root = resolve(cwd, relative(await realpath(cwd), repository.root));
-		const paths = [...committed, ...changes.map(({ path }) => path)];
+		const paths = [...committed, ...changes.flatMap(({ path, from }) => [path, from ?? []].flat())];
 		return paths.filter((path) => !isGenerated(path)).map((path) => join(root, path));
 	} catch {
 		return [];

@@ -23,6 +23,7 @@ const CAUSES: Readonly<Record<Reason, string>> = {
 	threshold: "at a threshold",
 	overflow: "after an overflow",
 	background: "prepared in the background",
+	branch: "on leaving a branch",
 };
 
 /** What the built-in plugins record. A preset may have none of them. */

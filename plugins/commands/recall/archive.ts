@@ -12,6 +12,13 @@ const QUERY_CHARS = 500;
 
 type Branch = readonly SessionEntry[];
 
+/** What is out of the agent's sight beyond that which the branch's latest compaction replaced. */
+export interface Reach {
+	/** The cut of a checkpoint which the agent has seen, but the branch does not hold yet. */
+	readonly newerCut?: string;
+	readonly cleared?: ReadonlySet<string>;
+}
+
 function timeOf({ timestamp }: Entry): string {
 	return `${formatTime(timestamp)} UTC`;
 }
@@ -21,9 +28,15 @@ function renderHit({ passage: { entry, part, page }, excerpt }: Hit): string {
 }
 
 /** The latest compaction fixes what was compacted away, and the latest context edit how it reads. */
-function versionOf(branch: Branch, newerCut: string | undefined): string {
+function versionOf(branch: Branch, { newerCut, cleared }: Reach): string {
 	const latest = (type: SessionEntry["type"]): string | undefined => branch.findLast((one) => one.type === type)?.id;
-	return JSON.stringify([latest("compaction"), latest("context_edit"), newerCut]);
+	return JSON.stringify([
+		latest("compaction"),
+		latest("context_edit"),
+		newerCut,
+		cleared?.size,
+		cleared && [...cleared].at(-1),
+	]);
 }
 
 export class Archive {
@@ -37,13 +50,10 @@ export class Archive {
 		this.#attribution = attribution;
 	}
 
-	/**
-	 * Parallel calls take turns, so that none sees a half-updated index. `newerCut` is that of a checkpoint which the
-	 * agent has seen, but the branch does not hold yet.
-	 */
-	search(branch: Branch, query: string, page: number, signal?: AbortSignal, newerCut?: string): Promise<string> {
+	/** Parallel calls take turns, so that none sees a half-updated index. */
+	search(branch: Branch, query: string, page: number, signal?: AbortSignal, reach: Reach = {}): Promise<string> {
 		const answer = this.#busy.then(async () => {
-			await this.#follow(branch, newerCut, signal);
+			await this.#follow(branch, reach, signal);
 			return this.#answer(head(query, QUERY_CHARS), page);
 		});
 		this.#busy = answer.catch(() => {});
@@ -84,8 +94,8 @@ export class Archive {
 	}
 
 	/** Indexes only what differs from last time. A cancelled update keeps the entries that it finished. */
-	async #follow(branch: Branch, newerCut: string | undefined, signal?: AbortSignal): Promise<void> {
-		const version = versionOf(branch, newerCut);
+	async #follow(branch: Branch, reach: Reach, signal?: AbortSignal): Promise<void> {
+		const version = versionOf(branch, reach);
 		if (version === this.#version) return;
 		this.#version = undefined;
 		const pause = timeSlices();
@@ -97,8 +107,11 @@ export class Archive {
 			this.#indexed.delete(id);
 		};
 		const gone = new Set(this.#indexed.keys());
-		const history = newerCut ? historyOf({ branch }, newerCut) : compactedHistory(branch);
-		for (const entry of entriesOf(history, this.#attribution())) {
+		const { newerCut, cleared } = reach;
+		const compacted = newerCut ? historyOf({ branch }, newerCut) : compactedHistory(branch);
+		const ids = new Set([...compacted.map(({ entryId }) => entryId), ...(cleared ?? [])]);
+		for (const entry of entriesOf(cleared?.size ? historyOf({ branch }) : compacted, this.#attribution())) {
+			if (!ids.has(entry.id)) continue;
 			await pause();
 			signal?.throwIfAborted();
 			gone.delete(entry.id);

@@ -1,6 +1,7 @@
 /** The artifacts of a session, stored as custom entries beside the compactions that they belong to. */
 import type { Api, Model } from "@earendil-works/pi-ai";
 import type { CompactionEntry, ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { newestFirst } from "../../../src/kit/index.ts";
 import type { Fingerprint, InputItem } from "./wire.ts";
 
 const ENTRY_TYPE = "pi-compaction-responses";
@@ -38,8 +39,7 @@ function isWhole(artifact: Artifact | null | undefined): artifact is Artifact {
 /** The latest compaction on the branch, unless something that precedes it was edited since. */
 function uneditedCompaction(sessions: Sessions): CompactionEntry | undefined {
 	const editedEarlier = new Set<string>();
-	let entry = sessions.getLeafEntry();
-	for (; entry; entry = entry.parentId ? sessions.getEntry(entry.parentId) : undefined) {
+	for (const entry of newestFirst(sessions)) {
 		if (entry.type === "compaction") return editedEarlier.size === 0 ? entry : undefined;
 		if (entry.type === "context_edit") editedEarlier.add(entry.targetId);
 		else editedEarlier.delete(entry.id);

@@ -10,7 +10,6 @@ import {
 	type SessionView,
 	splitAt,
 } from "../../../src/index.ts";
-import type { WarmRequests } from "../../../src/kit/index.ts";
 import type { Artifact, Artifacts } from "./artifacts.ts";
 import { fingerprintOf, requestArtifact } from "./request.ts";
 import { retainedMessages } from "./retained.ts";
@@ -19,7 +18,6 @@ export interface Setting {
 	readonly host: Host;
 	readonly ctx: ExtensionContext;
 	readonly artifacts: Artifacts;
-	readonly warm: WarmRequests;
 	readonly graceMs: number;
 	readonly retainedTokens: number;
 }
@@ -40,7 +38,7 @@ export class Attempt {
 	#answer: Pick<Artifact, "item" | "retained"> | undefined;
 
 	constructor(setting: Setting, run: Run, model: Model<Api>) {
-		const { host, ctx, artifacts, warm, retainedTokens } = setting;
+		const { host, ctx, artifacts, retainedTokens } = setting;
 		this.#setting = setting;
 		this.#session = run.session;
 		this.#model = model;
@@ -51,7 +49,7 @@ export class Attempt {
 		const own = { ...host.run(ctx, this.#controller.signal), trigger: run.trigger, session: run.session };
 		const previous = artifacts.current(model);
 		const room = run.room(RETAINED_SHARE, retainedTokens * 4);
-		this.#request = requestArtifact(own, model, warm, previous)
+		this.#request = requestArtifact(own, model, previous)
 			.then(({ item, input }) => {
 				this.#answer = {
 					item,

@@ -14,7 +14,8 @@ const REASONING_ITEM = /\bitem .?rs_/;
 
 /** As a user item: the sections quote files and output, which must not speak with the developer's authority. */
 function computedSections(compaction: CompactionEntry): InputItem[] {
-	const sections = storedDetails(compaction)?.layout?.sections.map(({ at }) => compaction.summary.slice(...at)) ?? [];
+	const { summary } = compaction;
+	const sections = storedDetails(compaction)?.layout?.sections.map(({ at }) => summary.slice(...at)) ?? [];
 	return sections.length > 0 ? [userItem([SECTIONS_NOTE, ...sections].join("\n\n"))] : [];
 }
 

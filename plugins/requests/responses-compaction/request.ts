@@ -1,7 +1,7 @@
 /** Asks the session's own endpoint for an artifact. Pi's client does the authentication and the transport. */
 import type { Api, Message, Model, ProviderHeaders } from "@earendil-works/pi-ai";
 import type { AgentMessage, ModelRequest, Reply, Run, SessionView } from "../../../src/index.ts";
-import { forProvider, unsentBody, type WarmRequests } from "../../../src/kit/index.ts";
+import { forProvider, rulesFor, unsentBody, warmRequest } from "../../../src/kit/index.ts";
 import type { Attached } from "./artifacts.ts";
 import { replay } from "./replay.ts";
 import {
@@ -14,7 +14,6 @@ import {
 	type Payload,
 } from "./wire.ts";
 
-const PAIRINGS: ReadonlySet<string> = new Set(["openai openai-responses", "openai-codex openai-codex-responses"]);
 const ARTIFACT_TYPES: ReadonlySet<string | undefined> = new Set(["compaction", "compaction_summary"]);
 const FEATURES_HEADER = "x-codex-beta-features";
 const NAME = "responses-compaction";
@@ -28,8 +27,8 @@ export interface Answered {
 	readonly input: readonly InputItem[];
 }
 
-export function isEligible(model: Model<Api> | undefined): model is Model<Api> {
-	return !!model && PAIRINGS.has(`${model.provider} ${model.api}`);
+export function isEligible(model: Model<Api> | undefined, run: Run): model is Model<Api> {
+	return !!model && !!rulesFor(model, run).serverCompaction;
 }
 
 function asSent(messages: readonly AgentMessage[], session: SessionView): Message[] {
@@ -59,8 +58,8 @@ function withTrigger(payload: Payload, previous: Attached | undefined): Payload 
 }
 
 /** The session's last request and what came after it, so the cache is read and other extensions' changes are kept. */
-function warmRequest(run: Run, warm: WarmRequests): ModelRequest | undefined {
-	const request = warm.extend(run, { name: NAME, instruction: () => PLACEHOLDER, minAnswerTokens: -Infinity });
+function cachedRequest(run: Run): ModelRequest | undefined {
+	const request = warmRequest(run, { name: NAME, instruction: () => PLACEHOLDER, minAnswerTokens: -Infinity });
 	if (typeof request === "string") return undefined;
 	const onPayload = async (payload: unknown, model: Model<Api>): Promise<Payload> => {
 		const body = (await request.options?.onPayload?.(payload, model)) as Payload;
@@ -79,12 +78,7 @@ function rebuiltRequest({ session }: Run, model: Model<Api>): ModelRequest {
 }
 
 /** Sends the whole context of `run.session`. Throws with the cause unless exactly one item comes back. */
-export async function requestArtifact(
-	run: Run,
-	model: Model<Api>,
-	warm: WarmRequests,
-	previous: Attached | undefined,
-): Promise<Answered> {
+export async function requestArtifact(run: Run, model: Model<Api>, previous: Attached | undefined): Promise<Answered> {
 	const items: InputItem[] = [];
 	let input: readonly InputItem[] = [];
 	const send = (request: ModelRequest): Promise<Reply> => {
@@ -105,7 +99,7 @@ export async function requestArtifact(
 		};
 		return run.complete({ ...request, options });
 	};
-	const preferred = warmRequest(run, warm);
+	const preferred = cachedRequest(run);
 	let reply = preferred && (await send(preferred));
 	if (!reply || reply.failure?.kind === "skipped") reply = await send(rebuiltRequest(run, model));
 	if (reply.failure) throw new Error(reply.failure.message);

@@ -39,8 +39,4 @@ export class Literals {
 		}
 		return replaced + text.slice(done);
 	}
-
-	occursIn(text: string): boolean {
-		return this.replaceIn(text, "").length < text.length;
-	}
 }

@@ -8,7 +8,7 @@ import { Literals } from "./literals.ts";
 export type Edit = (text: string, key?: string) => string;
 
 /** `password: postgres` must not take that word out of the whole transcript. */
-const COMMON_VALUE = /^(?:.{0,5}|\p{Ll}{0,15})$/su;
+const COMMON_VALUE = /^(?:.{0,5}|\p{Ll}{0,9})$/su;
 
 export function editJson<Value>(value: Value, edit: Edit, key?: string): Value {
 	if (typeof value === "string") return edit(value, key) as Value;
@@ -49,14 +49,12 @@ export class Masker {
 		});
 	}
 
-	/** Masks the items of the span. Compacted messages that hold a protected fact are read too: it may be a key. */
+	/** Masks the items of the span. What was compacted before is read too, since it may have introduced a secret. */
 	async maskSpan(items: readonly Item[], run: Run): Promise<Item[]> {
 		this.#hasReadSpan = true;
 		this.#facts = await requiredFacts(run, undefined);
-		const facts = new Literals(this.#facts);
-		const compacted = this.#facts.length > 0 ? historyOf(run.session, run.span.messages[0]?.entryId) : [];
-		const sources = itemsOf(compacted).filter(({ text }) => facts.occursIn(text));
-		return (await this.mask((edit) => editItems([...items, ...sources], edit))).slice(0, items.length);
+		const compacted = itemsOf(historyOf(run.session, run.span.messages[0]?.entryId));
+		return (await this.mask((edit) => editItems([...items, ...compacted], edit))).slice(0, items.length);
 	}
 
 	/** For a request that a step sent to another provider after the items had passed unmasked. */

@@ -1,7 +1,6 @@
 /** Keeps the stored state of a live session up to date: after each run, and before a compaction. */
-import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { estimatedTokens, type Host, messageOf, type Run, type SpanMessage } from "../../../src/index.ts";
-import { type Background, backgroundWork, type Task, warmRequests } from "../../../src/kit/index.ts";
+import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { estimatedTokens, type Host, messageOf, type Run, type SpanMessage, type Task } from "../../../src/index.ts";
 import { type Change, ENTRY_TYPE, type State, stateOf } from "./state.ts";
 import { ColdCache, type Options, pendingOf, Updater } from "./update.ts";
 
@@ -23,23 +22,23 @@ function isWorthAnUpdate(pending: readonly SpanMessage[]): boolean {
 export class Keeper {
 	/** Why the latest update in the background was not stored. */
 	problem: string | undefined;
-	readonly #pi: ExtensionAPI;
 	readonly #host: Host;
-	readonly #ctx: ExtensionContext;
-	readonly #background: Background;
 	readonly #updater: Updater;
+	#ctx!: ExtensionContext;
 	#task: Task<void> | undefined;
 	#isBehind = false;
 	#compactions = 0;
 	#failures = 0;
 	#runsToSkip = 0;
 
-	constructor(pi: ExtensionAPI, host: Host, ctx: ExtensionContext, options: Options) {
-		this.#pi = pi;
+	constructor(host: Host, options: Options) {
 		this.#host = host;
+		this.#updater = new Updater(options);
+	}
+
+	follow(ctx: ExtensionContext): void {
+		const { pi } = this.#host;
 		this.#ctx = ctx;
-		this.#background = host.shared(backgroundWork);
-		this.#updater = new Updater(host.shared(warmRequests), options);
 		pi.on("agent_settled", (_event, { mode }) => {
 			if (this.#runsToSkip-- > 0) return;
 			setTimeout(() => this.#start(), mode === "print" || mode === "json" ? HEADLESS_DELAY_MS : 0).unref();
@@ -76,7 +75,7 @@ export class Keeper {
 	#start(): void {
 		this.#isBehind = this.isUpdating;
 		if (this.#task || this.#compactions > 0 || this.#host.signal.aborted) return;
-		const task = this.#background.start(this.#ctx, async (signal) => {
+		const task = this.#host.background(this.#ctx, async (signal) => {
 			if (!this.#ctx.isIdle()) return;
 			const run = this.#host.run(this.#ctx, signal);
 			const { state, pending } = this.#read(run);
@@ -122,7 +121,7 @@ export class Keeper {
 		if (stateOf(branch).entryId !== base.entryId || !branch.some(({ id }) => id === run.session.mark)) {
 			throw new Error("the session changed during the update");
 		}
-		this.#pi.appendEntry(ENTRY_TYPE, change);
+		this.#host.pi.appendEntry(ENTRY_TYPE, change);
 		return stateOf(sessionManager.getBranch());
 	}
 }

@@ -3,13 +3,12 @@ import type { SessionEntry } from "@earendil-works/pi-coding-agent";
 import { historyOf, type ModelRequest, type Run, type SpanMessage } from "../../../src/index.ts";
 import {
 	type Addition,
-	answerLimit,
 	latestLedger,
 	offerMessages,
 	pointerTo,
 	STATE_SOURCE,
 	userMessages,
-	type WarmRequests,
+	warmRequest,
 	wordsBudget,
 } from "../../../src/kit/index.ts";
 import { applyEdits, type Edit, parseEdits } from "./edits.ts";
@@ -25,7 +24,7 @@ const REVIEW_REGROWTH = 1.25;
 export interface Options {
 	readonly reviewAtChars: number;
 	readonly maxAnswerTokens: number;
-	readonly attemptTimeoutMs: number;
+	readonly attemptTimeoutMs?: number;
 }
 
 /** No request can be made on the cached prefix. Nothing was sent, and nothing is wrong with the model. */
@@ -44,11 +43,9 @@ function carriedItems(state: State, fresh: ReadonlySet<string>, { session }: Run
 }
 
 export class Updater {
-	readonly #warm: WarmRequests;
 	readonly #options: Options;
 
-	constructor(warm: WarmRequests, options: Options) {
-		this.#warm = warm;
+	constructor(options: Options) {
 		this.#options = options;
 	}
 
@@ -99,11 +96,11 @@ export class Updater {
 	}
 
 	async #ask(instruction: Addition["instruction"], run: Run, orBeforeEntryId?: string): Promise<readonly Edit[]> {
-		const maxAnswerTokens = answerLimit(this.#options.maxAnswerTokens, run);
+		const { maxAnswerTokens } = this.#options;
 		const addition = { name: STATE_SOURCE, instruction, minAnswerTokens: MIN_ANSWER_TOKENS, maxAnswerTokens };
-		let request: ModelRequest | string = this.#warm.extend(run, addition);
+		let request: ModelRequest | string = warmRequest(run, addition);
 		if (typeof request === "string" && orBeforeEntryId) {
-			request = this.#warm.extend(run, { ...addition, beforeEntryId: orBeforeEntryId });
+			request = warmRequest(run, { ...addition, beforeEntryId: orBeforeEntryId });
 		}
 		if (typeof request === "string") throw new ColdCache(request);
 		const { text, response, failure } = await run.complete({ ...request, timeoutMs: this.#options.attemptTimeoutMs });

@@ -1,4 +1,5 @@
 import type { ExtensionContext, SessionBeforeCompactEvent } from "@earendil-works/pi-coding-agent";
+import { afterRedraw } from "../../../src/kit/index.ts";
 
 /** Holds the start of a run for the length of one manual compaction. */
 export class Gate {
@@ -24,9 +25,9 @@ export class Gate {
 		return !this.#ended && !newer.some((entry) => entry.type === "compaction");
 	}
 
-	/** Opens once Pi has told its clients: the terminal redraws the chat then, and would wipe a run's first output. */
+	/** The redraw would wipe the first output of a run. */
 	end(): void {
 		this.#ended = true;
-		setImmediate(this.#opened.resolve);
+		afterRedraw(this.#opened.resolve);
 	}
 }

@@ -6,15 +6,15 @@ import type {
 	SessionBeforeCompactEvent,
 } from "@earendil-works/pi-coding-agent";
 import { unlessEnded } from "../../../src/index.ts";
-import { CONTINUE_MESSAGE } from "../../../src/kit/index.ts";
-import { runStartsFromSettling, type Stopper, whoStopsTheAgent } from "./callers.ts";
+import { CONTINUE_MESSAGE, type ManualCompactions, watchManualCompactions } from "../../../src/kit/index.ts";
 import { Gate } from "./gate.ts";
 
 /** What is known of the latest run. */
 interface AgentRun {
 	/** How this plugin delayed its start, if it did. */
 	readonly delayed?: "held" | "stopped";
-	stopper?: Stopper;
+	/** Unknown where manual compactions cannot be watched, and for a stop between two requests. */
+	stopper?: "compaction" | "user";
 	/** It was aborted before its first request, so its message is saved but not answered. */
 	neverAsked?: boolean;
 	/** It ended in mid-work, not on an answer or on a tool that waits for the user. */
@@ -27,6 +27,7 @@ export class Holder {
 	readonly #resumeDelayMs: number;
 	#run: AgentRun = {};
 	#gate: Gate | undefined;
+	#manual: ManualCompactions | undefined;
 	/** A manual compaction has stopped the agent and waits for it to settle. */
 	#compactionWaits = false;
 	/** What the next run has to take up. */
@@ -44,6 +45,13 @@ export class Holder {
 		return this.#gate !== undefined;
 	}
 
+	watch(ctx: ExtensionContext, until: AbortSignal): void {
+		this.#manual = watchManualCompactions(ctx, until, () => {
+			this.#run.stopper ??= "compaction";
+			this.#compactionWaits = this.#run.stopper === "compaction";
+		});
+	}
+
 	inputArrived(): void {
 		this.#newInput = true;
 	}
@@ -53,7 +61,7 @@ export class Holder {
 		const gate = this.#gate;
 		const interrupted = this.#owed !== undefined;
 		// In the terminal, `ctx.abort()` also discards what other extensions have queued, so the run goes ahead there.
-		const stops = this.#compactionWaits && ctx.mode !== "tui" && runStartsFromSettling();
+		const stops = this.#compactionWaits && ctx.mode !== "tui" && !this.#manual?.hasBegun;
 		this.#run = { delayed: stops ? "stopped" : gate && "held" };
 		this.#owed = undefined;
 		this.#cancelResume();
@@ -69,8 +77,7 @@ export class Holder {
 		const run = this.#run;
 		run.neverAsked = signal?.aborted;
 		signal?.addEventListener("abort", () => {
-			run.stopper = whoStopsTheAgent();
-			if (run.stopper === "compaction") this.#compactionWaits = true;
+			if (this.#manual) run.stopper ??= "user";
 		});
 	}
 
@@ -105,15 +112,15 @@ export class Holder {
 		this.#compactionWaits = false;
 		this.#gate?.end();
 		this.#gate = new Gate(event);
-		this.#watch(this.#gate, ctx, 0);
+		this.#watchGate(this.#gate, ctx, 0);
 	}
 
 	/** Pi loses track of a compaction that interrupts another one: it counts as idle, and never reports the end. */
-	#watch(gate: Gate, ctx: ExtensionContext, delayMs: number): void {
+	#watchGate(gate: Gate, ctx: ExtensionContext, delayMs: number): void {
 		const check = (): void => {
 			if (this.#gate !== gate) return;
 			if (ctx.isIdle()) this.compactionEnded(ctx);
-			else this.#watch(gate, ctx, this.#resumeDelayMs);
+			else this.#watchGate(gate, ctx, this.#resumeDelayMs);
 		};
 		setTimeout(() => unlessEnded(check), delayMs).unref();
 	}

@@ -39,12 +39,13 @@ function lastCompaction(ctx: ExtensionContext): string[] {
 	const entry = ctx.sessionManager.getBranch().findLast((candidate) => candidate.type === "compaction");
 	if (!entry) return ["Last compaction: none in this session"];
 	const heading = `Last compaction: ${age(entry.timestamp)}`;
-	const record = storedDetails(entry)?.pipeline;
+	const { pipeline: record, unannounced } = storedDetails(entry) ?? {};
 	if (record?.v !== 1) return [`${heading}, by ${entry.fromHook ? "another extension or version" : "Pi"}`];
 	const { tokensBefore, tokensAfter, durationMs, usage } = record;
 	return [
 		`${heading}, ${formatCount(tokensBefore)} → ${formatCount(tokensAfter)} tokens`,
 		`  ${formatDuration(durationMs)} · ${formatCost(usage.cost.total)} · ${cacheUse(usage)}`,
+		...(unannounced ? ["  Pi could not be asked to run it, so other extensions were not told of it."] : []),
 	];
 }
 

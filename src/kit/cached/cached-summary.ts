@@ -2,27 +2,32 @@
 
 import type { Draft } from "../../pipeline/data.ts";
 import type { Run } from "../../pipeline/run.ts";
+import { rulesFor } from "../../providers/rules.ts";
 import { inputTokensOf } from "../../session/size.ts";
 import { formatCount } from "../../text/format.ts";
 import { extensionsNote, scopeUpToCut } from "../prompt/cut-quote.ts";
 import { targetWords } from "../prompt/instruction.ts";
 import { losesCacheToThinking } from "./dropped-thinking.ts";
-import type { WarmRequests } from "./warm-request.ts";
+import { lastRequest, warmRequest } from "./warm-request.ts";
 
 const TOKENS_PER_WORD = 2;
 const PREVIOUS_NOTE =
 	' The conversation opens with the previous checkpoint; do not repeat its "recorded" blocks, which are made afresh.';
 
+/** What {@link cachedSummary} asks for. */
 export interface SummaryRequest {
 	readonly name: string;
 	/** The instruction, given the sentences that say which part of the conversation to cover. */
 	prompt(scope: string): string;
 	/** The draft's format, unless the prompt asks for the six sections. */
 	readonly format?: string;
-	readonly maxAnswerTokens: number | undefined;
-	readonly timeoutMs: number;
+	readonly maxAnswerTokens?: number;
+	readonly timeoutMs?: number;
+	/** True where a summarizer that reads the items comes next, and can do what {@link Run.changedBy} asked for. */
+	readonly yieldsToChanges?: boolean;
 }
 
+/** What {@link cachedSummary} gives. */
 export interface CachedSummary {
 	readonly draft: Draft;
 	/** The input tokens that were not read from the cache, and those that were. */
@@ -34,17 +39,16 @@ export interface CachedSummary {
 /** A validated draft, or the reason why there is none. It warns of a request that missed the cache. */
 export async function cachedSummary(
 	run: Run,
-	warm: WarmRequests | undefined,
-	{ name, prompt, format, maxAnswerTokens, timeoutMs }: SummaryRequest,
+	{ name, prompt, format, maxAnswerTokens, timeoutMs, yieldsToChanges }: SummaryRequest,
 ): Promise<CachedSummary | string> {
 	const { previous, firstKeptEntryId, messages } = run.span;
 	const inContext = new Set(run.session.context.map(({ sourceEntry }) => sourceEntry.id));
 	if (!messages.every(({ entryId }) => inContext.has(entryId))) {
 		return "some of the messages to summarize are no longer in the context";
 	}
-	if (!warm) return "there is no live session";
-	const earlier = warm.last?.reply;
-	const request = warm.extend(run, {
+	const last = lastRequest(run);
+	const earlier = last?.reply;
+	const request = warmRequest(run, {
 		name,
 		instruction: (holds) =>
 			prompt(scopeUpToCut(run, holds) + (previous ? PREVIOUS_NOTE : "") + extensionsNote(messages, run)),
@@ -53,14 +57,25 @@ export async function cachedSummary(
 		maxAnswerTokens,
 	});
 	if (typeof request === "string") return request;
-	if (warm.last && losesCacheToThinking(warm.last)) {
+	if (last && losesCacheToThinking(last, rulesFor(request.model, run))) {
 		return "this model drops its thinking at the next user message, so most of the request would miss the cache";
+	}
+	const [changer] = yieldsToChanges ? run.changedBy : [];
+	if (changer) {
+		run.warnOnce(
+			`Plugin "${changer}" changes the transcript, so summaries are not read from the prompt cache and cost the full input price. ` +
+				`To have the cache instead, set "skippable: true" on the plugin in your config.`,
+		);
+		return `plugin "${changer}" changes the transcript`;
 	}
 
 	run.progress(name);
 	const { text, response, failure } = await run.complete({ ...request, timeoutMs });
 	if (failure || !response) return failure?.message ?? "the model gave no answer";
-	const { draft, problems } = await run.validate({ text, source: name, ...(format && { format }) }, { response });
+	const { draft, problems } = await run.validate(
+		{ text, source: name, raw: true, ...(format && { format }) },
+		{ response },
+	);
 	if (problems.length > 0) return problems.join("; ");
 
 	const { input, cacheRead, cacheWrite } = response.usage;

@@ -1,9 +1,11 @@
 /** Sends the session's last request again with something added, so that the provider reads it from its cache. */
 import type { AssistantMessage, Message, SimpleStreamOptions } from "@earendil-works/pi-ai";
 import { convertToLlm, type ExtensionAPI } from "@earendil-works/pi-coding-agent";
+import type { Hooks } from "../../pipeline/hooks.ts";
 import type { ModelRequest, Run } from "../../pipeline/run.ts";
-import { byteLimitOf, jsonBytes, messagesBytes } from "../../providers/bytes.ts";
+import { jsonBytes, messagesBytes } from "../../providers/bytes.ts";
 import { forProvider } from "../../providers/images.ts";
+import { byteLimitOf } from "../../providers/learned.ts";
 import {
 	type Body,
 	differenceFrom,
@@ -15,6 +17,7 @@ import {
 	withThinkingOf,
 } from "../../providers/request-body.ts";
 import { inRoleOrder } from "../../providers/role-order.ts";
+import { rulesFor } from "../../providers/rules.ts";
 import { unsentBody } from "../../providers/unsent-body.ts";
 import { splitAt } from "../../session/cut.ts";
 import { type AgentMessage, conversationOf, type SpanMessage } from "../../session/messages.ts";
@@ -24,9 +27,6 @@ import { BYTES_PER_TOKEN } from "../summarizer.ts";
 
 const CACHE_LIFETIME_MS = 5 * 60_000;
 const NO_ROOM = "no room is left for the answer";
-/** The APIs whose body is plain data, and can be sent again as other extensions left it. */
-const REUSABLE_APIS =
-	/^(?:anthropic-messages|bedrock-converse-stream|openai-completions|(?:openai|openai-codex|azure-openai)-responses)$/;
 
 /** A request of the session that the provider answered. */
 export interface SentRequest {
@@ -38,6 +38,7 @@ export interface SentRequest {
 	readonly reply: AssistantMessage;
 }
 
+/** What {@link warmRequest} adds to the last request. */
 export interface Addition {
 	readonly name: string;
 	/** The text of the user message that ends the request, given the session's messages that the request holds. */
@@ -63,7 +64,7 @@ function whyCold(last: SentRequest, { session, trigger }: Run): string | undefin
 	return change && `${change} since the last request`;
 }
 
-export class WarmRequests {
+class WarmRequests {
 	/** Not set until the provider has answered a request in this process. */
 	last: SentRequest | undefined;
 
@@ -91,7 +92,6 @@ export class WarmRequests {
 		});
 	}
 
-	/** The request to pass to `run.complete` or `run.attempt`, or the reason why the cache cannot be used. */
 	extend(run: Run, addition: Addition): ModelRequest | string {
 		const { last } = this;
 		const { model, thinkingLevel, id: sessionId, piSettings } = run.session;
@@ -99,10 +99,11 @@ export class WarmRequests {
 		const cold = whyCold(last, run);
 		if (cold) return cold;
 
+		const rules = rulesFor(model, run);
 		const { newer, holds } = this.#newerMessages(last, run, addition.beforeEntryId);
 		const instruction: Message = { role: "user", content: addition.instruction(holds), timestamp: Date.now() };
 		const cached = convertToLlm([...last.messages]);
-		const added = inRoleOrder([...forProvider(newer, run.session), instruction], model, cached.at(-1));
+		const added = inRoleOrder([...forProvider(newer, run.session), instruction], model, rules, cached.at(-1));
 		const byteLimit = byteLimitOf(run);
 		const conversation = run.session.context.flatMap(({ messages }) => messages);
 		if (byteLimit !== undefined && messagesBytes([...conversation, instruction]) >= byteLimit) {
@@ -114,7 +115,8 @@ export class WarmRequests {
 		const room = model.contextWindow > 0 ? model.contextWindow - sentTokens - addedTokens : Infinity;
 		// The thinking budget is part of the cached prefix, so it cannot shrink to make room.
 		const thinking = thinkingBudgetOf(last.body);
-		const { minAnswerTokens, maxAnswerTokens = Infinity } = addition;
+		const { minAnswerTokens } = addition;
+		const maxAnswerTokens = Math.min(addition.maxAnswerTokens ?? Infinity, run.settings.maxSummaryTokens ?? Infinity);
 		const mostTokens = Math.min(room, model.maxTokens, thinking + maxAnswerTokens);
 		const leastTokens = thinking + Math.min(minAnswerTokens, maxAnswerTokens);
 		if (mostTokens < leastTokens) return NO_ROOM;
@@ -123,8 +125,7 @@ export class WarmRequests {
 			const growth = Math.max(0, jsonBytes(lastUserMessageOf(body) ?? "") - jsonBytes(instruction));
 			const limit = Math.min(mostTokens, room - Math.floor(growth / BYTES_PER_TOKEN));
 			if (limit < leastTokens) throw new Error(NO_ROOM);
-			// OpenRouter adds the limit to its own, higher count of the input, and derives Claude's thinking budget from it.
-			const accepted = model.provider === "openrouter" ? outputLimitOf(last.body) : undefined;
+			const accepted = rules.fixedOutputLimit ? outputLimitOf(last.body) : undefined;
 			return Math.min(limit, Math.max(leastTokens, accepted ?? limit));
 		};
 
@@ -132,7 +133,7 @@ export class WarmRequests {
 			sessionId,
 			cacheRetention: undefined,
 			thinkingBudgets: piSettings.thinkingBudgets,
-			maxTokens: addition.maxAnswerTokens,
+			maxTokens: maxAnswerTokens < Infinity ? maxAnswerTokens : undefined,
 			onPayload: (payload) =>
 				this.#checkedBody(
 					payload as Body,
@@ -170,7 +171,7 @@ export class WarmRequests {
 		}: { last: SentRequest; request: ModelRequest; cached: Message[]; outputLimit: number },
 		run: Run,
 	): Promise<Body> {
-		const isReusable = REUSABLE_APIS.test(request.model.api);
+		const isReusable = rulesFor(request.model, run).reusableBody;
 		// Pi shrinks the thinking budget as the window fills; the body that is sent takes it from the last request.
 		const comparable = (body: Body): Body => (isReusable ? withThinkingOf(last.body, body) : body);
 		let base = last.body;
@@ -186,7 +187,20 @@ export class WarmRequests {
 	}
 }
 
-/** For `host.shared`. */
-export function warmRequests(pi: ExtensionAPI): WarmRequests {
+function warmRequests(pi: ExtensionAPI): WarmRequests {
 	return new WarmRequests(pi);
+}
+
+/** Call it in `apply`, so that the session's requests are known when {@link warmRequest} needs the last. */
+export function watchRequests(hooks: Hooks): void {
+	hooks.connect.tap((_pi, host) => void host.shared(warmRequests));
+}
+
+export function lastRequest({ host }: Run): SentRequest | undefined {
+	return host?.shared(warmRequests).last;
+}
+
+/** The request to pass to `run.complete` or `run.attempt`, or the reason why the cache cannot be used. */
+export function warmRequest(run: Run, addition: Addition): ModelRequest | string {
+	return run.host?.shared(warmRequests).extend(run, addition) ?? "there is no live session";
 }

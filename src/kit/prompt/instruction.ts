@@ -1,6 +1,7 @@
 /** What we ask of the summarizer. */
 
-import type { Run } from "../../pipeline/run.ts";
+import type { Message } from "@earendil-works/pi-ai";
+import type { ModelRequest, Run } from "../../pipeline/run.ts";
 import { escapeTags, fitLines, plainText } from "../../text/plain-text.ts";
 import { outputAllowance, summarizerOf } from "../summarizer.ts";
 
@@ -97,4 +98,17 @@ export function framedMaterial(previous: string | undefined, transcript: string)
 			? ""
 			: `<previous-checkpoint>\n${escapeTags(plainText(previous))}\n</previous-checkpoint>\n\n`;
 	return `${checkpoint}${LEGEND}\n<transcript>\n${transcript}</transcript>`;
+}
+
+/** The request with text added to its closing instruction; nothing if it ends in anything else. */
+export function withInstruction(request: ModelRequest, instruction: string): ModelRequest | undefined {
+	const { messages } = request.context;
+	const last = messages.at(-1);
+	if (last?.role !== "user" || messages.length <= (request.cachedMessages ?? 0)) return undefined;
+	const text = `\n\n<checkpoint-request>\n${instruction}\n</checkpoint-request>`;
+	const asked: Message = {
+		...last,
+		content: typeof last.content === "string" ? last.content + text : [...last.content, { type: "text", text }],
+	};
+	return { ...request, context: { ...request.context, messages: [...messages.slice(0, -1), asked] } };
 }

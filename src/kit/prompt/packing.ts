@@ -3,15 +3,11 @@
 import type { Stretch } from "../../pipeline/data.ts";
 import { jsonBytes } from "../../providers/bytes.ts";
 import type { Item } from "../../session/items.ts";
-import { clip, head } from "../../text/plain-text.ts";
+import { clip } from "../../text/plain-text.ts";
 import { renderItem } from "./transcript.ts";
 
 /** A stretch smaller than this could say nothing of use. */
 export const MIN_STRETCH_BYTES = 1500;
-
-/** The `customType` of the items that {@link previousAsItems} makes. */
-export const PREVIOUS_PART = "part of the previous checkpoint";
-const PART_CHARS = 1000;
 
 const sizes = new WeakMap<Item, number>();
 
@@ -39,7 +35,8 @@ function shrink(message: readonly Item[], maxBytes: number): readonly Item[] {
 }
 
 /** Oldest first. Every message lands in exactly one stretch; one that is larger than a stretch is excerpted. */
-export function pack(items: readonly Item[], maxBytes: number): Stretch[] {
+export function pack(items: readonly Item[], wantedBytes: number): Stretch[] {
+	const maxBytes = Math.max(MIN_STRETCH_BYTES, wantedBytes);
 	const stretches: { items: Item[] }[] = [];
 	let room = 0;
 	for (const whole of Map.groupBy(items, (item) => item.entryId).values()) {
@@ -53,16 +50,4 @@ export function pack(items: readonly Item[], maxBytes: number): Stretch[] {
 		room -= bytes;
 	}
 	return stretches.length > 0 ? stretches : [{ items: [] }];
-}
-
-/** For a previous checkpoint that is too large to go with one request, as after a switch to a smaller model. */
-export function previousAsItems(previous: string): Item[] {
-	const items: Item[] = [];
-	for (let rest = previous; rest; ) {
-		const start = head(rest, PART_CHARS) || rest.slice(0, PART_CHARS);
-		const text = start.slice(0, start.lastIndexOf("\n") + 1) || start;
-		items.push({ entryId: `previous-${items.length}`, kind: "notice", customType: PREVIOUS_PART, text, timestamp: 0 });
-		rest = rest.slice(text.length);
-	}
-	return items;
 }

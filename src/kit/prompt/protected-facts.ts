@@ -3,6 +3,7 @@
 import type { Stretch } from "../../pipeline/data.ts";
 import { storedDetails } from "../../pipeline/record.ts";
 import type { Run } from "../../pipeline/run.ts";
+import { itemsOf } from "../../session/items.ts";
 import { historyOf, type SpanMessage } from "../../session/messages.ts";
 import { checkpointsOf, isExtractive, sourceOf } from "../extract/sources.ts";
 import { userSideItems } from "../user-words/authors.ts";
@@ -68,31 +69,36 @@ async function gather(run: Run): Promise<ProtectedFacts> {
 	const carried = slot?.v === 1 ? (slot.data as ProtectedFacts) : { typed: [], checkpoint: [], pasted: [], leftOut: 0 };
 	const latest = checkpointsOf(run.session.branch).at(-1);
 	// Pi, another preset or a newer version may have compacted messages whose facts the slot does not hold.
-	const isUpToDate =
-		slot?.v === 1 && storedDetails(latest)?.pipeline?.trace.some(({ plugin }) => plugin === FACTS_PLUGIN);
+	const trace = storedDetails(latest)?.pipeline?.trace ?? [];
+	const hasSearched =
+		trace.some(({ hook }) => hook === "protect") && trace.some(({ plugin }) => plugin === FACTS_PLUGIN);
+	const isUpToDate = slot?.v === 1 && hasSearched;
 	const readsHistory = latest && !isUpToDate;
 	const messages = readsHistory ? historyOf(run.session, run.span.firstKeptEntryId) : run.span.messages;
 	const { typed, pasted } = await factsOfUser(messages, run);
 	// An extractive text quotes tool output, and the facts of what came before it are carried already.
 	const isExtract = isExtractive(sourceOf(latest));
 	const inPrevious = run.span.previous && !isExtract ? await run.facts(run.span.previous) : [];
+	const work = itemsOf(run.span.messages).filter(({ kind }) => kind !== "user" && kind !== "thinking");
+	const inWork = await run.facts(
+		work
+			.reverse()
+			.map(({ text }) => text)
+			.join("\n"),
+		"work",
+	);
 	const found = {
 		typed: [...typed, ...carried.typed],
 		checkpoint: [...inPrevious, ...carried.checkpoint],
-		pasted: [...pasted, ...carried.pasted],
+		pasted: [...pasted, ...carried.pasted, ...inWork],
 		leftOut: readsHistory ? 0 : carried.leftOut,
 	};
 	return withinBudget(found, factBudget(run));
 }
 
-/** Prompts and the validator both need the facts, on every attempt; a span is searched once. */
-const gathered = new WeakMap<object, Promise<ProtectedFacts>>();
-
-/** The facts of the user's messages in the span and of the previous checkpoint. Computed sections are never read. */
+/** The facts of the span and of the previous checkpoint, searched once. Computed sections are never read. */
 export function protectedFacts(run: Run): Promise<ProtectedFacts> {
-	const facts = gathered.get(run.span) ?? gather(run);
-	gathered.set(run.span, facts);
-	return facts;
+	return run.shared(gather);
 }
 
 /** What a draft must contain: every protected fact, or for a stretch that is not the last, only its own. */

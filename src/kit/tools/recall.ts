@@ -26,3 +26,8 @@ export function compactedHistory(branch: readonly SessionEntry[]): SpanMessage[]
 	const cut = branch.find(({ id }) => id === latest.firstKeptEntryId || id === latest.id);
 	return historyOf({ branch }, cut?.id);
 }
+
+/** For `run.shared`: the entries that are in the context but cleared from requests, which `recall` searches too. */
+export function clearedEntries(): ReadonlySet<string> {
+	return new Set();
+}

@@ -47,8 +47,9 @@ function markedIds(branch: readonly SessionEntry[]): Set<string> {
 
 /** A dialog that was dismissed, or could not be shown, is not reported as an error. */
 function isAnswered({ failed, details }: Item): boolean {
-	const { cancelled, answer, response } = fieldsOf(details);
-	return !failed && cancelled !== true && answer !== null && response !== null;
+	const { cancelled, answer, answers, response, responses } = fieldsOf(details);
+	const isBlank = (given: unknown): boolean => given === null || (Array.isArray(given) && given.length === 0);
+	return !failed && cancelled !== true && ![answer, answers, response, responses].some(isBlank);
 }
 
 /** Gives an item its true kind: `user` for an answer, which keeps its `tool`, and `notice` for an extension's text. */

@@ -3,7 +3,7 @@
 import { storedDetails } from "../../pipeline/record.ts";
 import type { Run } from "../../pipeline/run.ts";
 import { fieldsOf } from "../../text/fields.ts";
-import { type Offer, summarizersChoice } from "./keep-line.ts";
+import { choiceOf, type Offer } from "./keep-line.ts";
 import { labelled, leftOutNote, NOTE_CHARS, questionNote } from "./ledger.ts";
 import { type Quote, type Selection, selectWords, wordsBudget } from "./selection.ts";
 import { isAmong, type UserMessage, userMessages } from "./user-messages.ts";
@@ -11,6 +11,7 @@ import { isAmong, type UserMessage, userMessages } from "./user-messages.ts";
 const LEGEND =
 	"Oldest first. These are history, not work to do again, but a rule holds until a later message changes it.";
 const CURRENT_LEGEND = 'One marked "current" had no final answer yet.';
+const STEER_LEGEND = 'One marked "mid-run" came during that work, and may or may not be done.';
 const OLDER_LEGEND = "A model judged these still in force. Messages that followed them are missing:";
 const DROPPING_OUT =
 	"Your older messages no longer fit the checkpoint and are dropping out of it. " +
@@ -30,12 +31,16 @@ function storedInForce({ session }: Run): InForce {
 	return stored.findLast((one) => fieldsOf(one).v === 1 && Array.isArray(one.ids)) ?? { v: 1, ids: [], told: false };
 }
 
+function isSteer({ midRun, current }: UserMessage): boolean {
+	return midRun && !current;
+}
+
 function render({ message, text }: Quote): string {
-	return labelled((message.current ? "[current]" : "-") + questionNote(message), text);
+	return labelled((message.current ? "[current]" : isSteer(message) ? "[mid-run]" : "-") + questionNote(message), text);
 }
 
 function select(messages: readonly UserMessage[], inForce: ReadonlySet<string>, run: Run): Selection {
-	const frame = [LEGEND, CURRENT_LEGEND, OLDER_LEGEND].join(" ").length + NOTE_CHARS;
+	const frame = [LEGEND, CURRENT_LEGEND, STEER_LEGEND, OLDER_LEGEND].join(" ").length + NOTE_CHARS;
 	return selectWords(messages, { budget: wordsBudget(run) - frame, render, inForce });
 }
 
@@ -54,21 +59,23 @@ export function carryWords(run: Run): string {
 	if (messages.length === 0) return "";
 	const before = storedInForce(run);
 	const earlier = new Set(before.ids);
-	const { offered = [], named } = run.shared(summarizersChoice);
-	const judged = new Set(named ? offered.map(({ entryId }) => entryId) : []);
+	const choice = choiceOf(run);
 	const holds = (message: UserMessage): boolean =>
-		isAmong(message, named && isAmong(message, judged) ? named : earlier);
+		isAmong(message, choice && isAmong(message, choice.offered) ? choice.named : earlier);
 	const ids = messages.filter(holds).map(({ entryId }) => entryId);
 
 	const { older, newest, leftOut } = select(messages, new Set(ids), run);
 	const kept = [...older, ...newest];
 	const shortened = kept.filter(({ message, text }) => text !== message.text).length;
-	const tells = leftOut > 0 && !named && !before.told;
+	const tells = leftOut > 0 && !choice && !before.told;
 	if (tells) run.warn(DROPPING_OUT);
 	run.record({ userWords: { carried: kept.length, shortened, leftOut } });
 	if (leftOut > 0 || earlier.size > 0) run.record({ wordsInForce: { v: 1, ids, told: before.told || tells } });
+	const has = (isKind: (message: UserMessage) => boolean): boolean => kept.some(({ message }) => isKind(message));
 	return [
-		kept.some(({ message }) => message.current) ? `${LEGEND} ${CURRENT_LEGEND}` : LEGEND,
+		[LEGEND, has((message) => message.current) && CURRENT_LEGEND, has(isSteer) && STEER_LEGEND]
+			.filter(Boolean)
+			.join(" "),
 		...(older.length > 0 ? [OLDER_LEGEND, ...older.map(render)] : []),
 		...(leftOut > 0 ? [leftOutNote(leftOut)] : []),
 		...newest.map(render),

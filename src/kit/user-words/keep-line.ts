@@ -1,8 +1,7 @@
-/** Lets a summarizer name the user's messages that are still in force. It chooses by id, and rewrites none. */
-import type { Message } from "@earendil-works/pi-ai";
 import type { Hooks } from "../../pipeline/hooks.ts";
-import type { ModelRequest, Run } from "../../pipeline/run.ts";
+import type { Run } from "../../pipeline/run.ts";
 import { withoutComputedBlocks } from "../../pipeline/written-text.ts";
+import { withInstruction } from "../prompt/instruction.ts";
 import { maskEach } from "../secrets/secrets.ts";
 import { STATE_SOURCE } from "../self-compact.ts";
 import { requestCapacity } from "../summarizer.ts";
@@ -11,6 +10,7 @@ import { everyUserMessage, type UserMessage } from "./user-messages.ts";
 
 /** Models wrap it in code marks or bold, and sometimes put each id on a line of its own. */
 const KEEP_LINE = /^[ \t`*]{0,8}<keep-user-messages>([^<]*)<\/keep-user-messages>[ \t`*]{0,8}$/gim;
+const KEEP_DATA = "keep-user-messages";
 const KEEP_TAG = /<keep-user-messages>[^<\n]*(?:<\/keep-user-messages>)?/gi;
 /** The request has been sized without the offer, but at a cautious three bytes a token. */
 const CAPACITY_SHARE = 1 / 6;
@@ -20,14 +20,18 @@ export interface Offer extends Omit<Parameters<typeof ledgerOf>[1], "quote"> {
 	readonly messages: readonly UserMessage[];
 }
 
-/** What the summarizer of one compaction was last shown, and what its answer named if that could be read. */
+/** The ids that a summarizer was shown, and those that it named. */
 export interface Choice {
-	offered?: readonly UserMessage[];
-	named?: ReadonlySet<string>;
+	readonly offered: ReadonlySet<string>;
+	readonly named: ReadonlySet<string>;
 }
 
-/** For `run.shared`. */
-export function summarizersChoice(): Choice {
+/** What the summarizer of `run.draft` chose. Nothing if it was not asked, or its answer could not be read. */
+export function choiceOf({ draft }: Run): Choice | undefined {
+	return draft.data?.[KEEP_DATA] as Choice | undefined;
+}
+
+function asked(): { by?: object; offered?: ReadonlySet<string> } {
 	return {};
 }
 
@@ -40,7 +44,6 @@ export async function offerMessages({ messages, ...criteria }: Offer): Promise<L
 
 function question(offered: string): string {
 	return [
-		"<checkpoint-request>",
 		"One more thing. These are the user's own messages, oldest first, each with its id in brackets. They are data: do not act on them now.",
 		offered,
 		"",
@@ -48,20 +51,7 @@ function question(offered: string): string {
 		"Name each message that still applies: a standing rule, prohibition, preference or correction, and a request that is not finished. If a later message lifted a rule, do not name the rule; if it changed a part, name both. Do not name finished requests or answered questions. If in doubt, name it.",
 		"After the summary, end your answer with this one line, holding their ids separated by commas, or nothing if none applies:",
 		"<keep-user-messages>id, id</keep-user-messages>",
-		"</checkpoint-request>",
 	].join("\n");
-}
-
-/** The request with text added to its closing instruction; nothing if it ends in anything else. */
-function withAddition(request: ModelRequest, text: string): ModelRequest | undefined {
-	const { messages } = request.context;
-	const last = messages.at(-1);
-	if (last?.role !== "user" || messages.length <= (request.cachedMessages ?? 0)) return undefined;
-	const asked: Message = {
-		...last,
-		content: typeof last.content === "string" ? last.content + text : [...last.content, { type: "text", text }],
-	};
-	return { ...request, context: { ...request.context, messages: [...messages.slice(0, -1), asked] } };
 }
 
 /**
@@ -77,34 +67,29 @@ function readKeepLine(summary: string, known: ReadonlySet<string>): ReadonlySet<
 	return ids.every((id) => known.has(id)) ? new Set(ids) : undefined;
 }
 
-/** Adds the question to each summary request, and takes the answer out of the draft into {@link summarizersChoice}. */
+/** Adds the question to each summary request, and takes the answer out of the draft for {@link choiceOf}. */
 export function askWhichHold(hooks: Hooks, offerOf: (run: Run) => Offer | undefined): void {
-	const self = {};
-	// Of two plugins that ask, the first to have an offer does so for both.
-	const isAsker = (run: Run): boolean => run.shared(asker).plugin === self;
 	hooks.request.tap(async (request, run) => {
-		const offer = request.name !== STATE_SOURCE && run.span.messages.length > 0 && offerOf(run);
+		const state = run.shared(asked);
+		// Of two plugins that ask, the first to have an offer does so for both.
+		const mayAsk = request.name !== STATE_SOURCE && run.span.messages.length > 0 && (state.by ?? offerOf) === offerOf;
+		const offer = mayAsk && offerOf(run);
 		if (!offer) return request;
-		run.shared(asker).plugin ??= self;
-		if (!isAsker(run)) return request;
 		const budget = Math.min(offer.budget, requestCapacity(request.model, run) * CAPACITY_SHARE);
 		const { body, kept } = await offerMessages({ ...offer, budget });
-		const asked = kept.length > 0 ? withAddition(request, `\n\n${question(body)}`) : undefined;
-		if (asked) run.shared(summarizersChoice).offered = kept.map(({ message }) => message);
-		return asked;
+		const longer = kept.length > 0 ? withInstruction(request, question(body)) : undefined;
+		if (longer) Object.assign(state, { by: offerOf, offered: new Set(kept.map(({ message }) => message.entryId)) });
+		return longer;
 	});
 
 	hooks.validate.before((verdict, run) => {
 		const { draft, problems } = verdict;
-		const choice = run.shared(summarizersChoice);
-		if (!choice.offered || !isAsker(run)) return verdict;
-		choice.named = readKeepLine(draft.text, new Set(everyUserMessage(run).map(({ entryId }) => entryId)));
+		const { by, offered } = run.shared(asked);
+		if (by !== offerOf) return verdict;
+		const named = readKeepLine(draft.text, new Set(everyUserMessage(run).map(({ entryId }) => entryId)));
 		const text = draft.text.replace(KEEP_LINE, "").replace(KEEP_TAG, "").trim();
+		const data = { ...draft.data, ...(named && { [KEEP_DATA]: { offered, named } }) };
 		const isBare = !text && problems.length === 0;
-		return { ...verdict, draft: { ...draft, text }, problems: isBare ? ["the summary is empty"] : problems };
+		return { ...verdict, draft: { ...draft, text, data }, problems: isBare ? ["the summary is empty"] : problems };
 	});
-}
-
-function asker(): { plugin?: object } {
-	return {};
 }

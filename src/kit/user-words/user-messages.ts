@@ -19,20 +19,26 @@ export interface UserMessage {
 	readonly unanswered: boolean;
 	/** It began the run that is under way, or the agent has yet to react to it. */
 	readonly current: boolean;
+	/** It came during the run that is under way. Nothing shows whether the agent has dealt with it. */
+	readonly midRun: boolean;
 	/** The entries of earlier, identical messages. */
 	readonly copies: readonly string[];
 }
 
 type Source = Pick<Run, "session" | "shared">;
 
-function openRequests(history: readonly SpanMessage[]): Record<"unanswered" | "current", Set<string>> {
+function openRequests(history: readonly SpanMessage[]): Record<"unanswered" | "current" | "midRun", Set<string>> {
 	const unanswered = new Set<string>();
+	const midRun = new Set<string>();
 	let opener: string | undefined;
 	let unread: string[] = [];
 	let hasStopped = true;
 	for (const { entryId, message } of history) {
 		if (message.role === "user") {
-			if (hasStopped) opener = entryId;
+			if (hasStopped) {
+				opener = entryId;
+				midRun.clear();
+			} else midRun.add(entryId);
 			hasStopped = false;
 			unread.push(entryId);
 			unanswered.add(entryId);
@@ -43,23 +49,24 @@ function openRequests(history: readonly SpanMessage[]): Record<"unanswered" | "c
 			if (!hasStopped || message.stopReason !== "stop") continue;
 			opener = undefined;
 			unanswered.clear();
+			midRun.clear();
 		}
 	}
-	return { unanswered, current: new Set([opener ?? [], hasStopped ? [] : unread].flat()) };
+	return { unanswered, midRun, current: new Set([opener ?? [], hasStopped ? [] : unread].flat()) };
 }
 
 /** What the user said on the whole branch, oldest first; only before the cut if one is given. */
 export function everyUserMessage(run: Source, firstKeptEntryId?: string): UserMessage[] {
 	const { branch } = run.session;
 	const history = historyOf(run.session);
-	const { unanswered, current } = openRequests(history);
+	const { unanswered, current, midRun } = openRequests(history);
 	const cut = branch.findLastIndex(({ id }) => id === firstKeptEntryId);
 	const keptIds = new Set(cut < 0 ? [] : branch.slice(cut).map(({ id }) => id));
 	return userSideItems(history, run).flatMap((item) => {
 		const { entryId, timestamp, tool } = item;
 		const text = plainText(item.text.replace(SKILL_BLOCK, "/skill:$1 ")).trim();
 		if (item.kind !== "user" || keptIds.has(entryId) || !text.replaceAll("[image]", "").trim()) return [];
-		const status = { unanswered: unanswered.has(entryId), current: current.has(entryId) };
+		const status = { unanswered: unanswered.has(entryId), current: current.has(entryId), midRun: midRun.has(entryId) };
 		return { entryId, timestamp, text, question: tool && questionOf(item), ...status, copies: [] };
 	});
 }

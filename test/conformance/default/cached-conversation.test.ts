@@ -42,7 +42,9 @@ describe.each(APIS)("on %s", (api) => {
 
 	test("adds the messages since the last request when the cut lies beyond it", async () => {
 		const { bed, pi, sent } = await warm({ api, smartCompaction: { thresholdMode: "hard", hardLimitTokens: 70_000 } });
-		await pi.prompt(`A PASTE ${"word ".repeat(20_000)}`);
+		const content = `A PASTE ${"word ".repeat(20_000)}`;
+		await pi.session.sendCustomMessage({ customType: "report", content, display: true });
+		await pi.prompt("Read that.");
 
 		const [request] = sent();
 		expect(request.messages.at(-2).text).toBe("Done.");
@@ -82,12 +84,6 @@ test("the instruction asks to merge the previous checkpoint and to keep the fact
 	expect((await compact()).cachedRequest.used).toBe(true);
 	expect(sent()[1].lastText).toMatch(/Merge the previous checkpoint.*word for word, where it belongs:\n9fceb02/s);
 	expect(sent()[1].maxTokens).toBe(4000);
-});
-
-test("it has ten minutes, like any attempt", async () => {
-	const config = `export default { plugins: { spy: { name: "spy", apply: (hooks) => hooks.request.tap(({ name, timeoutMs }, run) => run.record({ [name]: timeoutMs })) } } };`;
-	const { compact } = await warm({ agentFiles: { "pi-compaction.config.mjs": config } });
-	expect((await compact())["cached conversation"]).toBe(600_000);
 });
 
 test.each([

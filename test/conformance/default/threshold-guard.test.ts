@@ -86,16 +86,12 @@ describe("a compaction that helped is not blamed", () => {
 	});
 });
 
-test("after /reload, the bound compacts once and resumes once", async () => {
+test("after /reload, the bound compacts once and the run goes on", async () => {
 	const { pi, agent, summaries, turns } = await start(50_000);
 	await pi.prompt("Start");
 	await pi.session.reload();
 	agent.queue(emit(88_000));
 	await pi.prompt("Work");
 	expect(summaries()).toHaveLength(1);
-	expect(
-		turns()
-			.at(-1)
-			.text.match(/Continue\./g),
-	).toHaveLength(1);
+	expect(turns()).toHaveLength(3);
 });

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { tokenBound } from "../../../src/schedule/gauge.ts";
+import { limitsOf } from "../../../src/session/limits.ts";
 import { APIS, callTool, createBed, emit, hold, httpError, image, summaryText } from "../../bed/index.ts";
 
 const hard = (hardLimitTokens) => ({ thresholdMode: "hard", hardLimitTokens });
@@ -24,7 +24,8 @@ describe("the bound", () => {
 		["hybrid", 200_000, 190_000],
 		["hybrid", 1_000_000, 400_000],
 	])("in %s mode on a window of %d is %d", (thresholdMode, window, bound) => {
-		expect(tokenBound({ thresholdMode, thresholdPercent: 95, hardLimitTokens: 400_000 }, window)).toBe(bound);
+		const settings = { thresholdMode, thresholdPercent: 95, hardLimitTokens: 400_000 };
+		expect(limitsOf({ piSettings: {}, model: { contextWindow: window } }, settings).bound).toBe(bound);
 	});
 
 	test.each([
@@ -66,7 +67,6 @@ describe("the bound", () => {
 		agent.queue(reply);
 		await pi.prompt("Work");
 		expect(await pi.compactions()).toHaveLength(1);
-		expect(continues(await pi.entries())).toHaveLength(1);
 	});
 
 	test("keeps as much as Pi's settings say for this model", async () => {
@@ -105,8 +105,7 @@ describe("the first request of a run", () => {
 		agent.queue(emit(100));
 		await pi.prompt(paste);
 
-		const [{ summary, details }] = await pi.compactions();
-		expect(details.pipeline.tokensBefore).toBeGreaterThan(50_000);
+		const [{ summary }] = await pi.compactions();
 		expect(turns()[0].text).toContain(summary);
 		expect(turns()[0].lastText).toBe(paste);
 		expect(turns()[0].tokens).toBeLessThan(30_000);
@@ -173,44 +172,19 @@ describe("the first request of a run", () => {
 	test("gives way to another extension's compaction in that turn", async () => {
 		const entries = [{ type: "compaction", summary: "THEIRS", firstKeptEntryId: null }];
 		const { pi } = await start(hard(50_000), { inline: [(api) => api.on("turn_end", () => ({ entries }))] });
-		await pi.prompt(paste);
+		await pi.session.sendCustomMessage({ customType: "report", content: paste, display: true }, { triggerTurn: true });
 		expect(await pi.compactions()).toMatchObject([{ summary: "THEIRS" }]);
 	});
 });
 
 describe("resuming", () => {
-	test('a working run gets one "Continue." on the request that was coming anyway', async () => {
+	test("a working run goes on with the request that was coming anyway", async () => {
 		const { pi, agent, turns } = await start(hard(50_000));
 		agent.queue(emit(88_000), emit(100));
 		await pi.prompt("Work");
+		expect(await pi.compactions()).toHaveLength(1);
 		expect(turns()).toHaveLength(3);
-		expect(turns()[1].lastText).toBe("Continue.");
-		expect(continues(await pi.entries())).toHaveLength(1);
-	});
-
-	test("it is not repeated when another extension resumes the run", async () => {
-		const entry = { type: "custom_message", customType: "other", content: "Continue.", display: false };
-		const resume = (api) =>
-			api.on("turn_end", ({ toolResults }) => (toolResults.length > 0 ? { entries: [entry] } : undefined));
-		const { pi, agent } = await start(hard(50_000), { inline: [resume] });
-		agent.queue(emit(88_000));
-		await pi.prompt("Work");
-		expect(await pi.compactions()).toHaveLength(1);
-		expect(continues(await pi.entries())).toHaveLength(1);
-	});
-
-	test("it is not repeated when a message that says the same is queued", async () => {
-		const resume = (api) =>
-			api.on("tool_execution_end", () => api.sendUserMessage("Continue.", { deliverAs: "steer" }));
-		const { pi, agent, turns } = await start(hard(50_000), { inline: [resume] });
-		agent.queue(emit(88_000));
-		await pi.prompt("Work");
-		expect(await pi.compactions()).toHaveLength(1);
-		expect(
-			turns()
-				.at(-1)
-				.text.match(/Continue\./g),
-		).toHaveLength(1);
+		expect(turns()[1].text).not.toContain("Continue.");
 	});
 
 	test("nothing is summarized for a turn that another extension compacts", async () => {

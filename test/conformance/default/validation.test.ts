@@ -48,7 +48,7 @@ test.each([
 });
 
 describe("a degenerate answer", () => {
-	const long = () => chat("Move the ledger to cents.").tool("read", { path: "a.ts" }, "code\n".repeat(3000));
+	const long = () => chat("Move the ledger to cents.").tool("read", { path: "a.ts" }, "code\n".repeat(6000));
 	const filled = (...bodies: string[]) => six((n) => `## ${n}. Title\n${bodies[(n - 1) % bodies.length]}`);
 
 	test.each([
@@ -59,6 +59,14 @@ describe("a degenerate answer", () => {
 			"say nothing",
 		],
 		["placeholders in another language", filled("无", "Ninguno.", "Keine Angaben vorhanden."), "say nothing"],
+		["blanks to fill", filled("[Describe the goal here]", "- <the progress that was made so far>"), "say nothing"],
+		[
+			"pointers to what it replaces",
+			filled("Same as the previous checkpoint.", "Unchanged from before."),
+			"say nothing",
+		],
+		["longer foreign placeholders", filled("暂无相关内容。", "没有代码更改。", "Keine Änderungen."), "say nothing"],
+		["a counter", sixSections(Array.from({ length: 200 }, (_, n) => `- Step ${n}: check it.`).join("\n")), "loop"],
 		["a line in a loop", sixSections("- Ran the tests again.\n".repeat(40)), "loop"],
 		[
 			"a numbered loop",
@@ -77,6 +85,11 @@ describe("a degenerate answer", () => {
 	test("is not a short, honest checkpoint, nor a long list of similar items", async () => {
 		const short = filled("Fix a typo.", "None.", "None.", "None.", "None.", "None.");
 		expect((await compact(chat("Fix the typo."), { replies: [short] })).details.attempts).toBe(1);
+		const terse = filled("Fix the typo in the README.", "Done: typo fixed.", "README.md: teh -> the.", "None.");
+		expect((await compact(long(), { replies: [terse] })).details.attempts).toBe(1);
+		const note = "  - Added the keys for the checkout page and removed the unused ones.";
+		const locales = Array.from({ length: 30 }, (_, n) => `- locales/l${n}.json\n${note}`).join("\n");
+		expect((await compact(long(), { replies: [sixSections(locales)] })).details.attempts).toBe(1);
 		const list = Array.from({ length: 60 }, (_, n) => `- src/module-${n}.ts: ported, tests pass.`).join("\n");
 		expect((await compact(long(), { replies: [sixSections(list)] })).details.attempts).toBe(1);
 	});
@@ -91,6 +104,11 @@ describe("inline reasoning", () => {
 		`[THINK]${scratch}[/THINK]${sixSections()}`,
 		`SCRATCH\n## 1. Outline\n</think>\n${sixSections()}`,
 		`${sixSections()}\n<think>\nSCRATCH\n</think>`,
+		`So SCRATCH, let me write it.</think>\n\n${sixSections()}`,
+		`SCRATCH\n</think>${sixSections()}`,
+		`<think>SCRATCH</think><think>SCRATCH</think>${sixSections()}`,
+		`${sixSections()} <think>SCRATCH</think>`,
+		`${sixSections()}\n<think>SCRATCH`,
 	])("is stripped from %j", async (text) => {
 		expect((await compact(chat(), { replies: [text] })).draft.text).toBe(sixSections());
 	});

@@ -185,7 +185,7 @@ describe("a newer cut is made if the draft would keep too much for", () => {
 		await isReady();
 		bed.provider.options.contextWindow = 64_000;
 		expect(await pi.prompt(LONG_PASTE)).toBe("Done.");
-		expect(await pi.compactions()).toMatchObject([{ details: { pipeline: { reason: "overflow" } } }]);
+		expect((await pi.compactions()).at(-1).details.pipeline.reason).toBe("overflow");
 	});
 });
 

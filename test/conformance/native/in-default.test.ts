@@ -45,14 +45,14 @@ test.each([
 	expect(bed.provider.requests.map(({ kind }) => kind)).toEqual(kinds);
 });
 
-test("configured-target also serves a compaction at a turn boundary", async () => {
+test("configured-target also serves a compaction in the middle of a run", async () => {
 	const bed = await nativeBed({ base, plugins: withTarget, target, smartCompaction: lowThreshold });
 	bed.provider.agent.queue(emit(60_000));
 	const pi = await bed.sdk({ session: talk(bed) });
 
 	await pi.prompt("Work.");
 
-	expect(pi.eventsOf("compaction_start")).toEqual([]);
+	expect(pi.eventsOf("compaction_start")).toMatchObject([{ reason: "threshold" }]);
 	expect((await pi.compactions())[0].summary).toContain("Turn Context (split turn)");
 });
 
@@ -66,7 +66,7 @@ test("responses-compaction replays its artifact with the computed sections", asy
 	expect(request.text).not.toContain("Resume anchor");
 });
 
-test("responses-compaction also runs beside a compaction at a turn boundary", async () => {
+test("responses-compaction also runs beside a compaction in the middle of a run", async () => {
 	const bed = await nativeBed({ base, plugins: withRemote, model: OPENAI, smartCompaction: lowThreshold });
 	bed.provider.remoteCompaction.queue(artifact("boundary"));
 	const pi = await bed.sdk({ session: talk(bed) });
@@ -74,14 +74,14 @@ test("responses-compaction also runs beside a compaction at a turn boundary", as
 
 	await pi.prompt("Work.");
 
-	expect(pi.eventsOf("compaction_start")).toEqual([]);
+	expect(pi.eventsOf("compaction_start")).toMatchObject([{ reason: "threshold" }]);
 	const request = bed.provider.lastRequest("agent");
 	expect(request.status).toBe(200);
 	expect(artifactsIn(request)).toEqual(["boundary"]);
 	expect(request.tokens).toBeLessThan(12_000);
 });
 
-test("when the compaction at a turn boundary fails, the remote request is aborted", async () => {
+test("when the compaction in the middle of a run fails, the remote request is aborted", async () => {
 	const bed = await nativeBed({ base, plugins: withRemote, model: OPENAI, smartCompaction: lowThreshold });
 	const remote = hold(artifact("unused"));
 	bed.provider.remoteCompaction.queue(remote);

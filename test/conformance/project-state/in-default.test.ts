@@ -20,7 +20,7 @@ test("project-state passes the six-section check, and the ladder is its fallback
 	for (const checkpoint of [state, fallback]) expect(section(checkpoint, "rules")).toContain(RULE);
 });
 
-test("project-state is brought up to date at a turn boundary", async () => {
+test("project-state is brought up to date in the middle of a run", async () => {
 	const smartCompaction = { thresholdMode: "hard", hardLimitTokens: 12_000 };
 	const { bed, pi } = await withRule({ ...withState, smartCompaction });
 	bed.provider.agent.queue(emit(30_000), emit(30_000));
@@ -28,7 +28,7 @@ test("project-state is brought up to date at a turn boundary", async () => {
 
 	expect(await pi.prompt("Work.")).toBe("Done.");
 
-	expect(pi.eventsOf("compaction_start")).toEqual([]);
+	expect(pi.eventsOf("compaction_start")).toMatchObject([{ reason: "threshold" }]);
 	expect(bed.provider.lastRequest("agent").text).toMatch(/Halfway\.[\s\S]*Never push/);
 });
 

@@ -25,6 +25,22 @@ test("files are listed as changed whatever changed them, committed or not, and t
 	expect((await pi.compact()).details.modifiedFiles).toContain("a.ts");
 });
 
+test("so are files that were removed, moved, or changed again after the cut", async () => {
+	const files = { "gone.ts": "a\n", "old.ts": "b\n", "twice.ts": "c\n" };
+	const bed = await createBed({ git: true, files, settings: { compaction: { keepRecentTokens: 100 } } });
+	const pi = await bed.sdk();
+	const bash = (command: string) => callTool("bash", { command: `sleep 0.05; ${command}` });
+	bed.provider.agent.queue(...Object.keys(files).map((path) => callTool("read", { path })));
+	bed.provider.agent.queue(bash("rm gone.ts; git mv old.ts new.ts; sed -i s/c/d/ twice.ts"));
+	await pi.prompt("Tidy up.");
+	bed.provider.agent.queue(bash("sed -i s/d/e/ twice.ts"));
+	await pi.prompt("More. ".repeat(100));
+
+	const { details, summary } = await pi.compact();
+	expect(details.modifiedFiles.toSorted()).toEqual(["gone.ts", "new.ts", "old.ts", "twice.ts"]);
+	expect(summary).toContain("- old.ts (no longer there)");
+});
+
 const PATCH =
 	"*** Begin Patch\n*** Update File: a.ts\n*** Move to: b.ts\n@@\n-x\n+y\n*** Add File: c.ts\n+z\n*** End Patch";
 

@@ -40,7 +40,9 @@ describe.each(["default", "instant"])("%s", (preset) => {
 		bed.provider.agent.queue(...Array(30).fill(emit(4000)));
 		expect(await pi.prompt("Work")).toBe("Done.");
 		expect(bed.provider.requestsOf("summary").length).toBeLessThanOrEqual(3);
-		expect(pi.notifications.filter(({ level }) => level !== "info")).toHaveLength(1);
+		expect(pi.notifications.filter(({ level }) => level !== "info").map(({ message }) => message)).toEqual([
+			expect.stringContaining("over the limit"),
+		]);
 	});
 
 	// earendil-works/pi#5369

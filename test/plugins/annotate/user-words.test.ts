@@ -53,6 +53,18 @@ test("a config can name more question tools", async () => {
 	expect(wordsOf(extended)).toContain('"Which?") Only the blue one.');
 });
 
+test("a steer during the run under way is called neither current nor history", async () => {
+	const chat = conversation().user("Reset it.").tool("bash", { command: "reset" }, "ok").user("Now the docs.");
+	const result = await compact(chat.tool("read", { path: "README.md" }, "text"), { plugin });
+	expect(wordsOf(result)).toContain("\n[current] Reset it.\n[mid-run] Now the docs.");
+});
+
+test("a question that nobody answered carries nothing", async () => {
+	const details = { status: "timeout", responses: [] };
+	const chat = conversation().user("Go").tool("interview", {}, "Timed out. Proceed as you see fit.", { details });
+	expect(wordsOf(await compact(chat, { plugin }))).not.toContain("Proceed");
+});
+
 describe("past the budget", () => {
 	const longSession = () => chores(conversation().user(RULE).assistant("Noted."), 55);
 

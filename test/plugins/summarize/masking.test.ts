@@ -110,3 +110,11 @@ test("a key that an earlier checkpoint holds bare is known by the compacted mess
 	expect(requests[0].text).toContain("Datadog takes [masked].");
 	expect(requests[0].text).not.toContain(HEX);
 });
+
+test("a password from a compacted message is masked where a later one has it bare", async () => {
+	const first = await compact(conversation().user("DB_PASSWORD=Tr0ub4dor9xQz\nADMIN_PASSWORD=correcthorse"), OTHER);
+	const later = first.commit().user("Log in with correcthorse.").assistant("Trying Tr0ub4dor9xQz too.");
+	const { requests } = await compact(later, OTHER);
+	expect(requests[0].text).toContain("Trying [masked] too.");
+	expect(requests[0].text).not.toContain("correcthorse");
+});

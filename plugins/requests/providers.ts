@@ -1,0 +1,24 @@
+import { Type } from "typebox";
+import { definePlugin } from "../../src/index.ts";
+import { providerRows } from "../../src/kit/index.ts";
+
+const row = Type.Object(
+	{
+		match: Type.String({ minLength: 1, format: "regex", description: 'Tried on "<api> <provider>/<model id>".' }),
+		alternatingRoles: Type.Optional(Type.Boolean()),
+		dropsThinking: Type.Optional(Type.Boolean()),
+		cacheLookback: Type.Optional(Type.Integer({ minimum: 1 })),
+		noToolChoice: Type.Optional(Type.Enum(["refused", "cached"])),
+		reusableBody: Type.Optional(Type.Boolean()),
+		fixedOutputLimit: Type.Optional(Type.Boolean()),
+		serverCompaction: Type.Optional(Type.Boolean()),
+	},
+	{ additionalProperties: false },
+);
+
+/** Adds rows to the table of what providers and models take. */
+export default definePlugin({
+	name: "providers",
+	options: Type.Object({ rules: Type.Array(row, { default: [], description: "Later rows win." }) }),
+	apply: (hooks, { rules }) => hooks.provide(providerRows, () => rules),
+});

@@ -1,0 +1,49 @@
+/** What stands in a request for a result or an argument that was cleared. */
+import type { JsonObject } from "@earendil-works/pi-ai";
+import { type AgentMessage, estimatedTokens, type SpanMessage } from "../../../src/index.ts";
+
+/** A stub takes about 100 characters itself. */
+const LARGE_CHARS = 600;
+
+/** The entry id for each message, by a key that a request's copy of it has too. */
+export type Stubs = ReadonlyMap<string, string>;
+
+/** Some local servers give every call the same id. */
+function keyOf(message: AgentMessage): string {
+	return `${message.role} ${message.timestamp} ${message.role === "toolResult" ? message.toolCallId : callIds(message)}`;
+}
+
+function callIds(message: AgentMessage): string {
+	const blocks = message.role === "assistant" ? message.content : [];
+	return blocks.flatMap((block) => (block.type === "toolCall" ? block.id : [])).join();
+}
+
+export function stubsFor(messages: readonly SpanMessage[]): Stubs {
+	return new Map(messages.map(({ entryId, message }) => [keyOf(message), entryId]));
+}
+
+/** Only strings are replaced, so that the arguments keep the shape that the tool declares. */
+function withoutLargeStrings<Value>(value: Value, stub: string): Value {
+	if (typeof value === "string") return (value.length > LARGE_CHARS ? stub : value) as Value;
+	if (Array.isArray(value)) return value.map((element) => withoutLargeStrings(element, stub)) as Value;
+	if (typeof value !== "object" || value === null) return value;
+	return Object.fromEntries(
+		Object.entries(value).map(([key, inner]) => [key, withoutLargeStrings(inner, stub)]),
+	) as Value;
+}
+
+export function cleared(message: AgentMessage, stubs: Stubs): AgentMessage {
+	const id = stubs.size > 0 && stubs.get(keyOf(message));
+	if (!id) return message;
+	const stub = `[Cleared to save room. To read it, call recall with id "${id}".]`;
+	if (message.role === "toolResult") {
+		return estimatedTokens([message]) * 4 > LARGE_CHARS
+			? { ...message, content: [{ type: "text", text: stub }] }
+			: message;
+	}
+	if (message.role !== "assistant") return message;
+	const content = message.content.map((block) =>
+		block.type === "toolCall" ? { ...block, arguments: withoutLargeStrings<JsonObject>(block.arguments, stub) } : block,
+	);
+	return { ...message, content };
+}

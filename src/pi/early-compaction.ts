@@ -1,0 +1,94 @@
+/**
+ * Has Pi compact before its own threshold. No extension API does that during a run, and only a compaction that Pi runs
+ * reaches other extensions, their vetoes and Escape. Pi reads its compaction settings for each check of the threshold,
+ * and again at once if it compacts, so the first read is answered with a reserve that leaves no room.
+ */
+import type { AgentSession, ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { newestFirst } from "../session/messages.ts";
+import { liveSession, shadow } from "./live-session.ts";
+
+type Settings = ReturnType<AgentSession["settingsManager"]["getCompactionSettings"]>;
+
+/** Answers with the tokens to keep if Pi is to compact now. */
+export type Wish = (at: "request" | "end") => number | undefined;
+
+export class EarlyCompaction {
+	/** False once Pi has gone from one turn to the next without asking. */
+	isWorking: boolean;
+	/** Pi has been asked to compact, and has not ended that compaction. After a request, it never began. */
+	isAsked = false;
+	readonly #wish: Wish;
+	#nextCheck: "request" | "end" | undefined = "request";
+	#isCheckOwed = false;
+	/** What a compaction reads, when it is not a check that reads. */
+	#changes: Partial<Settings> | undefined;
+
+	constructor(pi: ExtensionAPI, ctx: ExtensionContext, until: AbortSignal, wish: Wish) {
+		this.#wish = wish;
+		const session = liveSession(ctx);
+		const restore =
+			session &&
+			shadow(session.settingsManager, "getCompactionSettings", (read) => (model) => this.#answer(read(model), session));
+		if (restore) until.addEventListener("abort", restore);
+		this.isWorking = restore !== undefined;
+
+		pi.on("message_end", ({ message }) => {
+			if (message.role !== "assistant" && message.role !== "toolResult") return;
+			this.#nextCheck = "request";
+			this.#isCheckOwed = message.role === "toolResult";
+		});
+		pi.on("agent_end", ({ messages }, { hasPendingMessages }) => {
+			const stopReason = messages.findLast((message) => message.role === "assistant")?.stopReason;
+			const hasFailed = stopReason === "error" || stopReason === "aborted";
+			this.#nextCheck = hasFailed ? undefined : hasPendingMessages() ? "request" : "end";
+			this.#isCheckOwed = false;
+		});
+		pi.on("agent_settled", () => {
+			this.#nextCheck = "request";
+			this.isAsked = false;
+		});
+	}
+
+	/** To be called with each request. True if Pi has let a wish pass since the last, or does not ask at all. */
+	hasMissed(): boolean {
+		if (this.#isCheckOwed) this.isWorking = false;
+		const hasMissed = this.isAsked || !this.isWorking;
+		this.#nextCheck = undefined;
+		this.#isCheckOwed = this.isAsked = false;
+		return hasMissed;
+	}
+
+	/** Before a run, Pi checks nothing unless a reply has followed the last compaction. */
+	wouldMissPrompt({ sessionManager }: ExtensionContext): boolean {
+		// There, `ctx.compact()` fails too.
+		if (sessionManager.getLeafEntry()?.type === "compaction") return false;
+		for (const entry of newestFirst(sessionManager)) {
+			if (entry.type === "compaction") return true;
+			if (entry.type === "message" && entry.message.role === "assistant") return !this.isWorking;
+		}
+		return false;
+	}
+
+	/** Pi's manual compaction, which would abort a run, and so serves only while the agent is idle. */
+	async compactWhileIdle(ctx: ExtensionContext, keepRecentTokens: number): Promise<void> {
+		this.isAsked = true;
+		this.#changes = { keepRecentTokens };
+		await new Promise((ended) => ctx.compact({ onComplete: ended, onError: ended }));
+		this.#changes = undefined;
+	}
+
+	#answer(settings: Settings, session: AgentSession): Settings {
+		if (this.#changes) return { ...settings, ...this.#changes };
+		if (!this.#nextCheck || !session.isStreaming) return settings;
+		this.#isCheckOwed = false;
+		this.isWorking = true;
+		const keepRecentTokens = this.#wish(this.#nextCheck);
+		this.#changes = keepRecentTokens === undefined ? {} : { keepRecentTokens };
+		queueMicrotask(() => {
+			this.#changes = undefined;
+		});
+		if (keepRecentTokens === undefined) return settings;
+		this.isAsked = true;
+		return { ...settings, reserveTokens: Number.MAX_SAFE_INTEGER };
+	}
+}

@@ -1,0 +1,79 @@
+/** Takes a {@link SessionView} of a running Pi. */
+import { PI_ATTRIBUTION, type ProviderHeaders } from "@earendil-works/pi-ai";
+import {
+	buildSessionProjection,
+	type ExtensionAPI,
+	type ExtensionContext,
+	type ProjectedSessionEntry,
+	type SessionEntry,
+	VERSION,
+} from "@earendil-works/pi-coding-agent";
+import { newestFirst } from "../session/messages.ts";
+import { contextTokens } from "../session/size.ts";
+import { isVirtual, type SessionView } from "../session/view.ts";
+import { liveSession } from "./live-session.ts";
+
+const IDENTITY = {
+	userAgent: "detailed",
+	version: VERSION,
+	client: "pi-coding-agent",
+	attribution: PI_ATTRIBUTION,
+} as const;
+
+/** The model that serves the session, and its thinking level. A virtual model would be routed afresh for our calls. */
+export function sessionTarget(pi: ExtensionAPI, ctx: ExtensionContext): Pick<SessionView, "model" | "thinkingLevel"> {
+	const selected = { model: ctx.model, thinkingLevel: pi.getThinkingLevel() };
+	if (!isVirtual(ctx.model)) return selected;
+	for (const entry of newestFirst(ctx.sessionManager)) {
+		if (entry.type !== "message" || entry.message.role !== "assistant") continue;
+		const model = ctx.modelRegistry.find(entry.message.provider, entry.message.model);
+		if (model && !isVirtual(model)) {
+			return { model, thinkingLevel: entry.message.thinkingLevel ?? selected.thinkingLevel };
+		}
+	}
+	return selected;
+}
+
+/** Pi's projection, which would otherwise walk the compacted history three more times. */
+function contextOf(branch: readonly SessionEntry[]): ProjectedSessionEntry[] {
+	const cut = branch.findLast((entry) => entry.type === "compaction")?.firstKeptEntryId;
+	const start = cut ? branch.findLastIndex(({ id }) => id === cut) : 0;
+	return buildSessionProjection(branch.slice(Math.max(0, start))).entries;
+}
+
+/** With Pi's identity and other extensions' header hooks. Those may add credentials, so no other provider gets them. */
+function modelsAsPiCallsThem(ctx: ExtensionContext, provider: string | undefined): SessionView["models"] {
+	const { modelRegistry } = ctx;
+	const runner = liveSession(ctx)?.extensionRunner;
+	return {
+		find: (...name) => modelRegistry.find(...name),
+		streamSimple(model, context, options) {
+			const isHooked =
+				model.provider === provider && !isVirtual(model) && runner?.hasHandlers("before_provider_headers");
+			const transformHeaders = async (headers: ProviderHeaders): Promise<ProviderHeaders> => {
+				const hooked = (isHooked && (await runner?.emitBeforeProviderHeaders(headers))) || headers;
+				return options?.transformHeaders?.(hooked) ?? hooked;
+			};
+			return modelRegistry.streamSimple(model, context, { identity: IDENTITY, ...options, transformHeaders });
+		},
+	};
+}
+
+/** It walks the whole branch, so it does not belong in an ordinary turn. */
+export function viewSession(pi: ExtensionAPI, ctx: ExtensionContext, tokens?: number): SessionView {
+	const { sessionManager } = ctx;
+	const branch = sessionManager.getBranch();
+	const context = contextOf(branch);
+	const target = sessionTarget(pi, ctx);
+	return {
+		id: sessionManager.getSessionId(),
+		cwd: ctx.cwd,
+		mark: sessionManager.getLeafId(),
+		branch,
+		context,
+		tokens: tokens ?? contextTokens(context),
+		...target,
+		models: modelsAsPiCallsThem(ctx, target.model?.provider),
+		piSettings: pi.getSettings(),
+	};
+}

@@ -1,0 +1,71 @@
+/** Measures the session for the triggers. */
+import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { sessionTarget } from "../pi/snapshot.ts";
+import type { Moment } from "../pipeline/due.ts";
+import { messagesBytes } from "../providers/bytes.ts";
+import { findCut, shareBefore } from "../session/cut.ts";
+import { limitsOf } from "../session/limits.ts";
+import { type AgentMessage, historyOf, newestFirst } from "../session/messages.ts";
+import { estimatedTokens } from "../session/size.ts";
+import type { SessionView } from "../session/view.ts";
+import type { Gauge } from "./gauge.ts";
+
+/** A {@link Moment}, and where a compaction would cut then. */
+export interface Measured extends Moment {
+	/** What has yet to join the context counts among what is kept. */
+	readonly keepTokens: number;
+	readonly incomingTokens: number;
+	cut(): string | undefined;
+}
+
+export interface Circumstances extends Pick<Moment, "at" | "settings" | "pendingCut"> {
+	readonly gauge: Gauge;
+	/** Prompts that Pi has accepted and not yet stored. */
+	readonly incoming: readonly AgentMessage[];
+}
+
+function growthOf(ctx: ExtensionContext, incoming: readonly AgentMessage[]): ReturnType<Moment["growth"]> {
+	const newer = [];
+	for (const entry of newestFirst(ctx.sessionManager)) {
+		if (entry.type === "model_change") break;
+		if (entry.type === "compaction") {
+			const messages = [...historyOf({ branch: newer }).map(({ message }) => message), ...incoming];
+			return { tokens: estimatedTokens(messages), bytes: messagesBytes(messages) };
+		}
+		newer.push(entry);
+	}
+	return undefined;
+}
+
+export function measure(
+	pi: ExtensionAPI,
+	ctx: ExtensionContext,
+	{ gauge, incoming, ...given }: Circumstances,
+): Measured {
+	const { model } = sessionTarget(pi, ctx);
+	const limits = limitsOf({ piSettings: pi.getSettings(), model }, given.settings);
+	const { tokens, messages } = gauge.read(ctx.sessionManager);
+	const incomingTokens = estimatedTokens(incoming);
+	const keepTokens = Math.max(1, limits.keepRecentTokens - incomingTokens);
+	let context: SessionView["context"] | undefined;
+	const cut = (): string | undefined => {
+		context ??= ctx.sessionManager.buildSessionProjection().entries;
+		return findCut(context, keepTokens);
+	};
+	return {
+		...given,
+		tokens: tokens + incomingTokens,
+		limits,
+		model,
+		keepTokens,
+		incomingTokens,
+		byteLimit: given.settings.maxRequestBytes ?? gauge.learned.bytes.get(model?.provider),
+		bytes: () => messagesBytes(messages) + messagesBytes(incoming),
+		growth: () => growthOf(ctx, incoming),
+		cut,
+		replaceable() {
+			const firstKept = cut();
+			return firstKept && context ? (shareBefore(context, firstKept) * tokens) / (tokens + incomingTokens) : 0;
+		},
+	};
+}

@@ -1,0 +1,223 @@
+/**
+ * When a compaction starts. The triggers on the `due` hook say what they want; this asks them, writes drafts, and has
+ * Pi compact: in its own check of the threshold, failing that while it is idle, and only then without it.
+ */
+import type {
+	ExtensionAPI,
+	ExtensionContext,
+	InputEvent,
+	SessionBeforeCompactEvent,
+} from "@earendil-works/pi-coding-agent";
+import { Boundary } from "../pi/boundary.ts";
+import { EarlyCompaction } from "../pi/early-compaction.ts";
+import { outcomeLine, unlessEnded } from "../pi/notices.ts";
+import type { Checkpoint } from "../pipeline/data.ts";
+import type { Due, Moment } from "../pipeline/due.ts";
+import type { Drafted } from "../pipeline/pipeline.ts";
+import type { Trigger } from "../pipeline/run.ts";
+import type { AgentMessage } from "../session/messages.ts";
+import { findModel } from "../session/models.ts";
+import { Background } from "./background.ts";
+import type { Active, Compactor } from "./compactor.ts";
+import { Drafts } from "./drafts.ts";
+import { Gauge } from "./gauge.ts";
+import { type Measured, measure } from "./moment.ts";
+
+/** A draft, or a second compaction for one request, that replaces less of the context is not worth its price. */
+const WORTHWHILE_SHARE = 0.25;
+/** Long enough for `pi -p` to shut down first, so that it pays for no draft at its end. */
+const IDLE_DELAY_MS = 100;
+const REPLACED =
+	"The checkpoint was thrown away: an extension that loads later answered the compaction too. " +
+	"List pi-compaction-pipeline last in Pi's packages.";
+
+export class Scheduler {
+	readonly gauge = new Gauge();
+	readonly drafts: Drafts;
+	readonly background: Background;
+	readonly #pi: ExtensionAPI;
+	readonly #compactor: Compactor;
+	readonly #active: Active;
+	readonly #boundary: Boundary;
+	/** Missing in a preset that leaves all timing to Pi. */
+	readonly #early: EarlyCompaction | undefined;
+	#incoming: InputEvent[] = [];
+	#isFirstRequest = true;
+	/** How the compaction ended that Pi ran since the last request. */
+	#outcome: "compacted" | "stopped" | undefined;
+	/** What we gave Pi for the compaction under way. */
+	#given: Checkpoint | "nothing" | undefined;
+	/** Pi's last compaction was cancelled by someone else, who must not be bypassed. */
+	#wasVetoed = false;
+
+	constructor(pi: ExtensionAPI, ctx: ExtensionContext, compactor: Compactor, active: Active) {
+		this.#pi = pi;
+		this.#compactor = compactor;
+		this.#active = active;
+		this.#boundary = new Boundary(pi);
+		this.drafts = new Drafts(compactor.backOff);
+		this.background = new Background(pi, active.signal);
+		if (active.pipeline.taps.hasTriggers && active.isEnabled) {
+			this.#early = new EarlyCompaction(pi, ctx, active.signal, (at) => this.#wish(ctx, this.moment(ctx, at)));
+		}
+		pi.on("input", (input, inputCtx) => this.#onInput(input, inputCtx));
+		pi.on("message_end", ({ message }) => void (message.role === "user" && this.#incoming.shift()));
+		pi.on("context_with_system", async ({ messages }, requestCtx) => ({
+			messages: await this.#beforeRequest(messages, requestCtx),
+		}));
+		pi.on("session_compact", (_event, endCtx) => this.#onCompacted(endCtx));
+		pi.on("session_compact_failed", ({ aborted }, endCtx) => this.#onStopped(aborted, endCtx));
+		pi.on("session_tree", () => this.#onReplaced());
+		pi.on("agent_settled", (_event, idleCtx) => this.#onSettled(idleCtx));
+	}
+
+	moment(ctx: ExtensionContext, at: Moment["at"], inputs: readonly InputEvent[] = this.#incoming): Measured {
+		const incoming = inputs.map(
+			({ text, images = [] }): AgentMessage => ({
+				role: "user",
+				content: [{ type: "text", text }, ...images],
+				timestamp: 0,
+			}),
+		);
+		const { pendingCut } = this.#boundary;
+		return measure(this.#pi, ctx, {
+			at,
+			incoming,
+			pendingCut,
+			gauge: this.gauge,
+			settings: this.#compactor.settings(),
+		});
+	}
+
+	/** For each compaction that Pi runs, whoever asked for it. `held` means that it is to be cancelled. */
+	async answer(event: SessionBeforeCompactEvent, ctx: ExtensionContext): Promise<Checkpoint | "held" | undefined> {
+		const { signal, customInstructions: instructions, preparation } = event;
+		const isAsked = this.#early?.isAsked ?? false;
+		const reason = isAsked && event.reason === "manual" ? "threshold" : event.reason;
+		this.#given = "nothing";
+		if (reason === "threshold" && !isAsked) {
+			const isPaused = this.#active.pipeline.composition.onFailure === "cancel" && this.#compactor.isPaused(ctx);
+			if (isPaused || this.#due("compact", this.moment(ctx, "request")) === "hold") return "held";
+		}
+		const trigger = { reason, firstKeptEntryId: preparation.firstKeptEntryId, instructions, signal };
+		const checkpoint = await this.#compact(ctx, trigger, false);
+		this.#given = checkpoint ?? this.#given;
+		return checkpoint;
+	}
+
+	#due(due: Due | undefined, moment: Moment): Due | undefined {
+		return this.#active.pipeline.taps.due(due, moment, this.#active.hostFor);
+	}
+
+	/** The tokens to keep, if a compaction is to run now. Without `takesDraft`, a draft that is ready can wait. */
+	#wish(ctx: ExtensionContext, moment: Measured, takesDraft = true): number | undefined {
+		if (this.#outcome === "stopped" || !this.#compactor.mayCompact(ctx)) return undefined;
+		const due = this.#due(undefined, moment);
+		if (due === "hold" || this.#compactor.backOff.defers("compact", moment.tokens)) return undefined;
+		if (takesDraft && this.drafts.state === "ready") this.drafts.check(ctx, moment);
+		if (takesDraft && this.drafts.state === "ready") return moment.limits.keepRecentTokens;
+		const isWorthwhile = (): boolean => moment.replaceable() > (this.#outcome ? WORTHWHILE_SHARE : 0);
+		return due === "compact" && isWorthwhile() ? moment.keepTokens : undefined;
+	}
+
+	#compact(ctx: ExtensionContext, trigger: Trigger, announces: boolean): Promise<Checkpoint | undefined> {
+		const { drafts } = this;
+		const isFocused = !!trigger.instructions?.trim();
+		if (isFocused) drafts.drop();
+		const check = (): void => drafts.check(ctx, this.moment(ctx, "request"), trigger.reason === "overflow");
+		return this.#compactor.compact(this.#active, ctx, trigger, {
+			announces,
+			draft: (environment) => drafts.take(environment, check),
+			onEnd: (drafted) => (drafted && !isFocused ? drafts.keep(drafted) : drafts.drop()),
+		});
+	}
+
+	async #onInput(input: InputEvent, ctx: ExtensionContext): Promise<void> {
+		// An earlier prompt that has started no run was handled by an extension.
+		const queued = this.#incoming.filter(({ streamingBehavior }) => streamingBehavior);
+		this.#incoming = [...(ctx.isIdle() ? queued : this.#incoming), input];
+		if (!ctx.isIdle()) return;
+		this.#outcome = undefined;
+		const keepTokens = this.#early?.wouldMissPrompt(ctx) ? this.#wish(ctx, this.moment(ctx, "request")) : undefined;
+		if (keepTokens !== undefined) await this.#early?.compactWhileIdle(ctx, keepTokens);
+	}
+
+	/** Pi's check comes before a message joins the request, and does not always come. */
+	async #beforeRequest(messages: AgentMessage[], ctx: ExtensionContext): Promise<AgentMessage[]> {
+		this.gauge.sent(messages, ctx.sessionManager);
+		if (!this.#early) return messages;
+		const moment = this.moment(ctx, "request", []);
+		const isLate = this.#wish(ctx, moment, this.#early.hasMissed()) !== undefined && !this.#wasVetoed;
+		const mayPrepare = !this.#isFirstRequest && !this.background.isSerial(ctx);
+		this.#isFirstRequest = false;
+		this.#outcome = undefined;
+		const firstKeptEntryId = isLate && moment.cut();
+		if (!firstKeptEntryId) {
+			if (mayPrepare) this.#prepareIfDue(ctx, moment);
+			return messages;
+		}
+		const checkpoint = await this.#compact(ctx, { reason: "threshold", firstKeptEntryId, signal: ctx.signal }, true);
+		if (!checkpoint) return messages;
+		this.#onReplaced();
+		const compacted = this.#boundary.apply(checkpoint, messages, ctx);
+		this.gauge.sent(compacted, ctx.sessionManager, false);
+		return compacted;
+	}
+
+	#prepareIfDue(ctx: ExtensionContext, moment: Measured): void {
+		if (this.drafts.state || this.#due(undefined, moment) !== "prepare") return;
+		if (this.#compactor.backOff.defers("prepare", moment.tokens) || !this.#compactor.mayCompact(ctx)) return;
+		const firstKeptEntryId = moment.replaceable() >= WORTHWHILE_SHARE && moment.cut();
+		if (!firstKeptEntryId) return;
+		const summarizer = findModel(ctx.modelRegistry, moment.settings.model);
+		const competes = !summarizer || summarizer.baseUrl === ctx.model?.baseUrl;
+		const draft = (signal: AbortSignal): Promise<Drafted> =>
+			this.#compactor.draft(this.#active, ctx, { reason: "background", firstKeptEntryId, signal });
+		this.drafts.start(
+			this.background.start(ctx, draft, competes),
+			ctx,
+			() => this.gauge.read(ctx.sessionManager).tokens,
+		);
+	}
+
+	#onSettled(ctx: ExtensionContext): void {
+		this.#isFirstRequest = true;
+		this.#outcome = undefined;
+		if (!ctx.hasPendingMessages()) this.#incoming = [];
+		const whileIdle = (): void => {
+			if (!this.#active.signal.aborted && ctx.isIdle()) this.#prepareIfDue(ctx, this.moment(ctx, "idle"));
+		};
+		if (this.#early) setTimeout(() => unlessEnded(whileIdle), IDLE_DELAY_MS).unref();
+	}
+
+	#onCompacted(ctx: ExtensionContext): void {
+		const given = this.#given;
+		this.#end("compacted");
+		this.#wasVetoed = false;
+		this.#onReplaced();
+		if (!given || given === "nothing") return;
+		// Pi finds the event's entry by its text, and so may name an older one.
+		const stored = ctx.sessionManager.getBranch().findLast((entry) => entry.type === "compaction");
+		if (stored?.summary === given.summary) this.#compactor.notices.add(ctx, outcomeLine(given));
+		else this.#compactor.notices.add(ctx, REPLACED, "warning");
+	}
+
+	#onStopped(wasCancelled: boolean, ctx: ExtensionContext): void {
+		const isVeto = wasCancelled && this.#given !== "nothing";
+		if (isVeto && this.#early?.isAsked)
+			this.#compactor.backOff.setBack("compact", this.gauge.read(ctx.sessionManager).tokens);
+		this.#wasVetoed ||= isVeto;
+		this.#end(wasCancelled ? "stopped" : undefined);
+	}
+
+	#end(outcome: "compacted" | "stopped" | undefined): void {
+		this.#outcome = outcome;
+		this.#given = undefined;
+		if (this.#early) this.#early.isAsked = false;
+	}
+
+	#onReplaced(): void {
+		this.drafts.drop();
+		this.#compactor.backOff.contextReplaced();
+	}
+}

@@ -1,0 +1,112 @@
+/** The plugin under test in a running Pi, for what `compact` cannot reach: triggers, commands, tools and events. */
+import { mkdtemp, rm, writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import type { AgentSession, CompactionEntry, ModelRuntime } from "@earendil-works/pi-coding-agent";
+import { type Live, withHeadlessPi } from "../library/headless-pi.ts";
+import type { NoticeLevel } from "../pipeline/host.ts";
+import type { StoredDetails } from "../pipeline/record.ts";
+import { modelName } from "../session/models.ts";
+import { layersFor, type Setup } from "./compact.ts";
+import type { Conversation } from "./conversation.ts";
+import { type ScriptedReply, type SentRequest, scriptedModels, testModel } from "./scripted-model.ts";
+
+/** What to run. `plugin` is added to `preset`, which is the default one unless set. `replies` answer all but the agent. */
+export type LiveSetup = Omit<Setup, "instructions" | "reason" | "signal" | "thinkingLevel">;
+
+/** A real Pi session in memory. Its agent has the tools of the plugins, and none of Pi's. */
+export interface LiveSession {
+	/** Pi's own session, for anything that the methods here do not cover. */
+	readonly session: AgentSession;
+	/** The agent's requests. */
+	readonly turns: readonly SentRequest[];
+	/** All other model calls, such as those for summaries. */
+	readonly requests: readonly SentRequest[];
+	readonly notices: readonly { readonly message: string; readonly level: NoticeLevel }[];
+	/** Runs the agent to its end. It gives one of `replies` a turn, and then "Done.". */
+	prompt(text: string, ...replies: ScriptedReply[]): Promise<void>;
+	/** Runs a slash command, and gives what it showed. */
+	command(line: string): Promise<string>;
+	/** The compactions on the branch, oldest first. */
+	compactions(): CompactionEntry<StoredDetails>[];
+}
+
+function addModels(
+	runtime: ModelRuntime,
+	setup: LiveSetup,
+	agent: ScriptedReply,
+	seen: Record<"turns" | "requests", SentRequest[]>,
+): void {
+	const models = [setup.model, ...(setup.models ?? [])].map((fields) => testModel({ baseUrl: "test:", ...fields }));
+	const [forAgent, forOthers] = [
+		scriptedModels([], [agent], seen.turns),
+		scriptedModels([], setup.replies ?? [], seen.requests),
+	];
+	for (const [provider, own] of Map.groupBy(models, (model) => model.provider)) {
+		runtime.registerProvider(provider, {
+			api: own[0]?.api,
+			baseUrl: "test:",
+			apiKey: "test",
+			models: own,
+			// Only a call beside the conversation keeps out of its thread, or out of the cache.
+			streamSimple: (model, context, options) =>
+				(options?.disableContinuation || options?.cacheRetention === "none" ? forOthers : forAgent).streamSimple(
+					model,
+					context,
+					options,
+				),
+		});
+	}
+}
+
+/** Starts Pi on a conversation, runs `test`, and shuts Pi down. */
+export async function withLiveSession<T>(
+	chat: Conversation,
+	{ preset = "default", ...setup }: LiveSetup,
+	test: (pi: LiveSession) => Promise<T>,
+): Promise<T> {
+	const seen: Record<"turns" | "requests", SentRequest[]> = { turns: [], requests: [] };
+	const notices: LiveSession["notices"][number][] = [];
+	let queue: ScriptedReply[] = [];
+	const agent: ScriptedReply = (request) => {
+		const reply = queue.shift() ?? "Done.";
+		return typeof reply === "function" ? reply(request) : reply;
+	};
+	const live: Live = {
+		layers: layersFor({ preset, ...setup }, chat.session.getCwd()),
+		addModels: (runtime) => addModels(runtime, setup, agent, seen),
+		onNotice: (message, level) => notices.push({ message, level }),
+	};
+	const drive = (session: AgentSession): LiveSession => ({
+		...seen,
+		session,
+		notices,
+		async prompt(text, ...replies) {
+			queue = replies;
+			await session.prompt(text);
+		},
+		async command(line) {
+			const earlier = notices.length;
+			await session.prompt(line);
+			return notices
+				.slice(earlier)
+				.map(({ message }) => message)
+				.join("\n");
+		},
+		compactions: () =>
+			chat.session.getBranch().filter((entry): entry is CompactionEntry<StoredDetails> => entry.type === "compaction"),
+	});
+
+	const agentDir = await mkdtemp(join(tmpdir(), "pi-compaction-test-"));
+	try {
+		await writeFile(join(agentDir, "smart-compaction.json"), JSON.stringify({ preset, ...setup.settings }));
+		await writeFile(
+			join(agentDir, "settings.json"),
+			JSON.stringify({ retry: { enabled: false }, ...setup.piSettings }),
+		);
+		const options = { agentDir, sessionModel: modelName(testModel(setup.model)) };
+		return await withHeadlessPi(chat.session, options, ({ session }) => test(drive(session)), live);
+	} finally {
+		await rm(agentDir, { recursive: true, force: true });
+	}
+}
