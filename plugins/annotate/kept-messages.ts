@@ -2,15 +2,11 @@ import { definePlugin, head, type Run, type Section } from "../../src/index.ts";
 import {
 	askWhichHold,
 	choiceOf,
-	gapNote,
 	isAmong,
 	LEDGER_LEGEND,
 	type LedgerRecord,
 	latestLedger,
 	ledgerOf,
-	leftOutNote,
-	type Offer,
-	type Quote,
 	recordSelfCompact,
 	STATE_SOURCE,
 	stamped,
@@ -38,15 +34,9 @@ function inForceOf(messages: readonly UserMessage[], run: Run, named?: ReadonlyS
 	return new Set([...open, ...(named ?? (ledger?.selected === "model" ? ledger.kept : []))]);
 }
 
-function offerOf(run: Run): Offer {
-	const messages = candidatesOf(run);
-	return { messages, inForce: inForceOf(messages, run), budget: wordsBudget(run) };
-}
-
-function startOf(message: UserMessage): Quote {
-	const { text, unanswered } = message;
+function startOf({ text, unanswered }: UserMessage, gap: (length: number) => string): string {
 	const start = unanswered ? text : head(text, START_CHARS);
-	return { message, text: start === text ? text : `${start} ${gapNote(message, text.length - start.length)}` };
+	return start === text ? text : `${start} ${gap(text.length - start.length)}`;
 }
 
 function carry(sections: readonly Section[], run: Run): [string, LedgerRecord] {
@@ -63,25 +53,27 @@ function carry(sections: readonly Section[], run: Run): [string, LedgerRecord] {
 	const applies = (message: UserMessage): boolean => !isState && (!named || isAmong(message, named));
 	const messages = candidates.filter((message) => message.unanswered || (applies(message) && !isQuoted(message)));
 	const budget = wordsBudget(run) - LEDGER_LEGEND.length - 1;
-	const { body, kept, leftOut } = ledgerOf(messages, { budget, inForce, quote: startOf });
 	const unseen = named ? Math.max(0, candidates.length - offered.size) : 0;
+	const { body, kept, leftOut } = ledgerOf(messages, { budget, inForce, shorten: startOf, unseen });
 	const record: LedgerRecord = {
 		messages: kept.length,
 		characters: kept.reduce((sum, { text }) => sum + text.length, 0),
-		leftOut: leftOut + unseen,
+		leftOut,
 		selected: isState ? "state" : named ? "model" : "all",
 		kept: kept.map(({ message }) => message.entryId),
 		dropped: [...new Set([...(latestLedger(run.session.branch)?.dropped ?? []), ...dropped])],
 	};
-	const lines = [...(unseen > 0 ? [leftOutNote(unseen)] : []), ...(body ? [body] : [])];
-	return [lines.length > 0 ? [LEDGER_LEGEND, ...lines].join("\n") : "", record];
+	return [body && `${LEDGER_LEGEND}\n${body}`, record];
 }
 
 /** Lets any summarizer name the user's messages that still apply, and copies those and the current request. */
 export default definePlugin({
 	name: "kept-messages",
 	apply(hooks) {
-		askWhichHold(hooks, offerOf);
+		askWhichHold(hooks, (run) => {
+			const messages = candidatesOf(run);
+			return { messages, inForce: inForceOf(messages, run), budget: wordsBudget(run) };
+		});
 		hooks.annotate.tap((sections, run) => {
 			const [body, ledger] = carry(sections, run);
 			recordSelfCompact(run, { ledger });

@@ -1,15 +1,12 @@
 import { definePlugin, head, type Item, plainText } from "../../src/index.ts";
 import {
-	checkpointRequest,
-	framedMaterial,
 	jsonBytes,
 	pack,
 	requestCapacity,
-	requiredFacts,
-	SYSTEM_PROMPT,
 	summarizerOf,
 	targetWords,
 	transcriptBytes,
+	transcriptPrompt,
 } from "../../src/kit/index.ts";
 
 const PART_CHARS = 1000;
@@ -47,8 +44,8 @@ export default definePlugin({
 			const isTooLarge = jsonBytes(whole) > requestCapacity(target.model, run) / 2;
 			const previous = isTooLarge ? undefined : run.span.previous;
 			const items = isTooLarge ? [...previousAsItems(plainText(whole)), ...own] : own;
-			const request = checkpointRequest({ scope: "", previous, facts: await requiredFacts(run, undefined) }, run);
-			const promptBytes = jsonBytes([SYSTEM_PROMPT, framedMaterial(previous, ""), request]) + ENVELOPE_BYTES;
+			const prompt = await transcriptPrompt(run, { items: [], previous, scope: "" });
+			const promptBytes = jsonBytes(Object.values(prompt)) + ENVELOPE_BYTES;
 			const room = requestCapacity(target.model, run) - promptBytes;
 			if (transcriptBytes(items) <= room) return [{ items, holdsPrevious: isTooLarge }];
 			// From the second stretch on, the running checkpoint takes the place of the previous one.

@@ -1,5 +1,5 @@
 import { conversationOf, definePlugin, splitAt } from "../../src/index.ts";
-import { byteLimitOf, messageBytes } from "../../src/kit/index.ts";
+import { byteLimitOf, messagesBytes } from "../../src/kit/index.ts";
 
 /** Moves the cut later until the kept messages fit half of the byte limit. Pi chose it by tokens alone. */
 export default definePlugin({
@@ -12,7 +12,7 @@ export default definePlugin({
 			let bytes = 0;
 			let cut: number | undefined;
 			for (const [index, { message }] of [...kept.entries()].reverse()) {
-				bytes += messageBytes(message);
+				bytes += messagesBytes([message]);
 				// The newest message that can be a cut is kept whatever its size.
 				if (bytes > limit / 2 && cut !== undefined) break;
 				if (message.role !== "toolResult") cut = index;

@@ -1,5 +1,5 @@
 import { definePlugin, type Settings, type Subcommand } from "../../src/index.ts";
-import { formatExact, parseBytes, parsePercent, parseTokens } from "../../src/kit/index.ts";
+import { parseAmount } from "../../src/kit/index.ts";
 
 const MODES = ["percent", "hard", "hybrid"] as const;
 /** `hard-limit 400` and `max-bytes 4` are a forgotten unit: no request is that small. */
@@ -24,13 +24,13 @@ function atLeast(count: number, fewest: number, unit: string, suffix: string): n
 
 function describeThreshold({ thresholdMode, thresholdPercent, hardLimitTokens }: Settings): string {
 	const percent = `${thresholdPercent}% of the model's window`;
-	const hard = `${formatExact(hardLimitTokens)} tokens`;
+	const hard = `${hardLimitTokens.toLocaleString("en")} tokens`;
 	const bounds = { percent, hard, hybrid: `${percent} or ${hard}, whichever comes first` };
 	return `Threshold: ${thresholdMode}, at ${bounds[thresholdMode]}`;
 }
 
 function describeByteLimit({ maxRequestBytes }: Settings): string {
-	return `Request size limit: ${maxRequestBytes ? `${formatExact(maxRequestBytes)} bytes` : "off"}`;
+	return `Request size limit: ${maxRequestBytes ? `${maxRequestBytes.toLocaleString("en")} bytes` : "off"}`;
 }
 
 /** Says so when the value just stored is one that the current mode does not look at. */
@@ -52,14 +52,14 @@ const FORMS: readonly Form[] = [
 		name: "percent",
 		usage: "<1-100>",
 		description: "Set the bound as a share of the model's window",
-		change: (argument) => ({ thresholdPercent: parsePercent(argument) }),
+		change: (argument) => ({ thresholdPercent: parseAmount(argument, "percent") }),
 		confirm: confirmUnless("hard"),
 	},
 	{
 		name: "hard-limit",
 		usage: "<tokens>",
 		description: "Set the bound in tokens, such as 400k",
-		change: (argument) => ({ hardLimitTokens: atLeast(parseTokens(argument), FEWEST_TOKENS, "tokens", "k") }),
+		change: (argument) => ({ hardLimitTokens: atLeast(parseAmount(argument, "tokens"), FEWEST_TOKENS, "tokens", "k") }),
 		confirm: confirmUnless("percent"),
 	},
 	{
@@ -68,7 +68,9 @@ const FORMS: readonly Form[] = [
 		description: "Also compact at a request size, such as 4mb",
 		choices: () => ["off"],
 		change: (argument) => ({
-			maxRequestBytes: /^off$/i.test(argument) ? undefined : atLeast(parseBytes(argument), FEWEST_BYTES, "bytes", "mb"),
+			maxRequestBytes: /^off$/i.test(argument)
+				? undefined
+				: atLeast(parseAmount(argument, "bytes"), FEWEST_BYTES, "bytes", "mb"),
 		}),
 		confirm: describeByteLimit,
 	},

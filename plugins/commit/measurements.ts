@@ -1,5 +1,5 @@
 import { definePlugin } from "../../src/index.ts";
-import { renderItem } from "../../src/kit/index.ts";
+import { renderTranscript } from "../../src/kit/index.ts";
 
 function sum(sizes: readonly number[]): number {
 	return sizes.reduce((total, size) => total + size, 0);
@@ -16,7 +16,7 @@ export default definePlugin({
 			...checkpoint,
 			details: {
 				...checkpoint.details,
-				serializedChars: sum(run.stretches.flatMap(({ items }) => items.map((item) => renderItem(item).length))),
+				serializedChars: sum(run.stretches.map(({ items }) => renderTranscript(items).length)),
 				summaryChars: checkpoint.summary.length,
 				attempts: run.attempts,
 				durationMs: run.elapsedMs,

@@ -1,7 +1,7 @@
 import type { ExtensionAPI, InputEvent } from "@earendil-works/pi-coding-agent";
 import { Type } from "typebox";
 import { definePlugin, textOf } from "../../src/index.ts";
-import { attribution, authorship, QUESTION_TOOLS, SOURCE_ENTRY, type SourceMark } from "../../src/kit/index.ts";
+import { attribution, authorship, markSentByExtension } from "../../src/kit/index.ts";
 
 /**
  * Takes the input that became `text` out of `waiting`. A template or a later extension may have changed the text, and
@@ -29,7 +29,7 @@ function recordSources(pi: ExtensionAPI): void {
 	});
 	pi.on("message_end", ({ message }) => {
 		if (message.role === "user" && takeInput(waiting, textOf(message), opensRun)?.source === "extension") {
-			pi.appendEntry<SourceMark>(SOURCE_ENTRY, { v: 1, source: "extension", timestamp: message.timestamp });
+			markSentByExtension(pi, message);
 		}
 		if (message.role === "user" || message.role === "assistant") opensRun = false;
 	});
@@ -53,7 +53,10 @@ export default definePlugin({
 		}),
 	}),
 	apply(hooks, { questionTools, extensionsRelayUser }) {
-		hooks.provide(authorship, () => ({ questionTools: [...QUESTION_TOOLS, ...questionTools], extensionsRelayUser }));
+		hooks.provide(authorship, () => ({
+			questionTools: [...authorship().questionTools, ...questionTools],
+			extensionsRelayUser,
+		}));
 		hooks.connect.tap(recordSources);
 		hooks.dedupe.before((items, run) => items.map(attribution(run)));
 	},

@@ -1,22 +1,12 @@
-import { definePlugin, type Run } from "../../src/index.ts";
-import {
-	answerOptions,
-	cachedSummary,
-	focusLines,
-	lengthRule,
-	recordSelfCompact,
-	WHOSE_WORDS,
-	watchRequests,
-} from "../../src/kit/index.ts";
+import { definePlugin } from "../../src/index.ts";
+import { answerOptions, cachedSummary, recordSelfCompact, watchRequests } from "../../src/kit/index.ts";
 
 const NAME = "cache-shared";
 
-function handoverRequest(scope: string, run: Run): string {
-	return [
-		"<checkpoint-request>",
-		`Pause the task. The older part of this conversation is about to be removed: write the handover from which you will carry on without it. ${scope}`,
-		WHOSE_WORDS,
-		"",
+const HANDOVER = {
+	name: "handover",
+	task: "Pause the task. The older part of this conversation is about to be removed: write the handover from which you will carry on without it.",
+	rules: [
 		"Call no tool. Use these headings, and leave out any with nothing under it:",
 		"## Objective\nWhat the user wants now, and how they will judge that it is done.",
 		"## Constraints and corrections\nWhat the user required, forbade or corrected, as far as it still holds.",
@@ -27,11 +17,8 @@ function handoverRequest(scope: string, run: Run): string {
 		"## Next actions (model's plan)\nIn order. Call a step approved only if the user approved it.",
 		"",
 		"Write in the language that the user writes in. State only what the conversation shows. Copy paths, commands, names and numbers exactly. Leave out secrets and lists of files.",
-		lengthRule(run.span.previous, run),
-		...focusLines(run),
-		"</checkpoint-request>",
-	].join("\n");
-}
+	],
+};
 
 /** Has the session's model write a handover as the next turn of its cached conversation, with every result whole. */
 export default definePlugin({
@@ -43,8 +30,7 @@ export default definePlugin({
 		hooks.summarize.tap(async (_stretches, run) => {
 			const outcome = await cachedSummary(run, {
 				name: NAME,
-				format: "handover",
-				prompt: (scope) => handoverRequest(scope, run),
+				format: HANDOVER,
 				maxAnswerTokens,
 				timeoutMs: attemptTimeoutMs,
 			});

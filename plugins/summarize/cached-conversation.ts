@@ -1,30 +1,16 @@
+import { modelsAreEqual } from "@earendil-works/pi-ai";
 import { Type } from "typebox";
 import { type Draft, definePlugin, type Run } from "../../src/index.ts";
-import {
-	attemptTimeoutOption,
-	cachedSummary,
-	checkpointRequest,
-	isSameModel,
-	requiredFacts,
-	summarizerOf,
-	watchRequests,
-} from "../../src/kit/index.ts";
+import { attemptTimeoutOption, cachedSummary, summarizerOf, watchRequests } from "../../src/kit/index.ts";
 
 function whyNot(run: Run): string | undefined {
-	if (!isSameModel(summarizerOf(run)?.model, run.session.model)) return "the summarizer is not the session's model";
+	if (!modelsAreEqual(summarizerOf(run)?.model, run.session.model)) return "the summarizer is not the session's model";
 	return run.settings.thinkingLevel === "inherit" ? undefined : "thinkingLevel is not inherit";
 }
 
 async function summarize(run: Run, timeoutMs: number | undefined): Promise<Draft | undefined> {
-	const facts = await requiredFacts(run, undefined);
 	const outcome =
-		whyNot(run) ??
-		(await cachedSummary(run, {
-			name: "cached conversation",
-			prompt: (scope) => checkpointRequest({ scope, previous: run.span.previous, facts }, run),
-			yieldsToChanges: true,
-			timeoutMs,
-		}));
+		whyNot(run) ?? (await cachedSummary(run, { name: "cached conversation", yieldsToChanges: true, timeoutMs }));
 	if (typeof outcome === "string") {
 		run.record({ cachedRequest: { used: false, reason: outcome } });
 		return undefined;

@@ -1,17 +1,10 @@
 import { join } from "node:path";
-import { clampThinkingLevel } from "@earendil-works/pi-ai";
+import { clampThinkingLevel, modelsAreEqual } from "@earendil-works/pi-ai";
 import { type Static, Type } from "typebox";
 import { definePlugin, type Host, JsonFile, messageOf, type SessionView, THINKING_LEVELS } from "../../src/index.ts";
-import {
-	attemptTimeoutOption,
-	describeModel,
-	findModel,
-	INHERIT,
-	isSameModel,
-	piSummary,
-	registerModelCommand,
-	type Target,
-} from "../../src/kit/index.ts";
+import { attemptTimeoutOption, findModel, piSummary, registerModelCommand, type Target } from "../../src/kit/index.ts";
+
+const INHERIT = "inherit";
 
 const schema = Type.Object(
 	{
@@ -39,7 +32,8 @@ async function overrideIn(file: JsonFile<Choice>, session: SessionView, named?: 
 	}
 	if (!model) return undefined;
 	const thinkingLevel = clampThinkingLevel(model, reasoningEffort);
-	const isPis = isSameModel(model, session.model) && thinkingLevel === clampThinkingLevel(model, session.thinkingLevel);
+	const isPis =
+		modelsAreEqual(model, session.model) && thinkingLevel === clampThinkingLevel(model, session.thinkingLevel);
 	return isPis ? undefined : { model, thinkingLevel };
 }
 
@@ -52,19 +46,12 @@ export default definePlugin({
 		attemptTimeoutMs: attemptTimeoutOption,
 	}),
 	apply(hooks, { fileLists, attemptTimeoutMs: timeoutMs }) {
-		hooks.connect.tap((pi, host, sessionContext) => {
+		hooks.connect.tap((_pi, host, sessionContext) => {
 			const choice = host.shared(choiceFile);
-			registerModelCommand(pi, sessionContext, {
+			registerModelCommand(host, sessionContext, {
 				read: async () => (await choice.read()).model ?? INHERIT,
 				store: (model) => choice.update({ model: model === INHERIT ? undefined : model }),
-			});
-			host.status(async (ctx) => {
-				try {
-					const { model = INHERIT, reasoningEffort = INHERIT } = await choice.read();
-					return [`Compaction model: ${describeModel(model, ctx)}`, `Reasoning effort: ${reasoningEffort}`];
-				} catch (error) {
-					return [messageOf(error)];
-				}
+				status: async () => [`Reasoning effort: ${(await choice.read()).reasoningEffort ?? INHERIT}`],
 			});
 		});
 

@@ -1,5 +1,5 @@
 import { definePlugin } from "../../src/index.ts";
-import { checkpointsOf, EXTRACTIVE, extractiveDraft } from "../../src/kit/index.ts";
+import { extractiveDraft } from "../../src/kit/index.ts";
 
 /** Writes the six sections from the user's words, commands, edits, errors and the latest plan. It calls no model. */
 export default definePlugin({
@@ -7,7 +7,12 @@ export default definePlugin({
 	skippable: true,
 	apply(hooks) {
 		hooks.summarize.tap((stretches, run) =>
-			extractiveDraft(stretches, run, checkpointsOf(run.session.branch).at(-1), EXTRACTIVE),
+			extractiveDraft(
+				stretches,
+				run,
+				run.session.branch.findLast((entry) => entry.type === "compaction"),
+				"extractive",
+			),
 		);
 	},
 });

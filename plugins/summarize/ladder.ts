@@ -14,7 +14,6 @@ import {
 } from "../../src/index.ts";
 import {
 	attemptTimeoutOption,
-	BYTES_PER_TOKEN,
 	findModel,
 	jsonBytes,
 	MIN_STRETCH_BYTES,
@@ -23,7 +22,6 @@ import {
 	pack,
 	requestCapacity,
 	transcriptBytes,
-	withOutputLimit,
 } from "../../src/kit/index.ts";
 
 /** The stretch has to be split before it can be summarized. */
@@ -36,6 +34,15 @@ function isDenied(run: Run): boolean {
 /** One stream can die by chance. A second means that waiting again would only keep the user waiting. */
 function isDead(model: Model<Api>, run: Run): boolean {
 	return run.failures.filter((failure) => failure.kind === "timeout" && failure.model === modelName(model)).length > 1;
+}
+
+/**
+ * The model with its output limit set to `tokens`. Pi would otherwise hold back 4,096 tokens of the window on top of
+ * our own cautious count, which leaves an 8k model no room to answer.
+ */
+function withOutputLimit(model: Model<Api>, tokens: number): Model<Api> {
+	const contextWindow = model.contextWindow > 0 ? model.contextWindow + 4096 : 0;
+	return { ...model, contextWindow, maxTokens: Math.max(1, Math.floor(Math.min(model.maxTokens, tokens))) };
 }
 
 /** Folds the stretches into one checkpoint, oldest first, climbing the rungs for each. */
@@ -119,8 +126,7 @@ class Ladder {
 		const { model } = request;
 		const options = { maxTokens: this.#run.settings.maxSummaryTokens, ...request.options };
 		if (bytes === undefined || model.contextWindow <= 0) return { ...request, options };
-		const allowance = outputAllowance(model, this.#run);
-		const room = this.#hasOverflowed ? allowance : Math.max(allowance, model.contextWindow - bytes / BYTES_PER_TOKEN);
+		const room = outputAllowance(model, this.#run, this.#hasOverflowed ? undefined : bytes);
 		return { ...request, options, model: withOutputLimit(model, room) };
 	}
 }

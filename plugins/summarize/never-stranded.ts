@@ -2,8 +2,9 @@ import { isContextOverflow } from "@earendil-works/pi-ai";
 import type { CompactionEntry } from "@earendil-works/pi-coding-agent";
 import { Type } from "typebox";
 import { definePlugin, historyOf, type Run, type SessionView, type Span, shortLine } from "../../src/index.ts";
-import { checkpointsOf, extractiveDraft, STAND_IN, sourceOf, writtenText } from "../../src/kit/index.ts";
+import { extractiveDraft, sourceOf, writtenText } from "../../src/kit/index.ts";
 
+const STAND_IN = "extractive-fallback";
 /** With fewer tokens free than this, or than a quarter of a small window, hardly one more turn fits. */
 const TURN_TOKENS = 8192;
 
@@ -26,14 +27,14 @@ function isStranded({ trigger, session, failures }: Run): boolean {
 
 /** The checkpoint before the latest stand-ins, of which it skips at most `most`. */
 function baseOf({ branch }: SessionView, most: number): CompactionEntry | undefined {
-	const checkpoints = checkpointsOf(branch);
+	const checkpoints = branch.filter((entry) => entry.type === "compaction");
 	const lastProper = checkpoints.findLastIndex((entry) => sourceOf(entry) !== STAND_IN);
 	return checkpoints[Math.max(lastProper, checkpoints.length - 1 - most)];
 }
 
 /** Puts back into the span what the stand-ins replaced. */
 function reachBack(span: Span, session: SessionView, base: CompactionEntry | undefined): Span {
-	const latest = checkpointsOf(session.branch).at(-1);
+	const latest = session.branch.findLast((entry) => entry.type === "compaction");
 	if (!latest || latest === base) return span;
 	const start = session.branch.findIndex(({ id }) => id === base?.firstKeptEntryId || id === base?.id);
 	const uncovered = new Set(session.branch.slice(Math.max(0, start)).map(({ id }) => id));

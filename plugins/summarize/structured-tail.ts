@@ -2,21 +2,17 @@ import { type Api, getDeclaredTools, type Message, type Model, type Tool } from 
 import { Type } from "typebox";
 import { definePlugin, type Run, type Rung, type RungInput, type SpanMessage } from "../../src/index.ts";
 import {
-	checkpointRequest,
 	extensionsNote,
 	forProvider,
-	framedMaterial,
 	inRoleOrder,
 	jsonBytes,
-	messageBytes,
-	renderTranscript,
+	messagesBytes,
 	requestCapacity,
-	requiredFacts,
 	rulesFor,
-	SYSTEM_PROMPT,
 	summarizerOf,
 	type Target,
 	transcriptBytes,
+	transcriptPrompt,
 } from "../../src/kit/index.ts";
 
 const RUNG = "structured tail";
@@ -57,7 +53,7 @@ function newestTurns(
 		const isReply = message.role === "assistant";
 		if (isReply && (message.provider !== model.provider || message.api !== model.api || message.model !== model.id))
 			break;
-		bytes += messageBytes(message);
+		bytes += messagesBytes([message]);
 		freed += transcriptBytes(excerpts.get(entryId) ?? []);
 		if (bytes > MAX_TAIL_BYTES || bytes - freed > room) break;
 		if (isReply) atStep = [index, bytes];
@@ -79,35 +75,26 @@ function structuredRung(target: Target, run: Run): Rung {
 			const { stretch, previous, isLast } = input;
 			if (!isLast) return undefined;
 			const scope = SCOPE + extensionsNote(run.span.messages, run);
-			const request = checkpointRequest({ scope, previous, facts: await requiredFacts(run, undefined) }, run);
+			const frame = await transcriptPrompt(run, { items: [], previous, scope });
 			const firstInStretch = run.span.messages.findIndex(({ entryId }) => entryId === stretch.items[0]?.entryId);
 			const candidates = run.span.messages.slice(Math.max(0, firstInStretch));
-			const fixedBytes = jsonBytes([
-				SYSTEM_PROMPT,
-				framedMaterial(previous, ""),
-				BRIDGE,
-				request,
-				calledTools(candidates, run),
-			]);
+			const fixedBytes = jsonBytes([...Object.values(frame), BRIDGE, calledTools(candidates, run)]);
 			const room = requestCapacity(target.model, run) - fixedBytes - transcriptBytes(stretch.items);
 			const tail = newestTurns(candidates, input, target.model, room);
 			if (!tail) return undefined;
 			run.shared(built).tail = tail;
 
 			const inTail = new Set(tail.messages.map(({ entryId }) => entryId));
-			const older = renderTranscript(stretch.items.filter(({ entryId }) => !inTail.has(entryId)));
+			const items = stretch.items.filter(({ entryId }) => !inTail.has(entryId));
+			const { systemPrompt, material, instruction } = await transcriptPrompt(run, { items, previous, scope });
 			const user = (content: string): Message => ({ role: "user", content, timestamp: Date.now() });
-			const turns = [
-				user(`${framedMaterial(previous, older)}\n${BRIDGE}`),
-				...forProvider(tail.messages, run.session),
-				user(request),
-			];
+			const turns = [user(`${material}\n${BRIDGE}`), ...forProvider(tail.messages, run.session), user(instruction)];
 			const tools = calledTools(tail.messages, run);
 			const hasTools = tools.length > 0;
 			const rules = rulesFor(target.model, run);
 			const options = hasTools && rules.noToolChoice !== "refused" ? ({ toolChoice: "none" } as const) : undefined;
 			const messages = inRoleOrder(turns, target.model, rules);
-			return { ...target, options, context: { systemPrompt: SYSTEM_PROMPT, messages, ...(hasTools && { tools }) } };
+			return { ...target, options, context: { systemPrompt, messages, ...(hasTools && { tools }) } };
 		},
 	};
 }

@@ -1,15 +1,6 @@
-import { clampThinkingLevel } from "@earendil-works/pi-ai";
+import { clampThinkingLevel, modelsAreEqual } from "@earendil-works/pi-ai";
 import { definePlugin, type Run, type Rung, type RungInput } from "../../src/index.ts";
-import {
-	checkpointRequest,
-	framedMaterial,
-	isSameModel,
-	renderTranscript,
-	requiredFacts,
-	SYSTEM_PROMPT,
-	summarizerOf,
-	type Target,
-} from "../../src/kit/index.ts";
+import { summarizerOf, type Target, transcriptPrompt } from "../../src/kit/index.ts";
 
 const FIRST_RUNG = "transcript";
 
@@ -30,13 +21,13 @@ function rung(name: string, { model, thinkingLevel }: Target, run: Run): Rung {
 				({ kind, attempt }) => attempt === FIRST_RUNG && (kind === "rejected" || kind === "invalid"),
 			);
 			const items = wasRefused ? stretch.items.filter((item) => item.kind !== "thinking") : stretch.items;
-			const facts = await requiredFacts(run, isLast ? undefined : stretch);
-			const request = checkpointRequest({ scope: scopeOf(input), previous, facts }, run);
-			const content = `${framedMaterial(previous, renderTranscript(items))}\n\n${request}`;
+			const partial = isLast ? undefined : stretch;
+			const prompt = await transcriptPrompt(run, { items, previous, scope: scopeOf(input), partial });
+			const content = `${prompt.material}\n\n${prompt.instruction}`;
 			return {
 				model,
 				thinkingLevel: clampThinkingLevel(model, thinkingLevel),
-				context: { systemPrompt: SYSTEM_PROMPT, messages: [{ role: "user", content, timestamp: Date.now() }] },
+				context: { systemPrompt: prompt.systemPrompt, messages: [{ role: "user", content, timestamp: Date.now() }] },
 			};
 		},
 	};
@@ -50,7 +41,7 @@ export default definePlugin({
 			const target = summarizerOf(run);
 			if (!target) return rungs;
 			const { model } = run.session;
-			const differs = model && !isSameModel(model, target.model);
+			const differs = model && !modelsAreEqual(model, target.model);
 			return [
 				...rungs,
 				rung(FIRST_RUNG, target, run),

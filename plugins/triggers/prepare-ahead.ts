@@ -1,6 +1,6 @@
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { definePlugin, formatCount, type Host, type Moment } from "../../src/index.ts";
-import { parseTokens } from "../../src/kit/index.ts";
+import { parseAmount } from "../../src/kit/index.ts";
 
 /** What the agent may add while a draft is written: a dozen large turns, or a quarter of a small window. */
 const HEADROOM_TOKENS = 32_000;
@@ -34,7 +34,7 @@ export default definePlugin({
 				usage: "<tokens>",
 				description: "Set the size at which drafting starts",
 				async run(argument, ctx) {
-					await host.updateSettings({ prepareAtTokens: parseTokens(argument) }, ctx);
+					await host.updateSettings({ prepareAtTokens: parseAmount(argument, "tokens") }, ctx);
 					return statusLine(host, ctx);
 				},
 			});

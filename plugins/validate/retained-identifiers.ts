@@ -1,5 +1,5 @@
 import { definePlugin, oneLine, type Section } from "../../src/index.ts";
-import { FACTS_PLUGIN, factBudget, protectedFacts, requiredFacts } from "../../src/kit/index.ts";
+import { protectedFacts, requiredFacts } from "../../src/kit/index.ts";
 
 const SECTION_ID = "retained-identifiers";
 
@@ -14,7 +14,7 @@ function contains(text: string, fact: string): boolean {
 
 /** Appends the protected facts that an otherwise valid draft dropped, and carries all of them to the next checkpoint. */
 export default definePlugin({
-	name: FACTS_PLUGIN,
+	name: "retained-identifiers",
 	apply(hooks) {
 		// After every other validator, including those that a config adds: only this one defect can be repaired.
 		hooks.validate.after(async (verdict, run) => {
@@ -22,20 +22,15 @@ export default definePlugin({
 			if (problems.length > 0) return verdict;
 			const dropped = (await requiredFacts(run, partial)).filter((fact) => !contains(draft.text, fact));
 			const lines = dropped.map((fact) => `- ${oneLine(fact)}`);
+			const { facts, budget } = await protectedFacts(run);
 			if (!partial) {
-				const facts = await protectedFacts(run);
 				run.setState({ v: 1, data: facts });
 				if (dropped.length > 0) run.record({ retainedIdentifiers: dropped.length });
 				if (facts.leftOut > 0) lines.push(`(${facts.leftOut} more left out for lack of room)`);
 			}
 			const sections: Section[] = (draft.sections ?? []).filter(({ id }) => id !== SECTION_ID);
 			if (lines.length > 0) {
-				sections.push({
-					id: SECTION_ID,
-					title: "Retained Identifiers",
-					body: lines.join("\n"),
-					budget: factBudget(run) + 100,
-				});
+				sections.push({ id: SECTION_ID, title: "Retained Identifiers", body: lines.join("\n"), budget: budget + 100 });
 			}
 			return { ...verdict, draft: { ...draft, sections } };
 		});

@@ -1,17 +1,23 @@
 /** `/compaction-model`, for any plugin that has a summarizer to choose. */
-import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { respond } from "../pi/notices.ts";
+import type { Host } from "../pipeline/host.ts";
 import { findModel, modelName } from "../session/models.ts";
 import { messageOf } from "../text/format.ts";
 
-export const INHERIT = "inherit";
+const INHERIT = "inherit";
 const USAGE = "Usage: /compaction-model [<provider/model> | inherit]";
 const MAX_SUGGESTIONS = 8;
 
-/** Where the choice is kept: `provider/model`, or `inherit`. What either function throws is shown to the user. */
-export interface ModelChoice {
+/**
+ * Where the choice is kept: `provider/model`, or `inherit`. What any of the functions throws is shown to the user.
+ * @inline
+ */
+interface ModelChoice {
 	read(): string | Promise<string>;
 	store(model: string, ctx: ExtensionContext): Promise<void>;
+	/** The lines that follow the choice in the status. */
+	status(): string[] | Promise<string[]>;
 }
 
 /** `inherit`, then the models that the user cycles through, then every other model that has a login. */
@@ -42,7 +48,7 @@ function resolve(typed: string, ctx: ExtensionContext): string {
 }
 
 /** The choice as the user reads it, with the model that it stands for. */
-export function describeModel(choice: string, ctx: ExtensionContext): string {
+function describeModel(choice: string, ctx: ExtensionContext): string {
 	const session = ctx.model ? `the session's model, ${modelName(ctx.model)}` : "the session's model";
 	if (choice === INHERIT) return `${INHERIT} (${session})`;
 	return findModel(ctx.modelRegistry, choice) ? choice : `${choice} (unknown to Pi; using ${session})`;
@@ -59,9 +65,16 @@ async function pick(current: string, ctx: ExtensionContext): Promise<string | un
 	return ctx.ui.select(heading, names.includes(current) ? [...new Set([current, ...names])] : names);
 }
 
-/** Registers the command. A later registration, by the next preset, replaces this one. */
-export function registerModelCommand(pi: ExtensionAPI, sessionCtx: ExtensionContext, choice: ModelChoice): void {
-	pi.registerCommand("compaction-model", {
+/** Adds the command, and its lines of the status. A later registration, by the next preset, replaces this one. */
+export function registerModelCommand(host: Host, sessionCtx: ExtensionContext, choice: ModelChoice): void {
+	host.status(async (ctx) => {
+		try {
+			return [`Compaction model: ${describeModel(await choice.read(), ctx)}`, ...(await choice.status())];
+		} catch (error) {
+			return [messageOf(error)];
+		}
+	});
+	host.pi.registerCommand("compaction-model", {
 		description: "Choose the model that writes compaction summaries",
 		getArgumentCompletions(typed) {
 			const names = choices(sessionCtx);

@@ -21,6 +21,7 @@ export const attemptTimeoutOption = Type.Optional(
 	}),
 );
 
+/** A model, and how hard it thinks. */
 export interface Target {
 	readonly model: Model<Api>;
 	readonly thinkingLevel: ModelThinkingLevel;
@@ -33,10 +34,18 @@ export function summarizerOf({ settings, session }: Pick<Run, "settings" | "sess
 	return model && { model, thinkingLevel: clampThinkingLevel(model, level) };
 }
 
-/** The tokens planned for the answer. Many models list an output limit as large as their window. */
-export function outputAllowance(model: Model<Api>, { settings }: Pick<Run, "settings">): number {
+/**
+ * The tokens planned for the answer. Many models list an output limit as large as their window. Given the size of the
+ * request, it is all that the window leaves, if that is more.
+ */
+export function outputAllowance(
+	model: Model<Api>,
+	{ settings }: Pick<Run, "settings">,
+	requestBytes = Infinity,
+): number {
 	const limit = Math.min(model.maxTokens || ASSUMED_OUTPUT_TOKENS, settings.maxSummaryTokens ?? Infinity);
-	return Math.floor(Math.min(limit, model.contextWindow > 0 ? model.contextWindow / 4 : limit));
+	const planned = Math.floor(Math.min(limit, model.contextWindow > 0 ? model.contextWindow / 4 : limit));
+	return Math.max(planned, (model.contextWindow || 0) - requestBytes / BYTES_PER_TOKEN);
 }
 
 /** The most bytes that a request to `model` may hold, prompt included. */
@@ -45,13 +54,4 @@ export function requestCapacity(model: Model<Api>, run: Pick<Run, "settings">): 
 		model.contextWindow > 0 ? (model.contextWindow - outputAllowance(model, run)) * BYTES_PER_TOKEN : Infinity;
 	const byGateway = Math.max(run.settings.maxRequestBytes ?? Infinity, SMALLEST_GATEWAY_BYTES);
 	return Math.min(MAX_REQUEST_BYTES, byGateway, byWindow);
-}
-
-/**
- * The model with its output limit set to `tokens`. Pi would otherwise hold back 4,096 tokens of the window on top of
- * our own cautious count, which leaves an 8k model no room to answer.
- */
-export function withOutputLimit(model: Model<Api>, tokens: number): Model<Api> {
-	const contextWindow = model.contextWindow > 0 ? model.contextWindow + 4096 : 0;
-	return { ...model, contextWindow, maxTokens: Math.max(1, Math.floor(Math.min(model.maxTokens, tokens))) };
 }

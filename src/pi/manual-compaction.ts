@@ -2,8 +2,8 @@
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { liveSession, shadow } from "./live-session.ts";
 
-/** What Pi's events do not show of a manual compaction. */
-export interface ManualCompactions {
+/** @inline */
+interface ManualCompactions {
 	/** False while Pi is still waiting for the agent to stop. */
 	readonly hasBegun: boolean;
 }

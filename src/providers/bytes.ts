@@ -9,7 +9,7 @@ export function jsonBytes(value: unknown): number {
 }
 
 /** Without `details` and usage, which no provider is sent. */
-export function messageBytes(message: AgentMessage): number {
+function messageBytes(message: AgentMessage): number {
 	if (message.role === "system") return jsonBytes(message);
 	if (!("content" in message) || typeof message.content === "string")
 		return jsonBytes(textOf(message)) + ENVELOPE_BYTES;
@@ -19,6 +19,7 @@ export function messageBytes(message: AgentMessage): number {
 	return bytes;
 }
 
+/** The size of messages in a request. */
 export function messagesBytes(messages: readonly AgentMessage[]): number {
 	return messages.reduce((sum, message) => sum + messageBytes(message), 0);
 }

@@ -1,8 +1,10 @@
 /** Model calls that nobody waits for. They must never hold up the agent, or keep Pi from exiting. */
+
+import { modelsAreEqual } from "@earendil-works/pi-ai";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import type { Task } from "../pipeline/host.ts";
 import type { ModelRequest } from "../pipeline/run.ts";
-import { isSameModel, modelName } from "../session/models.ts";
+import { modelName } from "../session/models.ts";
 
 /** How much longer than usual the user's prompt may go unanswered before background work gives way to it. */
 const PATIENCE_MS = 1000;
@@ -108,7 +110,7 @@ export class Background {
 
 	/** Notes when a task sends its request. A one-slot server caches one prefix, which a draft must not replace. */
 	adapt(request: ModelRequest, model: ExtensionContext["model"], isDraft: boolean): ModelRequest {
-		const replacesPrefix = isDraft && !request.cachedMessages && isSameModel(request.model, model);
+		const replacesPrefix = isDraft && !request.cachedMessages && modelsAreEqual(request.model, model);
 		const onPayload = async (payload: unknown): Promise<unknown> => {
 			if (replacesPrefix && (this.#mayBeSerial(model) || this.isSerial({ model }))) {
 				throw new Error("a background request would replace the server's cached prefix");

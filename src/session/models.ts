@@ -7,11 +7,6 @@ export function modelName(model: Pick<Model<Api>, "provider" | "id">): string {
 	return `${model.provider}/${model.id}`;
 }
 
-/** False if either is missing. */
-export function isSameModel(a: Model<Api> | undefined, b: Model<Api> | undefined): boolean {
-	return !!a && !!b && modelName(a) === modelName(b);
-}
-
 /** Looks up `provider/model`. Only the first slash separates: model ids may contain more. */
 export function findModel(models: SessionView["models"], name: string): Model<Api> | undefined {
 	const slash = name.indexOf("/");

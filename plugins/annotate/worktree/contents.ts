@@ -3,10 +3,10 @@ import { constants, lstatSync, type Stats } from "node:fs";
 import { open, readlink } from "node:fs/promises";
 import { homedir } from "node:os";
 import { join, resolve, sep } from "node:path";
-import { isSecretFile } from "../../../src/kit/index.ts";
 import { type Repository, readGit } from "./git.ts";
 import type { Groups } from "./groups.ts";
 import { emptyTree, readPatches } from "./patches.ts";
+import { isSecretFile } from "./secret-files.ts";
 import { type Change, type Status, UNTRACKED } from "./status.ts";
 
 /** Larger files get a git of their own, so that they cannot use up the time of the small ones. */

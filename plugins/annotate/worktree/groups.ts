@@ -1,6 +1,6 @@
 /** Sorts uncommitted files by what may be shown of them. */
 
-import { isSecretFile } from "../../../src/kit/index.ts";
+import { isSecretFile } from "./secret-files.ts";
 import { type Change, UNTRACKED } from "./status.ts";
 
 const GENERATED_FILE =

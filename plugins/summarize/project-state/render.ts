@@ -1,7 +1,7 @@
 /** The state as text, for the checkpoint and for the model that edits it. */
 
 import { escapeTags, oneLine, type Run, type Section } from "../../../src/index.ts";
-import { everyUserMessage, LEDGER_LEGEND, ledgerOf, withoutRepeats, wordsBudget } from "../../../src/kit/index.ts";
+import { citedMessages, LEDGER_LEGEND, ledgerOf, wordsBudget } from "../../../src/kit/index.ts";
 import { ruleQuote } from "./rule-quote.ts";
 import { isNote, liveItems, NOTE_KINDS, type Note, type Pointer, type State } from "./state.ts";
 
@@ -55,8 +55,7 @@ export function renderNotes(state: State, budget: number, withIds = false): stri
 export function renderPointers(state: State, kind: Pointer["kind"], run: Run): string {
 	const ids = new Set(liveItems(state).flatMap((item) => (item.kind === kind ? item.id : [])));
 	if (ids.size === 0) return "";
-	const messages = withoutRepeats(everyUserMessage(run).filter(({ entryId }) => ids.has(entryId)));
-	return ledgerOf(messages, { budget: wordsBudget(run), quote: ruleQuote }).body;
+	return ledgerOf(citedMessages(run, ids), { budget: wordsBudget(run), shorten: ruleQuote }).body;
 }
 
 /** The section of a checkpoint for one kind, if the state has any of it. */

@@ -1,5 +1,5 @@
 /** How a message is quoted as a rule: whole, but for a pasted log. */
-import { gapNote, type Quote, type UserMessage } from "../../../src/kit/index.ts";
+import type { UserMessage } from "../../../src/kit/index.ts";
 
 /** A stack frame, or a line that starts with a time or a log level. */
 const LOG_LINE =
@@ -15,7 +15,7 @@ function looksLogged(line: string, neighbours: readonly (string | undefined)[]):
 	return LOG_LINE.test(line) || (isCounted && neighbours.some((other) => shapeOf(other) === shapeOf(line)));
 }
 
-export function ruleQuote(message: UserMessage): Quote {
+export function ruleQuote(message: UserMessage, gap: (length: number) => string): string {
 	const lines = message.text.split("\n");
 	const runs: { isLog: boolean; lines: string[] }[] = [];
 	for (const [at, line] of lines.entries()) {
@@ -25,7 +25,7 @@ export function ruleQuote(message: UserMessage): Quote {
 	}
 	const parts = runs.map(({ isLog, lines: own }) => {
 		const least = own.every((line) => LOG_LINE.test(line)) ? LEAST_LOG_LINES : LEAST_ALIKE_LINES;
-		return isLog && own.length >= least ? gapNote(message, own.join("\n").length) : own.join("\n");
+		return isLog && own.length >= least ? gap(own.join("\n").length) : own.join("\n");
 	});
-	return { message, text: parts.join("\n") };
+	return parts.join("\n");
 }

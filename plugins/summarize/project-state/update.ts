@@ -2,7 +2,6 @@
 import type { SessionEntry } from "@earendil-works/pi-coding-agent";
 import { historyOf, type ModelRequest, type Run, type SpanMessage } from "../../../src/index.ts";
 import {
-	type Addition,
 	latestLedger,
 	offerMessages,
 	pointerTo,
@@ -26,6 +25,8 @@ export interface Options {
 	readonly maxAnswerTokens: number;
 	readonly attemptTimeoutMs?: number;
 }
+
+type Instruction = (holds: (entryId: string) => boolean) => string;
 
 /** No request can be made on the cached prefix. Nothing was sent, and nothing is wrong with the model. */
 export class ColdCache extends Error {}
@@ -65,7 +66,7 @@ export class Updater {
 		const from = before.through && pointerTo(pending.find(pointerTo));
 
 		let through: string | undefined;
-		const instruction: Addition["instruction"] = (holds) => {
+		const instruction: Instruction = (holds) => {
 			through = pending.findLast(({ entryId }) => holds(entryId))?.entryId;
 			return updateRequest(state, { from, hasNewSummary, offered }, run);
 		};
@@ -95,7 +96,7 @@ export class Updater {
 		}
 	}
 
-	async #ask(instruction: Addition["instruction"], run: Run, orBeforeEntryId?: string): Promise<readonly Edit[]> {
+	async #ask(instruction: Instruction, run: Run, orBeforeEntryId?: string): Promise<readonly Edit[]> {
 		const { maxAnswerTokens } = this.#options;
 		const addition = { name: STATE_SOURCE, instruction, minAnswerTokens: MIN_ANSWER_TOKENS, maxAnswerTokens };
 		let request: ModelRequest | string = warmRequest(run, addition);

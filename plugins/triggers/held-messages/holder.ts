@@ -6,7 +6,7 @@ import type {
 	SessionBeforeCompactEvent,
 } from "@earendil-works/pi-coding-agent";
 import { unlessEnded } from "../../../src/index.ts";
-import { CONTINUE_MESSAGE, type ManualCompactions, watchManualCompactions } from "../../../src/kit/index.ts";
+import { CONTINUE_MESSAGE, watchManualCompactions } from "../../../src/kit/index.ts";
 import { Gate } from "./gate.ts";
 
 /** What is known of the latest run. */
@@ -27,7 +27,7 @@ export class Holder {
 	readonly #resumeDelayMs: number;
 	#run: AgentRun = {};
 	#gate: Gate | undefined;
-	#manual: ManualCompactions | undefined;
+	#manual: ReturnType<typeof watchManualCompactions>;
 	/** A manual compaction has stopped the agent and waits for it to settle. */
 	#compactionWaits = false;
 	/** What the next run has to take up. */

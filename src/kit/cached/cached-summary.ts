@@ -6,7 +6,8 @@ import { rulesFor } from "../../providers/rules.ts";
 import { inputTokensOf } from "../../session/size.ts";
 import { formatCount } from "../../text/format.ts";
 import { extensionsNote, scopeUpToCut } from "../prompt/cut-quote.ts";
-import { targetWords } from "../prompt/instruction.ts";
+import { checkpointRequest, focusLines, lengthRule, targetWords, WHOSE_WORDS } from "../prompt/instruction.ts";
+import { requiredFacts } from "../prompt/protected-facts.ts";
 import { losesCacheToThinking } from "./dropped-thinking.ts";
 import { lastRequest, warmRequest } from "./warm-request.ts";
 
@@ -14,21 +15,29 @@ const TOKENS_PER_WORD = 2;
 const PREVIOUS_NOTE =
 	' The conversation opens with the previous checkpoint; do not repeat its "recorded" blocks, which are made afresh.';
 
-/** What {@link cachedSummary} asks for. */
-export interface SummaryRequest {
+/** @inline */
+interface Format {
+	/** Becomes the draft's `format`. */
 	readonly name: string;
-	/** The instruction, given the sentences that say which part of the conversation to cover. */
-	prompt(scope: string): string;
-	/** The draft's format, unless the prompt asks for the six sections. */
-	readonly format?: string;
+	/** Opens the request. */
+	readonly task: string;
+	/** The lines that say how to answer. */
+	readonly rules: readonly string[];
+}
+
+/** @inline */
+interface SummaryRequest {
+	readonly name: string;
+	/** The six sections unless set. */
+	readonly format?: Format;
 	readonly maxAnswerTokens?: number;
 	readonly timeoutMs?: number;
 	/** True where a summarizer that reads the items comes next, and can do what {@link Run.changedBy} asked for. */
 	readonly yieldsToChanges?: boolean;
 }
 
-/** What {@link cachedSummary} gives. */
-export interface CachedSummary {
+/** @inline */
+interface CachedSummary {
 	readonly draft: Draft;
 	/** The input tokens that were not read from the cache, and those that were. */
 	readonly input: number;
@@ -36,22 +45,30 @@ export interface CachedSummary {
 	readonly cacheMiss?: true;
 }
 
+function formatRequest({ task, rules }: Format, scope: string, run: Run): string {
+	const lines = [`${task} ${scope}`, WHOSE_WORDS, "", ...rules, lengthRule(run.span.previous, run), ...focusLines(run)];
+	return ["<checkpoint-request>", ...lines, "</checkpoint-request>"].join("\n");
+}
+
 /** A validated draft, or the reason why there is none. It warns of a request that missed the cache. */
 export async function cachedSummary(
 	run: Run,
-	{ name, prompt, format, maxAnswerTokens, timeoutMs, yieldsToChanges }: SummaryRequest,
+	{ name, format, maxAnswerTokens, timeoutMs, yieldsToChanges }: SummaryRequest,
 ): Promise<CachedSummary | string> {
 	const { previous, firstKeptEntryId, messages } = run.span;
 	const inContext = new Set(run.session.context.map(({ sourceEntry }) => sourceEntry.id));
 	if (!messages.every(({ entryId }) => inContext.has(entryId))) {
 		return "some of the messages to summarize are no longer in the context";
 	}
+	const facts = format ? [] : await requiredFacts(run, undefined);
 	const last = lastRequest(run);
 	const earlier = last?.reply;
 	const request = warmRequest(run, {
 		name,
-		instruction: (holds) =>
-			prompt(scopeUpToCut(run, holds) + (previous ? PREVIOUS_NOTE : "") + extensionsNote(messages, run)),
+		instruction(holds) {
+			const scope = scopeUpToCut(run, holds) + (previous ? PREVIOUS_NOTE : "") + extensionsNote(messages, run);
+			return format ? formatRequest(format, scope, run) : checkpointRequest({ scope, previous, facts }, run);
+		},
 		beforeEntryId: firstKeptEntryId,
 		minAnswerTokens: targetWords(run) * TOKENS_PER_WORD,
 		maxAnswerTokens,
@@ -73,7 +90,7 @@ export async function cachedSummary(
 	const { text, response, failure } = await run.complete({ ...request, timeoutMs });
 	if (failure || !response) return failure?.message ?? "the model gave no answer";
 	const { draft, problems } = await run.validate(
-		{ text, source: name, raw: true, ...(format && { format }) },
+		{ text, source: name, raw: true, ...(format && { format: format.name }) },
 		{ response },
 	);
 	if (problems.length > 0) return problems.join("; ");

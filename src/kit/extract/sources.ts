@@ -5,13 +5,9 @@ import { storedDetails } from "../../pipeline/record.ts";
 import type { Run } from "../../pipeline/run.ts";
 import { fieldsOf } from "../../text/fields.ts";
 
-/** The source of a draft that is extractive by choice. */
-export const EXTRACTIVE = "extractive";
-/** The source of one that stands in for a model's, because every attempt failed. */
-export const STAND_IN = "extractive-fallback";
-
+/** Whether no model wrote a draft: by choice, or as a fallback that stands in when every attempt failed. */
 export function isExtractive(source: string | undefined): boolean {
-	return source === EXTRACTIVE || source === STAND_IN;
+	return source === "extractive" || source === "extractive-fallback";
 }
 
 export function isKnownDigest(stored: unknown): boolean {
@@ -33,7 +29,7 @@ export async function extractiveDraft(
 	stretches: readonly Stretch[],
 	run: Run,
 	base: CompactionEntry | undefined,
-	source: typeof EXTRACTIVE | typeof STAND_IN,
+	source: "extractive" | "extractive-fallback",
 ): Promise<Draft> {
 	return (await import("./draft.ts")).writeDraft(stretches, run, base, source);
 }

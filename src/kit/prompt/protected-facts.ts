@@ -16,12 +16,13 @@ const BUDGET_CEILING = 40_000;
 /** What a fact costs beside its own characters when it is listed. */
 const LINE_CHARS = 3;
 
-export const FACTS_PLUGIN = "retained-identifiers";
+/** The plugin in whose slot the facts are carried. */
+const FACTS_PLUGIN = "retained-identifiers";
 
 type Origin = (typeof ORIGINS)[number];
 
 /** The facts within the budget, newest first in each origin. It is also the stored state, in version 1. */
-export interface ProtectedFacts extends Readonly<Record<Origin, readonly string[]>> {
+interface ProtectedFacts extends Readonly<Record<Origin, readonly string[]>> {
 	readonly leftOut: number;
 }
 
@@ -29,7 +30,7 @@ function allFacts(facts: ProtectedFacts): string[] {
 	return ORIGINS.flatMap((origin) => facts[origin]);
 }
 
-export function factBudget(run: Run): number {
+function factBudget(run: Run): number {
 	return run.room(BUDGET_SHARE, BUDGET_CEILING);
 }
 
@@ -97,13 +98,13 @@ async function gather(run: Run): Promise<ProtectedFacts> {
 }
 
 /** The facts of the span and of the previous checkpoint, searched once. Computed sections are never read. */
-export function protectedFacts(run: Run): Promise<ProtectedFacts> {
-	return run.shared(gather);
+export async function protectedFacts(run: Run): Promise<{ facts: ProtectedFacts; budget: number }> {
+	return { facts: await run.shared(gather), budget: factBudget(run) };
 }
 
 /** What a draft must contain: every protected fact, or for a stretch that is not the last, only its own. */
 export async function requiredFacts(run: Run, partial: Stretch | undefined): Promise<string[]> {
-	const all = allFacts(await protectedFacts(run));
+	const all = allFacts(await run.shared(gather));
 	if (!partial || all.length === 0) return all;
 	const entryIds = new Set(partial.items.map((item) => item.entryId));
 	const own = await factsOfUser(

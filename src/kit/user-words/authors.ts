@@ -1,27 +1,20 @@
 /** Who said what. Pi stores an extension's text like the user's, and the user's answer to a question like tool output. */
-import type { SessionEntry } from "@earendil-works/pi-coding-agent";
+import type { ExtensionAPI, SessionEntry } from "@earendil-works/pi-coding-agent";
 import type { Run } from "../../pipeline/run.ts";
 import { type Item, itemsOf } from "../../session/items.ts";
 import type { SpanMessage } from "../../session/messages.ts";
 import { fieldsOf, stringsIn } from "../../text/fields.ts";
 
-export const SOURCE_ENTRY = "pi-compaction-source";
+const SOURCE_ENTRY = "pi-compaction-source";
 /** The `customType` of a notice that an extension sent as a user message. */
 export const SENT_BY_EXTENSION = "sent by an extension";
-export const QUESTION_TOOLS = [
+const QUESTION_TOOLS = [
 	...["question", "questionnaire", "ask", "ask_question", "ask_user", "ask_user_question", "AskUserQuestion"],
 	...["interview", "request_user_input"],
 ];
 
-/** Stored just before the message that it is about, which has no entry id yet. */
-export interface SourceMark {
-	readonly v: 1;
-	readonly source: "extension";
-	/** The message's own. After `/tree`, another message can follow the mark. */
-	readonly timestamp: number;
-}
-
-export interface Authorship {
+/** @inline */
+interface Authorship {
 	readonly questionTools: readonly string[];
 	readonly extensionsRelayUser: boolean;
 }
@@ -29,6 +22,14 @@ export interface Authorship {
 /** For `run.shared`. The `authorship` plugin provides the user's settings in place of these. */
 export function authorship(): Authorship {
 	return { questionTools: QUESTION_TOOLS, extensionsRelayUser: false };
+}
+
+/**
+ * Call it just before Pi stores a user message that an extension sent, which has no entry id yet. The mark holds the
+ * message's time, since after `/tree` another message can follow it.
+ */
+export function markSentByExtension(pi: ExtensionAPI, { timestamp }: { readonly timestamp: number }): void {
+	pi.appendEntry(SOURCE_ENTRY, { v: 1, source: "extension", timestamp });
 }
 
 function markedIds(branch: readonly SessionEntry[]): Set<string> {

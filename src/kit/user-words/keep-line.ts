@@ -16,7 +16,7 @@ const KEEP_TAG = /<keep-user-messages>[^<\n]*(?:<\/keep-user-messages>)?/gi;
 const CAPACITY_SHARE = 1 / 6;
 
 /** What a plugin wants the summarizer to choose from. */
-export interface Offer extends Omit<Parameters<typeof ledgerOf>[1], "quote"> {
+export interface Offer extends Omit<Parameters<typeof ledgerOf>[1], "shorten" | "unseen"> {
 	readonly messages: readonly UserMessage[];
 }
 

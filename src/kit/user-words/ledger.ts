@@ -1,9 +1,10 @@
 /** The user's messages as a list in which each has its time and id, so that a model can cite it. */
 
+import type { Run } from "../../pipeline/run.ts";
 import { formatTime } from "../../text/format.ts";
 import { escapeTags, fence, plainText, shortLine } from "../../text/plain-text.ts";
 import { type Criteria, type Quote, selectWords } from "./selection.ts";
-import type { UserMessage } from "./user-messages.ts";
+import { everyUserMessage, type UserMessage, withoutRepeats } from "./user-messages.ts";
 
 const QUESTION_CHARS = 300;
 /** For {@link leftOutNote}. */
@@ -44,11 +45,23 @@ export function leftOutNote(count: number): string {
 	return `(${count} older ${count === 1 ? "message" : "messages"} left out for lack of room)`;
 }
 
+/** As many of the messages as fit `budget` characters. `unseen` counts older ones that were left out beforehand. */
 export function ledgerOf(
 	messages: readonly UserMessage[],
-	{ budget, render = stamped, ...criteria }: Partial<Criteria<UserMessage>> & { readonly budget: number },
+	{
+		budget,
+		render = stamped,
+		unseen = 0,
+		...criteria
+	}: Partial<Criteria<UserMessage>> & { readonly budget: number; readonly unseen?: number },
 ): Ledger {
 	const { older, newest, leftOut } = selectWords(messages, { ...criteria, render, budget: budget - NOTE_CHARS });
-	const lines = [...older.map(render), ...(leftOut > 0 ? [leftOutNote(leftOut)] : []), ...newest.map(render)];
-	return { body: lines.join("\n"), kept: [...older, ...newest], leftOut };
+	const note = (count: number): string[] => (count > 0 ? [leftOutNote(count)] : []);
+	const lines = [...note(unseen), ...older.map(render), ...note(leftOut), ...newest.map(render)];
+	return { body: lines.join("\n"), kept: [...older, ...newest], leftOut: leftOut + unseen };
+}
+
+/** The user's messages that have one of the ids. */
+export function citedMessages(run: Run, ids: ReadonlySet<string>): UserMessage[] {
+	return withoutRepeats(everyUserMessage(run).filter(({ entryId }) => ids.has(entryId)));
 }

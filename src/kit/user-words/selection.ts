@@ -25,8 +25,8 @@ export interface Criteria<Message extends Words> {
 	render(quote: Quote<Message>): string;
 	/** The ids of the messages that a summarizer named as still in force. */
 	readonly inForce?: ReadonlySet<string>;
-	/** A form that a message takes whether or not there is room for more. Unless set, it is the whole message. */
-	quote?(message: Message): Quote<Message>;
+	/** What a message is cut to even if there is room for more. `gap` writes the note for so many missing characters. */
+	shorten?(message: Message, gap: (length: number) => string): string;
 }
 
 /** Each list is oldest first. */
@@ -44,7 +44,7 @@ export function wordsBudget(run: Pick<Run, "room">): number {
 }
 
 /** Stands for text that a quote does not show, and says where it is. */
-export function gapNote({ entryId }: Words, length: number): string {
+function gapNote({ entryId }: Words, length: number): string {
 	return `[… ${length} more characters in entry ${entryId}]`;
 }
 
@@ -62,8 +62,12 @@ function twoEnds<Message extends Words>(quote: Quote<Message>, budget: number): 
  */
 export function selectWords<Message extends Words>(
 	messages: readonly Message[],
-	{ budget, render, inForce = new Set(), quote = (message) => ({ message, text: message.text }) }: Criteria<Message>,
+	{ budget, render, inForce = new Set(), shorten }: Criteria<Message>,
 ): Selection<Message> {
+	const quote = (message: Message): Quote<Message> => ({
+		message,
+		text: shorten?.(message, (length) => gapNote(message, length)) ?? message.text,
+	});
 	const chosen = new Map<Message, { quote: Quote<Message>; size: number }>();
 	let used = 0;
 	const take = (offered: Quote<Message>, limit: number): boolean => {

@@ -1,6 +1,7 @@
 import { createHash, generateKeyPairSync } from "node:crypto";
 import { describe, expect, test } from "vitest";
-import { isSecretFile, maskEach, maskSecrets } from "../../../src/kit/secrets/secrets.ts";
+import { isSecretFile } from "../../../plugins/annotate/worktree/secret-files.ts";
+import { maskEach, maskSecrets } from "../../../src/kit/secrets/secrets.ts";
 
 /** Made at run time, so that no scanner takes this file for a leak. */
 const random = (length) => createHash("sha512").update("dummy").digest("base64").replace(/\W/g, "").slice(0, length);

@@ -1,5 +1,9 @@
 import { expect, test } from "vitest";
-import { parseBytes, parsePercent, parseTokens } from "../../../src/text/amounts.ts";
+import { parseAmount } from "../../../src/text/amounts.ts";
+
+const parseTokens = (text) => parseAmount(text, "tokens");
+const parseBytes = (text) => parseAmount(text, "bytes");
+const parsePercent = (text) => parseAmount(text, "percent");
 
 test.each(["400000", "400,000", "400_000", "400 000", "400\u202f000", "400k", " 400 K ", "0.4m", "400k tokens"])(
 	"reads %j as 400,000 tokens",
