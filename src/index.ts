@@ -1,5 +1,5 @@
 /**
- * The public API. The built-in plugins use nothing else.
+ * The public API. The built-in plugins use nothing but this and the kit.
  * @module pi-compaction-pipeline
  */
 export { respond, unlessEnded } from "./pi/notices.ts";
@@ -35,7 +35,7 @@ export type {
 	Trigger,
 } from "./pipeline/run.ts";
 export type { StepInfo } from "./pipeline/taps.ts";
-export { affordableOutput, isMinuteLimit } from "./providers/errors.ts";
+export { affordableOutput, type FailureKind, isMinuteLimit } from "./providers/errors.ts";
 export { findCut, type PiCompaction, piCompaction, splitAt } from "./session/cut.ts";
 export { type Item, type ItemKind, itemsOf } from "./session/items.ts";
 export type { Limits } from "./session/limits.ts";

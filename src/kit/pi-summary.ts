@@ -17,6 +17,7 @@ type StreamFunction = NonNullable<Parameters<typeof compact>[7]>;
 /** Where Pi cuts off a tool result. */
 const PI_RESULT_CHARS = 2000;
 
+/** @inline */
 export interface PiSummaryOptions {
 	/** Names the requests and the draft's source. `pi-summary` unless set. */
 	readonly name?: string;

@@ -3,6 +3,7 @@
 const FENCE = /^([ \t]{0,12}(?:[-*+] |\d{1,3}[.)] )?)(```+|~~~+)(.*)$/s;
 const LIST_ITEM = /^ ?(?:[-*+]|\d{1,3}[.)]) /;
 
+/** @inline */
 export interface Line {
 	readonly text: string;
 	/** True for the fence marks too. */

@@ -21,7 +21,7 @@ const FACTS_PLUGIN = "retained-identifiers";
 
 type Origin = (typeof ORIGINS)[number];
 
-/** The facts within the budget, newest first in each origin. It is also the stored state, in version 1. */
+/** The facts within the budget, newest first in each origin. It is also the stored state, in version 1. @inline */
 interface ProtectedFacts extends Readonly<Record<Origin, readonly string[]>> {
 	readonly leftOut: number;
 }

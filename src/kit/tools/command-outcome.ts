@@ -27,7 +27,7 @@ const ENDING_LINES = 4;
 /** Only the end of a long output is read. */
 const READ_CHARS = 8000;
 
-/** One run of a shell command. */
+/** One run of a shell command. @inline */
 export interface CommandOutcome {
 	/** As it was typed, on one line. */
 	readonly command: string;
@@ -87,7 +87,7 @@ function commandRun(item: Item): string | undefined {
 	return item.kind === "result" || item.kind === "shell" ? commandOf(item) : undefined;
 }
 
-/** {@link CommandOutcome.checks}, without the cost of reading the output. */
+/** The `checks` of {@link outcomeOf}, without the cost of reading the output. */
 export function checksOf(item: Item, cwd: string): string[] {
 	const command = head(commandRun(item) ?? "", COMMAND_CHARS);
 	if (!MENTIONS_CHECK.test(command)) return [];

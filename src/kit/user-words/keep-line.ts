@@ -15,12 +15,12 @@ const KEEP_TAG = /<keep-user-messages>[^<\n]*(?:<\/keep-user-messages>)?/gi;
 /** The request has been sized without the offer, but at a cautious three bytes a token. */
 const CAPACITY_SHARE = 1 / 6;
 
-/** What a plugin wants the summarizer to choose from. */
+/** What a plugin wants the summarizer to choose from. @inline */
 export interface Offer extends Omit<Parameters<typeof ledgerOf>[1], "shorten" | "unseen"> {
 	readonly messages: readonly UserMessage[];
 }
 
-/** The ids that a summarizer was shown, and those that it named. */
+/** The ids that a summarizer was shown, and those that it named. @inline */
 export interface Choice {
 	readonly offered: ReadonlySet<string>;
 	readonly named: ReadonlySet<string>;

@@ -13,7 +13,7 @@ export const NOTE_CHARS = 60;
 export const LEDGER_LEGEND =
 	'"history" is not work to do again, but a rule in it holds until a later message changes it. "current" had no final answer yet.';
 
-/** The quotes that fit a budget. */
+/** The quotes that fit a budget. @inline */
 export interface Ledger {
 	/** Oldest first, with a count where messages were left out. Empty if there is nothing to say. */
 	readonly body: string;

@@ -10,15 +10,16 @@ const END_CHARS = 1500;
 /** The older messages that are still in force leave the newest ones at least the rest. */
 const IN_FORCE_SHARE = 0.75;
 
-/** A message, and as much of it as is shown. */
+/** A message, and as much of it as is shown. @inline */
 export interface Quote<Message extends Words = UserMessage> {
 	readonly message: Message;
 	readonly text: string;
 }
 
-/** What the selection needs to know of a message. */
+/** What the selection needs to know of a message. @inline */
 export type Words = Pick<UserMessage, "entryId" | "text" | "current" | "copies">;
 
+/** @inline */
 export interface Criteria<Message extends Words> {
 	/** In characters, for the rendered quotes and a line break after each. */
 	readonly budget: number;
@@ -29,7 +30,7 @@ export interface Criteria<Message extends Words> {
 	shorten?(message: Message, gap: (length: number) => string): string;
 }
 
-/** Each list is oldest first. */
+/** Each list is oldest first. @inline */
 export interface Selection<Message extends Words = UserMessage> {
 	/** Those in force from before `newest`. What followed each of them may be missing. */
 	readonly older: readonly Quote<Message>[];
