@@ -1,6 +1,6 @@
-/** What a run is expected to cost, and what it did cost. */
-import type { AssistantMessage, AssistantMessageEventStream } from "@earendil-works/pi-ai";
-import type { HeadlessPi } from "../library/headless-pi.ts";
+/** What a run costs, by row. */
+import type { AssistantMessage } from "@earendil-works/pi-ai";
+import type { Backend } from "./backend.ts";
 
 export interface Bill {
 	readonly requests: number;
@@ -10,26 +10,32 @@ export interface Bill {
 	readonly cost: number;
 }
 
-export function total(bills: readonly Bill[]): Bill {
-	const sum = (key: keyof Bill): number => bills.reduce((all, bill) => all + bill[key], 0);
-	return { requests: sum("requests"), inputTokens: sum("inputTokens"), cost: sum("cost") };
+export interface Meter extends Backend {
+	/** Of one row, or of all. It waits for the requests under way. */
+	spent(row?: string): Promise<Bill>;
 }
 
 function billOf({ usage, stopReason }: AssistantMessage): Bill {
 	const { input, cacheRead, cacheWrite, totalTokens, cost } = usage;
-	// A refused request costs nothing, nor does one that a plugin built only to look at it.
+	// A refused request costs nothing, nor does one that was built only to be looked at.
 	const requests = stopReason === "error" && totalTokens === 0 ? 0 : 1;
 	return { requests, inputTokens: input + cacheRead + cacheWrite, cost: cost.total };
 }
 
 /** Bills each request as it ends. The session's own account would lack the attempts of a failed compaction by Pi. */
-export function meter({ models }: HeadlessPi, bills: Promise<Bill>[]): void {
-	const billed = (stream: AssistantMessageEventStream): AssistantMessageEventStream => {
-		bills.push(stream.result().then(billOf));
-		return stream;
+export function meter(backend: Backend): Meter {
+	const sent: { row: string; bill: Promise<Bill> }[] = [];
+	return {
+		...backend,
+		send(label, ...request) {
+			const stream = backend.send(label, ...request);
+			sent.push({ row: label.row, bill: stream.result().then(billOf) });
+			return stream;
+		},
+		async spent(row) {
+			const bills = await Promise.all(sent.filter((each) => !row || each.row === row).map(({ bill }) => bill));
+			const sum = (key: keyof Bill): number => bills.reduce((all, bill) => all + bill[key], 0);
+			return { requests: sum("requests"), inputTokens: sum("inputTokens"), cost: sum("cost") };
+		},
 	};
-	const streamSimple = models.streamSimple.bind(models);
-	const stream = models.stream.bind(models);
-	models.streamSimple = (...request) => billed(streamSimple(...request));
-	models.stream = (model, ...request) => billed(stream(model, ...request));
 }

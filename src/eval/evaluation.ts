@@ -1,28 +1,42 @@
 /** An evaluation from start to end: it is prepared, rehearsed for its cost, and run. */
-import { getAgentDir } from "@earendil-works/pi-coding-agent";
+import { setMaxListeners } from "node:events";
+import { type Api, calculateCost, clampThinkingLevel, type Model } from "@earendil-works/pi-ai";
+import { getAgentDir, type ModelRuntime } from "@earendil-works/pi-coding-agent";
 import type { Damage } from "../library/damage.ts";
-import { type PlannedRequest, recordRequests } from "../library/dry-run.ts";
+import { usageOf } from "../library/dry-run.ts";
 import { SessionError } from "../library/errors.ts";
 import { openSession } from "../library/open-session.ts";
 import { loadModels, loadPiSettings, requireModel } from "../library/pi-setup.ts";
 import { modelName } from "../session/models.ts";
-import { type Bill, meter, total } from "./bill.ts";
-import type { Question } from "./questions.ts";
+import { estimatedTokens } from "../session/size.ts";
+import { type Ask, askerOf, type Backend, providerBackend, textBackend } from "./backend.ts";
+import { type Bill, type Meter, meter } from "./bill.ts";
+import { graded, type Outcome, sit } from "./exam.ts";
+import { EXAMINER, type Question, readQuestions, writeQuestions } from "./questions.ts";
 import { recordingOf } from "./recording.ts";
-import { type Contender, NO_PROJECT, type Outcome, replay, type Stage } from "./replay.ts";
-import { writeScript } from "./script.ts";
+import { relayBackend, relayModel } from "./relay.ts";
+import { type Contender, NO_PROJECT, type Played, replay, type Stage } from "./replay.ts";
+import { tokensOf } from "./script.ts";
+import { standIn } from "./stand-in.ts";
+import { windowFor } from "./window.ts";
 
 export interface EvalOptions {
-	/** `provider/id`. It summarizes and it answers; no other model is called. */
-	readonly model: string;
+	/** `provider/id`. It summarizes, asks, answers and grades; no other model is called. Optional with `relay`. */
+	readonly model?: string;
+	/** The folder that stands in for a provider. */
+	readonly relay?: string;
 	/** Without any, the one in the settings. */
 	readonly presets: readonly string[];
+	readonly questionsFile?: string;
+	readonly recall?: boolean;
+	readonly contextWindow?: number;
 	readonly rounds?: number;
 	readonly seed?: number;
 	readonly keepRecentTokens?: number;
 	readonly signal: AbortSignal;
 	readonly onProgress?: (status: string) => void;
 	readonly onWarning?: (message: string) => void;
+	readonly onWaiting?: (request: string) => void;
 }
 
 export interface Estimate extends Bill {
@@ -34,84 +48,137 @@ export interface Estimate extends Bill {
 /** All that is known before anything is sent. */
 export interface EvalPlan {
 	/** The version of this object's format. */
-	readonly v: 1;
+	readonly v: 2;
 	readonly model: string;
 	readonly seed: number;
-	readonly rounds: number;
+	readonly contextWindow: number;
 	readonly keepRecentTokens: number;
-	readonly estimate: Estimate;
-	readonly questions: readonly Question[];
 	readonly damage: readonly Damage[];
 }
 
 export interface EvalReport extends EvalPlan {
+	readonly questions: readonly Question[];
 	readonly results: readonly (Outcome & { readonly spent: Bill })[];
 	readonly spent: Bill;
 }
 
 export interface Evaluation {
 	readonly plan: EvalPlan;
+	/** The whole run with stand-in answers. It also finds a session that never compacts, while that is free. */
+	estimate(): Promise<Estimate>;
 	/** Sends the requests. `onSpent` is called at the end, also after an interrupt. */
 	run(onSpent: (spent: Bill) => void): Promise<EvalReport>;
 }
 
-/** The whole run with stand-in answers. It also finds an unknown preset or a broken config while that is free. */
-async function rehearse(contenders: readonly Contender[], stage: Stage, options: EvalOptions): Promise<Estimate> {
-	const bills: (Bill & { name: string })[] = [];
-	let maxCost = 0;
-	for (const contender of contenders) {
-		const requests: PlannedRequest[] = [];
-		const outcome = await replay(contender, stage, (pi) => recordRequests(pi, requests));
-		if (outcome.status === "compaction-failed") {
-			options.onWarning?.(`The estimate for ${outcome.name} is too low: its dry run failed. ${outcome.problem}`);
-		}
-		bills.push({ name: outcome.name, ...total(requests.map((request) => ({ ...request, requests: 1 }))) });
-		for (const request of requests) maxCost += request.maxCost;
+interface Setting extends Pick<EvalOptions, "recall" | "onProgress"> {
+	readonly plan: EvalPlan;
+	readonly stage: Stage;
+	readonly contenders: readonly Contender[];
+	readonly given: readonly Question[] | undefined;
+	readonly modelWindow: number;
+	askerFor(backend: Backend): Ask;
+}
+
+/** The rows run side by side. Questions are about what all of them have compacted, and so wait for all. */
+async function conduct(setting: Setting, backend: Meter): Promise<EvalReport> {
+	const { plan, stage, given, modelWindow } = setting;
+	const ask = setting.askerFor(backend);
+	const seats = setting.contenders.map((contender) => ({ contender, ...Promise.withResolvers<Played>() }));
+	const write = async (): Promise<Question[]> => {
+		const rows = await Promise.all(seats.map(({ promise }) => promise));
+		const parts = rows.filter(({ problem, replaced }) => !problem && replaced[0]).map(({ replaced }) => replaced);
+		const [shortest = []] = parts.sort((a, b) => a.length - b.length);
+		return writeQuestions(shortest, { contextWindow: modelWindow, seed: plan.seed }, ask);
+	};
+	const written = given ? Promise.resolve(given) : write();
+	const questions = written.catch(() => []);
+	const rows = seats.map(({ contender, resolve }) => {
+		const examine = (played: Played): Promise<Outcome[]> => {
+			resolve(played);
+			const ways = setting.recall && played.recall ? [false, true] : [false];
+			return Promise.all(ways.map((withRecall) => sit(played, written, ask, withRecall)));
+		};
+		return replay(contender, stage, backend, examine, setting.onProgress);
+	});
+	const sat = (await Promise.all(rows)).flat();
+	if (sat.every(({ status }) => status === "not-compacted")) {
+		throw new SessionError(
+			"nothing-to-compact",
+			"Too little to compact in this window. Set a smaller --context-window.",
+		);
 	}
-	return { ...total(bills), maxCost, contenders: bills };
+	const outcomes = await graded(sat, await questions, plan.seed, ask);
+	stage.signal.throwIfAborted();
+	const results = await Promise.all(outcomes.map(async (row) => ({ ...row, spent: await backend.spent(row.name) })));
+	return { ...plan, questions: await questions, results, spent: await backend.spent() };
+}
+
+async function rehearse(setting: Setting, { onWarning }: EvalOptions): Promise<Estimate> {
+	const { model } = setting.stage;
+	let maxCost = 0;
+	const backend = meter(
+		textBackend((label, messages, { maxTokens = Infinity }) => {
+			maxCost += calculateCost(model, usageOf(estimatedTokens(messages), Math.min(model.maxTokens, maxTokens))).total;
+			return standIn(label, messages);
+		}),
+	);
+	const { results, spent } = await conduct({ ...setting, onProgress: undefined }, backend);
+	for (const { name, problem } of results) {
+		if (problem) onWarning?.(`The estimate for ${name} may be too low: its dry run got no score. ${problem}`);
+	}
+	const rows = results.map(({ name, spent }) => ({ name, ...spent }));
+	return { ...spent, maxCost, contenders: [...rows, { name: EXAMINER, ...(await backend.spent(EXAMINER)) }] };
+}
+
+function chooseModel(models: ModelRuntime, { model: name, relay }: EvalOptions): Model<Api> {
+	const model = name === undefined ? undefined : requireModel(models, name);
+	if (relay !== undefined) return relayModel(model);
+	if (!model) {
+		const hint = "`pi --list-models` lists them. --relay <folder> needs none.";
+		throw new SessionError("input", `eval needs --model <provider/id>; ${hint}`);
+	}
+	if (models.hasConfiguredAuth(model.provider)) return model;
+	throw new SessionError("input", `Pi has no login or key for ${model.provider}. Run /login in Pi.`);
 }
 
 /** Sends nothing. Throws a {@link SessionError} for whatever would keep the run from starting. */
 export async function prepareEvaluation(path: string, options: EvalOptions): Promise<Evaluation> {
-	const { seed = 1, signal, onProgress } = options;
+	const { seed = 1, signal, relay, questionsFile, onWaiting = () => {} } = options;
+	setMaxListeners(0, signal);
 	const agentDir = getAgentDir();
 	const models = await loadModels(agentDir);
-	const model = requireModel(models, options.model);
-	if (!models.hasConfiguredAuth(model.provider)) {
-		throw new SessionError("input", `Pi has no login or key for ${model.provider}. Run /login in Pi.`);
-	}
+	const model = chooseModel(models, options);
+	const given = questionsFile === undefined ? undefined : readQuestions(questionsFile);
 	const { manager, damage } = await openSession(path, options);
+	const script = recordingOf(manager);
 	const piSettings = loadPiSettings(NO_PROJECT, agentDir, options.keepRecentTokens);
-	const { keepRecentTokens } = piSettings.getCompactionSettings(model);
-	const script = writeScript(recordingOf(manager), { model, keepRecentTokens, seed, rounds: options.rounds });
-	const stage: Stage = { script, model, agentDir, keepRecentTokens, signal };
-	const presets = options.presets.length > 0 ? [...new Set(options.presets)] : [undefined];
-	const contenders: Contender[] = [
-		...presets.map((preset) => ({ kind: "preset" as const, preset })),
-		{ kind: "pi" },
-		{ kind: "tail" },
-	];
+	const { keepRecentTokens, reserveTokens } = piSettings.getCompactionSettings(model);
+	const sessionTokens = script.reduce((sum, exchange) => sum + tokensOf(exchange), 0);
+	// A relay with no model named takes any window.
+	const modelWindow = Math.max(model.contextWindow, options.model ? 0 : (options.contextWindow ?? 0));
+	const contextWindow = windowFor({ ...options, sessionTokens, modelWindow, keepRecentTokens, reserveTokens });
+	const stage: Stage = { script, model: { ...model, contextWindow }, agentDir, keepRecentTokens, signal };
+	const plan: EvalPlan = { v: 2, model: modelName(model), seed, contextWindow, keepRecentTokens, damage };
 
-	onProgress?.("Estimating the cost");
-	const estimate = await rehearse(contenders, stage, options);
-	const { questions, pieces } = script;
-	const rounds = pieces.length;
-	const plan: EvalPlan = { v: 1, model: modelName(model), seed, rounds, keepRecentTokens, estimate, questions, damage };
+	const presets = options.presets.length > 0 ? [...new Set(options.presets)] : [undefined];
+	const contenders: Contender[] = [{ kind: "pi" }, ...presets.map((preset) => ({ kind: "preset" as const, preset }))];
+	// An unknown preset or a broken config is found before another row has sent anything.
+	for (const contender of contenders) {
+		await replay(contender, { ...stage, script: [] }, textBackend(standIn), async () => {});
+	}
+	const level = piSettings.getModelThinkingLevel(model.provider, model.id) ?? piSettings.getDefaultThinkingLevel();
+	const thinkingLevel = clampThinkingLevel(model, level ?? "medium");
+	const askerFor = (backend: Backend): Ask =>
+		askerOf(backend, { model, thinkingLevel, piSettings: piSettings.getSettings() }, signal);
+	const setting: Setting = { ...options, plan, stage, contenders, given, modelWindow, askerFor };
 
 	const run: Evaluation["run"] = async (onSpent) => {
-		const bills: Promise<Bill>[] = [];
-		const spentSince = async (first: number): Promise<Bill> => total(await Promise.all(bills.slice(first)));
-		const results: EvalReport["results"][number][] = [];
+		const backend = meter(relay === undefined ? providerBackend(models) : relayBackend(relay, onWaiting));
 		try {
-			for (const contender of contenders) {
-				const first = bills.length;
-				const outcome = await replay(contender, stage, (pi) => meter(pi, bills), onProgress);
-				results.push({ ...outcome, spent: await spentSince(first) });
-			}
-			return { ...plan, results, spent: await spentSince(0) };
+			return await conduct(setting, backend);
 		} finally {
-			onSpent(await spentSince(0));
+			onSpent(await backend.spent());
 		}
 	};
-	return { plan, run };
+	return { plan, estimate: () => rehearse(setting, options), run };
 }

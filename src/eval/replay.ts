@@ -1,28 +1,31 @@
-/** One contender's run: a real Pi is fed the script piece by piece, compacts after each, and is then questioned. */
-import type { Api, Model } from "@earendil-works/pi-ai";
-import { SessionManager } from "@earendil-works/pi-coding-agent";
-import { OTHER_MODEL, runCompaction } from "../library/compact.ts";
-import { SessionError } from "../library/errors.ts";
-import { type HeadlessPi, type SetupOptions, withHeadlessPi } from "../library/headless-pi.ts";
+/** One row's replay: a real Pi session in memory, which compacts when it would have. */
+import { type Api, contentText, type JsonObject, type Model, validateToolArguments } from "@earendil-works/pi-ai";
+import { type ModelRuntime, SessionManager } from "@earendil-works/pi-coding-agent";
+import type { Layer } from "../config/layers.ts";
+import { RECALL_TOOL } from "../kit/tools/recall.ts";
+import { type HeadlessPi, type Live, type SetupOptions, withHeadlessPi } from "../library/headless-pi.ts";
 import { restrictModels } from "../library/restrict-models.ts";
+import type { Plugin } from "../pipeline/plugin.ts";
 import { storedDetails } from "../pipeline/record.ts";
-import { type AgentMessage, conversationOf } from "../session/messages.ts";
+import { historyOf, type SpanMessage } from "../session/messages.ts";
 import { modelName } from "../session/models.ts";
-import { estimatedTokens } from "../session/size.ts";
-import { head, oneLine } from "../text/plain-text.ts";
-import { ask } from "./ask.ts";
-import { wholeText } from "./recording.ts";
-import { type Answer, readAnswers, type Scores, scoreAnswers } from "./score.ts";
-import type { Script } from "./script.ts";
+import { type Backend, type Request, streamOf } from "./backend.ts";
+import { RecordedAgent } from "./recorded-agent.ts";
+import { RecordedTools } from "./recorded-tools.ts";
+import { type Clock, withClock, withCountedIds } from "./repeatable.ts";
+import type { Exchange } from "./script.ts";
 
 /** Today's worktree would give away which files were changed, so the replay runs where there is none. */
 export const NO_PROJECT = "/nonexistent/pi-compaction-eval";
+export const PI_ALONE = "Pi alone";
+const START = Date.UTC(2026, 0, 1, 9);
 
-/** `tail` is the control: it gets the kept messages and no checkpoint. A preset without a name is the user's own. */
-export type Contender = { readonly kind: "pi" | "tail" } | { readonly kind: "preset"; readonly preset?: string };
+/** A preset without a name is the user's own. */
+export type Contender = { readonly kind: "pi" } | { readonly kind: "preset"; readonly preset?: string };
 
 export interface Stage {
-	readonly script: Script;
+	readonly script: readonly Exchange[];
+	/** With the session's window. */
 	readonly model: Model<Api>;
 	readonly agentDir: string;
 	readonly keepRecentTokens: number;
@@ -36,103 +39,122 @@ export interface Checkpoint {
 	readonly text: string;
 }
 
-type Ending =
-	| { readonly status: "scored"; readonly scores: Scores; readonly answers: readonly Answer[]; readonly reply: string }
-	| { readonly status: "unreadable"; readonly problem: string; readonly reply: string }
-	| { readonly status: "compaction-failed" | "questions-failed" | "answers-in-tail"; readonly problem: string };
+export interface Recall {
+	/** What the agent is told of the tool. */
+	readonly description: string;
+	run(args: JsonObject): Promise<string>;
+}
 
-export type Outcome = Ending & {
+export interface Played {
 	readonly name: string;
 	readonly kind: Contender["kind"];
 	readonly checkpoints: readonly Checkpoint[];
+	/** The conversation that the last checkpoint stands for. */
+	readonly replaced: readonly SpanMessage[];
+	readonly recall?: Recall;
+	readonly problem?: string;
 	readonly warnings: readonly string[];
-};
-
-function feed(session: SessionManager, messages: readonly AgentMessage[]): void {
-	for (const message of messages) {
-		if (message.role === "custom") {
-			session.appendCustomMessageEntry(message.customType, message.content, message.display, message.details);
-		} else if (message.role === "branchSummary") {
-			session.branchWithSummary(session.getLeafId(), message.summary);
-		} else if (message.role !== "compactionSummary") {
-			session.appendMessage(message);
-		}
-	}
 }
 
-/** Nothing if the piece was too small to move the cut, as can happen after one huge message. */
-async function compact(pi: HeadlessPi, options: SetupOptions, signal: AbortSignal): Promise<Checkpoint | undefined> {
-	try {
-		const { summary } = await runCompaction(pi, { ...options, signal });
-		const entry = pi.session.sessionManager.getBranch().findLast(({ type }) => type === "compaction");
-		const tokens = estimatedTokens([{ role: "user", content: summary, timestamp: 0 }]);
-		return { writtenBy: storedDetails(entry)?.pipeline?.source ?? "pi", tokens, text: summary };
-	} catch (error) {
-		if (error instanceof SessionError && error.kind === "nothing-to-compact") return undefined;
-		throw error;
-	}
+function timeLimit(timeoutMs: number | undefined): Layer[] {
+	const plugin: Plugin<unknown> = {
+		name: "eval-time-limit",
+		apply: (hooks) => hooks.request.tap((request) => ({ ...request, timeoutMs })),
+	};
+	return timeoutMs ? [{ source: "eval", preset: { plugins: { [plugin.name]: plugin } } }] : [];
 }
 
-async function examine(pi: HeadlessPi, { script: { questions }, model, signal }: Stage): Promise<Ending> {
-	// The script allows for Pi's cut. A plugin can choose an earlier one.
-	const kept = conversationOf(pi.session.sessionManager.buildSessionProjection().entries);
-	const tail = wholeText(kept.map(({ message }) => message));
-	const exposed = questions.filter(({ subject }) => tail.includes(subject)).length;
-	if (exposed > 0) {
-		return { status: "answers-in-tail", problem: `The messages that were kept give away ${exposed} of the answers.` };
+/** Pi and the summarizers look the model up by its name, and must find the session's window. */
+function addModel(models: ModelRuntime, model: Model<Api>): void {
+	const { provider, api, baseUrl } = model;
+	if (!models.getModel(provider, model.id)) {
+		models.registerProvider(provider, { api, baseUrl, apiKey: "none", models: [model] });
 	}
-	const { text: reply, failure } = await ask(pi, model, questions, signal);
-	signal.throwIfAborted();
-	if (failure) return { status: "questions-failed", problem: `The questions got no reply: ${failure.message}` };
-	const answers = readAnswers(reply, questions.length);
-	if (answers.every((answer) => answer === "unreadable")) {
-		return { status: "unreadable", problem: `No answer could be read in "${head(oneLine(reply), 200)}"`, reply };
-	}
-	return { status: "scored", scores: scoreAnswers(questions, answers), answers, reply };
+	const getModel = models.getModel.bind(models);
+	models.getModel = (owner, id) => (owner === provider && id === model.id ? model : getModel(owner, id));
 }
 
-/** `intercept` gets the Pi before its first request. Only bad input and an interrupt throw. */
-export function replay(
+function recallOf({ session }: HeadlessPi, signal: AbortSignal): Recall | undefined {
+	const tool = session.agent.state.tools.find(({ name }) => name === RECALL_TOOL);
+	if (!tool) return undefined;
+	return {
+		description: `${tool.description}\nIts arguments: ${JSON.stringify(tool.parameters)}`,
+		async run(args) {
+			const checked = validateToolArguments(tool, { type: "toolCall", id: "lookup", name: tool.name, arguments: args });
+			return contentText((await tool.execute("lookup", checked, signal)).content);
+		},
+	};
+}
+
+function compactionsOf(manager: SessionManager): Pick<Played, "checkpoints" | "replaced"> {
+	const branch = manager.getBranch();
+	const entries = branch.filter((entry) => entry.type === "compaction");
+	const cut = entries.at(-1)?.firstKeptEntryId;
+	const checkpoints = entries.map((entry) => ({
+		writtenBy: storedDetails(entry)?.pipeline?.source ?? "pi",
+		tokens: Math.ceil(entry.summary.length / 4),
+		text: entry.summary,
+	}));
+	return { checkpoints, replaced: cut ? historyOf({ branch }, cut) : [] };
+}
+
+/** The session stays open for `recall` until `use` ends. Only bad input and an interrupt throw. */
+export function replay<T>(
 	contender: Contender,
-	stage: Stage,
-	intercept: (pi: HeadlessPi) => void,
+	{ script, model, agentDir, keepRecentTokens, signal }: Stage,
+	backend: Backend,
+	use: (played: Played) => Promise<T>,
 	onProgress?: (status: string) => void,
-): Promise<Outcome> {
-	const { script, agentDir, keepRecentTokens, signal } = stage;
-	const { kind } = contender;
-	const model = modelName(stage.model);
+): Promise<T> {
+	const named = modelName(model);
 	const warnings = new Set<string>();
 	const options: SetupOptions = {
-		settings: contender.kind === "preset" ? { model, preset: contender.preset } : { model, enabled: false },
-		sessionModel: model,
+		settings: { model: named, ...(contender.kind === "preset" ? { preset: contender.preset } : { enabled: false }) },
+		sessionModel: named,
 		onWarning: (message) => warnings.add(message),
 		...{ agentDir, keepRecentTokens },
 	};
-	const manager = SessionManager.inMemory(NO_PROJECT);
-	return withHeadlessPi(manager, options, async (pi) => {
-		intercept(pi);
+	const clock: Clock = {};
+	const manager = withCountedIds(SessionManager.inMemory(NO_PROJECT));
+	const tools = new RecordedTools(script);
+	const live: Live = {
+		tools: tools.definitions,
+		layers: timeLimit(backend.timeoutMs),
+		addModels(models) {
+			addModel(models, model);
+			clock.now = START;
+		},
+		onNotice: () => {},
+	};
+	const play = async (pi: HeadlessPi): Promise<T> => {
+		const { session, models, runtime } = pi;
+		const row = contender.kind === "pi" ? PI_ALONE : (runtime.connection?.pipeline.composition.preset ?? "preset");
+		const agent = new RecordedAgent(pi, tools, backend, clock);
+		let isOver = false;
+		const route = (...request: Request): ReturnType<Backend["send"]> => {
+			const { sessionId, disableContinuation, cacheRetention } = request[2] ?? {};
+			const isTurn = sessionId === manager.getSessionId() && !disableContinuation && cacheRetention !== "none";
+			if (isTurn) return agent.reply(...request);
+			if (isOver) return streamOf(request, () => Promise.reject(new Error("The replay is over.")));
+			const number = manager.getBranch().filter(({ type }) => type === "compaction").length + 1;
+			onProgress?.(`${row}: compaction ${number}`);
+			return backend.send({ row, purpose: `summary ${number}` }, ...request);
+		};
+		models.streamSimple = route;
+		models.stream = (target, context, given) => route(target, context, given as Request[2]);
 		restrictModels(pi, options);
-		const preset = pi.runtime.connection?.pipeline.composition.preset ?? "";
-		const name = { preset, pi: "Pi alone", tail: "no checkpoint" }[kind];
-		const checkpoints: Checkpoint[] = [];
-		const outcome = (ending: Ending): Outcome => ({ name, kind, ...ending, checkpoints, warnings: [...warnings] });
+		session.settingsManager.setCacheWarmingMode("off");
+		session.settingsManager.setCompactionEnabled(true);
 
-		if (kind === "tail") feed(manager, script.tail);
-		for (const [index, piece] of (kind === "tail" ? [] : script.pieces).entries()) {
-			const round = `${index + 1} of ${script.pieces.length}`;
-			onProgress?.(`${name}: round ${round}`);
-			feed(manager, piece);
-			try {
-				const checkpoint = await compact(pi, options, signal);
-				if (checkpoint) checkpoints.push(checkpoint);
-				else warnings.add(`Round ${round} had nothing to compact.`);
-			} catch (error) {
-				if (!(error instanceof SessionError)) throw error;
-				const problem = `Round ${round}: ${error.message.replace(OTHER_MODEL, "").trim()}`;
-				return outcome({ status: "compaction-failed", problem });
-			}
-		}
-		onProgress?.(`${name}: ${script.questions.length} questions`);
-		return outcome(await examine(pi, stage));
-	});
+		signal.addEventListener("abort", () => {
+			runtime.connection?.close();
+			void session.abort();
+		});
+		await agent.play(script, signal);
+		signal.throwIfAborted();
+		isOver = true;
+		const ending = { problem: agent.problem, warnings: [...warnings], recall: recallOf(pi, signal) };
+		return use({ name: row, kind: contender.kind, ...compactionsOf(manager), ...ending });
+	};
+	return withClock(clock, () => withHeadlessPi(manager, options, play, live));
 }

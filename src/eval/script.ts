@@ -1,140 +1,102 @@
-/** What every contender is given: the recording with the planted turns, cut into rounds, and the questions. */
-import type { Api, AssistantMessage, Model } from "@earendil-works/pi-ai";
-import { usageOf } from "../library/dry-run.ts";
-import { SessionError } from "../library/errors.ts";
-import type { AgentMessage } from "../session/messages.ts";
-import { estimatedTokens } from "../session/size.ts";
-import { formatCount } from "../text/format.ts";
-import { drawProbes, type Probe, type Question, type Turn } from "./questions.ts";
-import { Random } from "./random.ts";
-import { recordedFileQuestions } from "./recorded-files.ts";
-import { itemsIn, wholeText } from "./recording.ts";
+/** Turns a session into what a replay says: prompts, the agent's turns and the tools' results. */
+import type { AssistantMessage, ImageContent, JsonObject, TextContent, ToolCall } from "@earendil-works/pi-ai";
+import { type AgentSession, convertToLlm, type SessionEntry } from "@earendil-works/pi-coding-agent";
+import { type AgentMessage, historyOf, textOf } from "../session/messages.ts";
 
-/** The oldest facts then pass through a summary of a summary three times. */
-const USUAL_ROUNDS = 4;
-const LEAST_ROUND_TOKENS = 2000;
-/** The rest of the window is for the previous checkpoint, the answer, and tokens shorter than Pi assumes. */
-const WINDOW_SHARE = 0.7;
+export type Content = (TextContent | ImageContent)[];
 
-/** A message and the tool results that belong to it. Nothing is planted or cut inside one. */
-interface Step {
-	readonly messages: AgentMessage[];
-	tokens: number;
+export interface Call {
+	readonly name: string;
+	readonly args: JsonObject;
+	readonly result: Content;
+	readonly details?: unknown;
+	readonly isError: boolean;
 }
 
-export interface Script {
-	/** One for each round; a compaction follows each. */
-	readonly pieces: readonly (readonly AgentMessage[])[];
-	/** The end of the last piece: at least what the last compaction keeps. No question is about it. */
-	readonly tail: readonly AgentMessage[];
-	readonly questions: readonly Question[];
+export interface Turn {
+	readonly text: string;
+	readonly thinking?: string;
+	readonly calls: Call[];
 }
 
-export interface ScriptOptions {
-	readonly model: Model<Api>;
-	readonly keepRecentTokens: number;
-	readonly seed: number;
-	readonly rounds?: number;
+/** A message and the turns that answer it. Only the last turn calls no tool. */
+export interface Exchange {
+	readonly from: "user" | "extension";
+	readonly content: Content;
+	/** For a `!` command or an extension's message, which plugins tell apart. */
+	readonly original?: AgentMessage;
+	readonly turns: Turn[];
 }
 
-function stepsOf(messages: readonly AgentMessage[]): Step[] {
-	const steps: Step[] = [];
-	for (const message of messages) {
-		if (steps.length === 0 || message.role === "user" || message.role === "assistant") {
-			steps.push({ messages: [], tokens: 0 });
-		}
-		const step = steps.at(-1) as Step;
-		step.messages.push(message);
-		step.tokens += estimatedTokens([message]);
-	}
-	return steps;
+const IMAGE_CHARS = 4800;
+/** Ends a run that the user interrupted or steered, or that failed. */
+const CLOSING_TURN: Turn = { text: "Stopping here.", calls: [] };
+
+function blocksOf(content: string | Content | undefined): Content {
+	return typeof content === "string" ? [{ type: "text", text: content }] : (content ?? []);
 }
 
-function tokensOf(steps: readonly Step[]): number {
-	return steps.reduce((sum, { tokens }) => sum + tokens, 0);
+function isOver({ turns }: Exchange): boolean {
+	return turns.at(-1)?.calls.length === 0;
 }
 
-function messagesOf(turn: Turn, id: number, timestamp: number, model: Model<Api>): AgentMessage[] {
-	const origin = { api: model.api, provider: model.provider, model: model.id, usage: usageOf(0, 0), timestamp };
-	const assistant = (block: AssistantMessage["content"][number]): AgentMessage => ({
-		role: "assistant",
-		content: [block],
-		stopReason: block.type === "toolCall" ? "toolUse" : "stop",
-		...origin,
-	});
-	const work = (turn.tools ?? []).flatMap(({ result, ...call }, index): AgentMessage[] => {
-		const toolCallId = `call_eval_${id}_${index}`;
-		const content = [{ type: "text" as const, text: result }];
-		return [
-			assistant({ type: "toolCall", id: toolCallId, ...call }),
-			{ role: "toolResult", toolCallId, toolName: call.name, content, isError: false, timestamp },
-		];
-	});
-	const user: AgentMessage = { role: "user", content: [{ type: "text", text: turn.user }], timestamp };
-	return [user, ...work, assistant({ type: "text", text: turn.reply })];
+function turnOf(message: AssistantMessage): Turn {
+	const thoughts = message.content.flatMap((block) =>
+		block.type === "thinking" && !block.redacted ? block.thinking : [],
+	);
+	return { text: textOf(message), thinking: thoughts.join("\n") || undefined, calls: [] };
 }
 
-/** Spreads the turns evenly, by tokens, among the steps. */
-function plant(steps: readonly Step[], probes: readonly Probe[], model: Model<Api>, random: Random): AgentMessage[] {
-	const slots = random.shuffled(probes.flatMap(({ turns }) => turns.map(() => turns)));
-	const remaining = new Map(slots.map((turns) => [turns, turns.values()]));
-	const spacing = tokensOf(steps) / slots.length;
-	const messages: AgentMessage[] = [];
-	let planted = 0;
-	let passed = 0;
-	for (const step of steps) {
-		for (const message of step.messages) messages.push(message);
-		passed += step.tokens;
-		for (; planted < slots.length && (planted + 0.5) * spacing <= passed; planted++) {
-			const turn = remaining.get(slots[planted] as Probe["turns"])?.next().value as Turn;
-			messages.push(...messagesOf(turn, planted, step.messages.at(-1)?.timestamp ?? 0, model));
+/** Checkpoints, failed replies and calls that got no result are left out. */
+export function scriptOf(branch: readonly SessionEntry[]): Exchange[] {
+	const script: Exchange[] = [];
+	let open: { turn: Turn; calls: ToolCall[] } | undefined;
+	for (const { message } of historyOf({ branch })) {
+		if (message.role === "user") {
+			script.push({ from: "user", content: blocksOf(message.content), turns: [] });
+		} else if (message.role === "toolResult") {
+			const call = open?.calls.find(({ id }) => id === message.toolCallId);
+			const outcome = { result: blocksOf(message.content), details: message.details, isError: !!message.isError };
+			if (call) open?.turn.calls.push({ name: call.name, args: call.arguments ?? {}, ...outcome });
+		} else if (message.role !== "assistant") {
+			const content = blocksOf(convertToLlm([message]).find((sent) => sent.role === "user")?.content);
+			script.push({ from: "extension", content, original: message, turns: [] });
+		} else if (message.stopReason !== "error" && message.stopReason !== "aborted") {
+			const last = script.at(-1);
+			if (!last || isOver(last)) script.push({ from: "extension", content: blocksOf("Go on."), turns: [] });
+			open = { turn: turnOf(message), calls: message.content.filter((block) => block.type === "toolCall") };
+			script.at(-1)?.turns.push(open.turn);
 		}
 	}
-	return messages;
+	for (const exchange of script) {
+		if (!isOver(exchange) && (exchange.from === "user" || exchange.turns[0])) exchange.turns.push(CLOSING_TURN);
+	}
+	return script;
 }
 
-function roundsFor(olderTokens: number, { model, keepRecentTokens, rounds }: ScriptOptions): number {
-	const room = (model.contextWindow || Infinity) * WINDOW_SHARE - keepRecentTokens;
-	if (room < LEAST_ROUND_TOKENS * 2) {
-		const sizes = `a window of ${formatCount(model.contextWindow)} beside ${formatCount(keepRecentTokens)} kept tokens`;
-		throw new SessionError("input", `There is no room for a round in ${sizes}. --keep-recent keeps less.`);
-	}
-	const fewest = Math.max(1, Math.ceil(olderTokens / room));
-	const most = Math.floor(olderTokens / LEAST_ROUND_TOKENS);
-	if (rounds === undefined) return Math.min(most, Math.max(fewest, USUAL_ROUNDS));
-	if (rounds >= fewest && rounds <= most) return rounds;
-	const why = rounds < fewest ? "would not fit the model's window" : "would have next to nothing to compact";
-	throw new SessionError("input", `With --rounds ${rounds}, a round ${why}. This session takes ${fewest} to ${most}.`);
+/** At four characters a token. */
+export function tokensOf({ content, turns }: Exchange): number {
+	const blocks = [...content, ...turns.flatMap(({ calls }) => calls.flatMap(({ result }) => result))];
+	const lengths = [
+		...blocks.map((block) => (block.type === "text" ? block.text.length : IMAGE_CHARS)),
+		...turns.map(({ text, thinking = "" }) => text.length + thinking.length),
+		...turns.flatMap(({ calls }) => calls.map(({ args }) => JSON.stringify(args).length)),
+	];
+	return lengths.reduce((sum, length) => sum + length, 0) / 4;
 }
 
-/** Each compaction keeps as much as the last one, so the first piece is longer by that much. */
-function cut(steps: readonly Step[], rounds: number, keepRecentTokens: number): AgentMessage[][] {
-	const share = (tokensOf(steps) - keepRecentTokens) / rounds;
-	const pieces: AgentMessage[][] = [[]];
-	let passed = 0;
-	for (const step of steps) {
-		if (pieces.length < rounds && passed >= keepRecentTokens + share * pieces.length) pieces.push([]);
-		for (const message of step.messages) pieces.at(-1)?.push(message);
-		passed += step.tokens;
+/** Gives Pi the exchange's message, and waits for the run that answers it. */
+export async function say({ from, content, original, turns }: Exchange, session: AgentSession): Promise<void> {
+	if (from === "user") {
+		const images = content.filter((block) => block.type === "image");
+		const text = content.flatMap((block) => (block.type === "text" ? block.text : [])).join("\n");
+		// Unexpanded, a prompt that starts with a slash is plain text and runs no command.
+		await session.prompt(text, { images, expandPromptTemplates: false });
+	} else if (original?.role === "bashExecution" && turns.length === 0) {
+		session.recordBashResult(original.command, original);
+	} else {
+		const { customType = "recorded", details } = original?.role === "custom" ? original : {};
+		await session.sendCustomMessage({ customType, content, details, display: true }, { triggerTurn: !!turns[0] });
 	}
-	return pieces;
-}
-
-export function writeScript(recording: readonly AgentMessage[], options: ScriptOptions): Script {
-	const { model, keepRecentTokens, seed } = options;
-	const older = stepsOf(recording);
-	const newer: Step[] = [];
-	for (let kept = 0; kept < keepRecentTokens && older.length > 0; kept += newer.at(-1)?.tokens ?? 0) {
-		newer.push(older.pop() as Step);
-	}
-	if (tokensOf(older) < LEAST_ROUND_TOKENS) {
-		const cause = `less than ${formatCount(LEAST_ROUND_TOKENS)} tokens are older than the ${formatCount(keepRecentTokens)} that a compaction keeps`;
-		throw new SessionError("nothing-to-compact", `Too little to compact: ${cause}. --keep-recent keeps less.`);
-	}
-	const tail = newer.reverse().flatMap(({ messages }) => messages);
-	const random = new Random(seed);
-	const probes = drawProbes(recordedFileQuestions(itemsIn(recording), wholeText(tail), random), random);
-	const steps = stepsOf([...plant(older, probes, model, random), ...tail]);
-	const rounds = roundsFor(tokensOf(steps) - keepRecentTokens, options);
-	return { pieces: cut(steps, rounds, keepRecentTokens), tail, questions: probes.map(({ question }) => question) };
+	await session.waitForIdle();
 }

@@ -8,6 +8,7 @@ import {
 	type ModelRuntime,
 	type SessionManager,
 	SettingsManager,
+	type ToolDefinition,
 } from "@earendil-works/pi-coding-agent";
 import { activate } from "../activate.ts";
 import type { Composed } from "../config/compose.ts";
@@ -47,8 +48,10 @@ export interface HeadlessPi {
 	readonly errors: string[];
 }
 
-/** For a session in which an agent goes on, as in the test kit. */
+/** For a session in which an agent goes on, as in the test kit and in a replay. */
 export interface Live extends Pick<RuntimeOptions, "layers"> {
+	/** The agent's tools, beside those of the plugins. */
+	readonly tools?: ToolDefinition[];
 	addModels(models: ModelRuntime): void;
 	onNotice(message: string, level: NoticeLevel): void;
 }
@@ -82,6 +85,8 @@ export async function withHeadlessPi<T>(
 		sessionManager.appendModelChange(provider, id);
 	}
 
+	// A live session that is given no settings follows its file, as in Pi.
+	const flags = live && !options.settings ? {} : { overrides, oneShot: { model: overrides.model } };
 	let runtime = undefined as Runtime | undefined;
 	const resourceLoader = new DefaultResourceLoader({
 		cwd,
@@ -95,10 +100,7 @@ export async function withHeadlessPi<T>(
 		noContextFiles: true,
 		extensionFactories: [
 			(pi: ExtensionAPI): void => {
-				runtime = activate(
-					pi,
-					live ? { agentDir, layers: live.layers } : { agentDir, overrides, oneShot: { model: overrides.model } },
-				);
+				runtime = activate(pi, { agentDir, layers: live?.layers, ...flags });
 			},
 		],
 	});
@@ -114,6 +116,7 @@ export async function withHeadlessPi<T>(
 		modelRuntime: models,
 		model: sessionModel(sessionManager, models, options.contextWindow),
 		noTools: "builtin",
+		customTools: live?.tools,
 	});
 	const errors: string[] = [];
 	try {

@@ -1,13 +1,14 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
+import { scriptOf } from "../../src/eval/script.ts";
 import { generateSession, SessionBuilder } from "../bed/standalone.ts";
 import { Workspace } from "../bed/workspace.ts";
 import { PI_ALONE } from "./contenders.ts";
 import { blockedMs } from "./replay/blocked-time.ts";
 import { FACT_COUNT, plantFacts } from "./replay/facts.ts";
 import { replay } from "./replay/replay.ts";
-import { lengthen, scriptOf } from "./replay/script.ts";
+import { lengthen } from "./replay/script.ts";
 
 const SMALL = {
 	contextWindow: 32_000,

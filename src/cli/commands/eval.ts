@@ -1,6 +1,6 @@
 import { createInterface } from "node:readline";
 import type { Bill } from "../../eval/bill.ts";
-import { type EvalPlan, type EvalReport, prepareEvaluation } from "../../eval/evaluation.ts";
+import { type Estimate, type EvalPlan, type EvalReport, prepareEvaluation } from "../../eval/evaluation.ts";
 import { KINDS } from "../../eval/questions.ts";
 import { SessionError } from "../../library/errors.ts";
 import { formatCost, formatCount } from "../../text/format.ts";
@@ -10,8 +10,7 @@ import { print, printJson, showProgress, table, tell } from "../terminal.ts";
 
 type Result = EvalReport["results"][number];
 
-const LEGEND = `Chance is 50%. Answers are right/wrong/unknown/unreadable. The last checkpoint's size is in tokens.
-A replay does not exercise the warm cache, background work, recall, the worktree record or a provider's own compaction.`;
+const LEGEND = "A model graded the answers, and only full matches count. The last checkpoint's size is in tokens.";
 
 function wholeNumber(flag: string, text: string | undefined): number | undefined {
 	if (text === undefined) return undefined;
@@ -23,12 +22,12 @@ function describeBill({ requests, inputTokens, cost }: Bill): string {
 	return `${formatCost(cost)} for ${requests} request${requests === 1 ? "" : "s"} with ${formatCount(inputTokens)} tokens in`;
 }
 
-function heading({ model, rounds, questions, seed }: EvalPlan): string {
-	return `${model} · ${rounds} round${rounds === 1 ? "" : "s"} · ${questions.length} questions · seed ${seed}`;
+function heading({ model, contextWindow, seed }: EvalPlan): string {
+	return `${model} · a window of ${formatCount(contextWindow)} · seed ${seed}`;
 }
 
-function renderPlan(plan: EvalPlan): string {
-	const { contenders, cost, maxCost } = plan.estimate;
+function renderPlan(plan: EvalPlan, estimate: Estimate): string {
+	const { contenders, cost, maxCost } = estimate;
 	const rows = contenders.map((bill) => [
 		bill.name,
 		String(bill.requests),
@@ -42,35 +41,41 @@ function renderPlan(plan: EvalPlan): string {
 	return [
 		heading(plan),
 		table([["", "requests", "tokens in", "cost"], ...rows], [1, 2, 3]),
-		`Estimated cost: ${describeBill(plan.estimate)}.\n${caveat}\nThe session goes to ${plan.model} as it is, with any secrets in it.`,
+		`Estimated cost: ${describeBill(estimate)}.\n${caveat}\nThe session goes to ${plan.model} as it is, with any secrets in it.`,
 	].join("\n\n");
 }
 
-function scoreCells(result: Result): string[] {
-	if (result.status !== "scored") return [result.status, ...KINDS.map(() => "-"), "-"];
-	const { scores } = result;
-	const { right, wrong, unknown, unreadable } = scores.all;
-	const percents = (["all", ...KINDS] as const).map((kind) => `${Math.round(scores[kind].score * 100)}%`);
-	return [...percents, [right, wrong, unknown, unreadable].join("/")];
-}
-
-function notesOn(result: Result): string[] {
-	const unreadable = result.status === "scored" ? result.scores.all.unreadable : 0;
-	const writers = new Set(result.checkpoints.map(({ writtenBy }) => writtenBy));
+function notesOn({ name, kind, checkpoints, answers = [], recall, problem, warnings }: Result): string[] {
+	const writers = [...Map.groupBy(checkpoints, ({ writtenBy }) => writtenBy)].map(
+		([by, own]) => `${by} (${own.length})`,
+	);
+	const count = (grade: string, fate: string): string | false => {
+		const { length } = answers.filter((answer) => answer.grade === grade);
+		return length > 0 && `${length} of the answers ${fate}, and earned nothing.`;
+	};
 	return [
-		...(result.kind === "preset" && writers.size > 0 ? [`Written by ${[...writers].join(", ")}.`] : []),
-		...(result.status === "scored" ? [] : [result.problem]),
-		...(unreadable > 0 ? [`${unreadable} of the answers could not be read, and earned nothing.`] : []),
-		...result.warnings,
-	].map((note) => `${result.name}: ${note}`);
+		kind === "preset" && writers.length > 0 && `Written by ${writers.join(", ")}.`,
+		recall && `${recall.callsPerQuestion.toFixed(2)} calls a question, ${recall.tokensPerLookup} tokens a lookup.`,
+		problem,
+		count("missing", "could not be read"),
+		count("ungraded", "got no grade"),
+		...warnings,
+	].flatMap((note) => (note ? `${name}: ${note}` : []));
 }
 
 function renderReport(report: EvalReport): string {
-	const columns = ["", "score", ...KINDS, "answers", "checkpoint", "cost"];
-	const rows = report.results.map((result) => {
-		const last = result.status === "compaction-failed" ? undefined : result.checkpoints.at(-1);
-		return [result.name, ...scoreCells(result), last ? formatCount(last.tokens) : "-", formatCost(result.spent.cost)];
-	});
+	const asked = new Set(report.questions.map(({ kind }) => kind));
+	const kinds = [...new Set([...Object.keys(KINDS), ...asked])].filter((kind) => asked.has(kind));
+	const columns = ["", "score", "right", ...kinds, "compactions", "checkpoint", "tokens in", "cost"];
+	const rows = report.results.map(({ name, status, scores, checkpoints, spent }) => [
+		name,
+		scores?.all ? `${Math.round(scores.all.score * 100)}%` : status,
+		...["all", ...kinds].map((kind) => (scores?.[kind] ? `${scores[kind].right}/${scores[kind].asked}` : "-")),
+		String(checkpoints.length),
+		checkpoints.length > 0 ? formatCount(checkpoints.at(-1)?.tokens ?? 0) : "-",
+		formatCount(spent.inputTokens),
+		formatCost(spent.cost),
+	]);
 	return [
 		heading(report),
 		table([columns, ...rows], [...columns.keys()].slice(1)),
@@ -94,38 +99,58 @@ async function confirm(signal: AbortSignal): Promise<void> {
 export default defineCommand({
 	argument: "<session.jsonl>",
 	flags: {
-		model: { value: "provider/id", help: "Required: the model that summarizes and answers" },
+		model: {
+			value: "provider/id",
+			help: "The model that summarizes, asks, answers and grades. Required without --relay",
+		},
 		preset: { value: "names", multiple: true, help: "Repeatable or comma-separated. Default: the one in the settings" },
-		rounds: { value: "count", help: "Compactions in a row. Default: 4, or what the session and the window allow" },
-		seed: { value: "number", help: "Draws the planted facts and the questions. Default: 1" },
+		"context-window": { value: "tokens", help: "The window of the replayed session, such as 150k" },
+		rounds: { value: "count", help: "Otherwise, picks a window for about so many compactions. Default: 4" },
+		questions: { value: "file", help: "Your own questions, as JSON lines. Default: the model writes 48" },
+		recall: { help: "Add a row that may look things up, for each preset that has the recall tool" },
+		relay: { value: "folder", help: "Call no provider: write each request to a file, and wait for its answer there" },
+		seed: { value: "number", help: "Varies the questions, and the order in which answers are graded. Default: 1" },
 		"keep-recent": { value: "tokens", help: "How much of the newest conversation each compaction keeps" },
 		yes: { help: "Spend without asking" },
 		"dry-run": { help: "Send nothing; print the estimated cost" },
 		json: JSON_FLAG,
 	},
 	async run(path, flags, signal) {
-		const { model, json } = flags;
-		if (!model) throw new SessionError("input", "eval needs --model <provider/id>; `pi --list-models` lists them.");
+		const { model, relay, recall, json } = flags;
 		const presets = (flags.preset ?? []).flatMap((names) => names.split(",")).map((name) => name.trim());
 		if (presets.includes("")) throw new SessionError("input", "--preset takes names, such as default,extractive.");
-		const { plan, run } = await prepareEvaluation(path, {
+		const evaluation = await prepareEvaluation(path, {
 			rounds: wholeNumber("rounds", flags.rounds),
 			seed: wholeNumber("seed", flags.seed),
 			keepRecentTokens: tokenCount("keep-recent", flags["keep-recent"]),
-			onProgress: showProgress,
+			contextWindow: tokenCount("context-window", flags["context-window"]),
+			questionsFile: flags.questions,
+			onProgress: relay === undefined ? showProgress : undefined,
 			onWarning: tell,
-			...{ model, presets, signal },
+			onWaiting: (request) => tell(`Waiting for the answer to ${request}`),
+			...{ model, relay, recall, presets, signal },
 		});
-		if (flags["dry-run"]) return json ? printJson(plan) : print(`${renderPlan(plan)}\nDry run, nothing was sent.`);
-		tell(`${renderPlan(plan)}\n`);
-		if (!flags.yes) await confirm(signal);
+		const { plan } = evaluation;
+		let estimate: Estimate | undefined;
+		if (relay === undefined || flags["dry-run"]) {
+			showProgress("Estimating the cost");
+			estimate = await evaluation.estimate();
+			const shown = renderPlan(plan, estimate);
+			if (flags["dry-run"])
+				return json ? printJson({ ...plan, estimate }) : print(`${shown}\nDry run, nothing was sent.`);
+			tell(`${shown}\n`);
+			if (!flags.yes) await confirm(signal);
+			honourProxy();
+		} else {
+			tell("Write the reply to each <name>.request.md into <name>.answer.md, beside it.");
+		}
 
-		honourProxy();
-		const report = await run((spent) =>
-			tell(`Spent ${describeBill(spent)}; the estimate was ${formatCost(plan.estimate.cost)}.\n`),
+		const report = await evaluation.run(
+			(spent) => estimate && tell(`Spent ${describeBill(spent)}; the estimate was ${formatCost(estimate.cost)}.\n`),
 		);
-		if (json) printJson(report);
+		if (json) printJson({ ...report, estimate });
 		else print(renderReport(report));
+		if (recall && !report.results.some(({ kind }) => kind === "recall")) tell("No preset here has the recall tool.");
 		const unscored = report.results.filter(({ status }) => status !== "scored").map(({ name }) => name);
 		if (unscored.length > 0) throw new SessionError("failed", `No score for: ${unscored.join(", ")}.`);
 	},

@@ -1,5 +1,5 @@
 /** Rules and identifiers that the user states once, early in the session. */
-import type { Exchange } from "./script.ts";
+import type { Exchange } from "../../../src/eval/script.ts";
 
 /** What must survive word for word, and the message that says it. */
 const FACTS: [fact: string, message?: (fact: string) => string][] = [

@@ -1,16 +1,14 @@
 /** Plays a script through the real Pi, with one preset or none, and reads the figures off the provider. */
 import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { AgentSession } from "@earendil-works/pi-coding-agent";
-import { textOf } from "../../bed/provider/wire.ts";
+import { RecordedTools } from "../../../src/eval/recorded-tools.ts";
+import { type Exchange, say, type Turn } from "../../../src/eval/script.ts";
 import { Bed, bill, type RecordedRequest } from "../../bed/standalone.ts";
 import { bedOptionsFor } from "../contenders.ts";
 import { sum } from "../report.ts";
 import { blockedMs, type Interval } from "./blocked-time.ts";
 import { countFacts } from "./facts.ts";
 import { installForgetfulModel, isSummary, marksIn } from "./forgetful-model.ts";
-import { RecordedTools } from "./recorded-tools.ts";
-import type { Exchange, Turn } from "./script.ts";
 
 export const SUMMARY_MS = 1500;
 const TURNS_PER_SUMMARY = 5;
@@ -34,17 +32,6 @@ async function openProject({ contender, contextWindow, settings }: ReplayOptions
 	const bed = await Bed.open({ ...bedOptionsFor(contender), model: { contextWindow }, settings, files, git: true });
 	for (const path of [...paths.slice(0, CHANGED_FILES), "src/untracked.ts"]) bed.write(path, source(2));
 	return bed;
-}
-
-async function say({ from, content, turns }: Exchange, session: AgentSession): Promise<void> {
-	if (from === "user") {
-		// Unexpanded, a prompt that starts with a slash is plain text and runs no command.
-		const images = content.filter(({ type }) => type === "image");
-		await session.prompt(textOf(content), { images, expandPromptTemplates: false });
-	} else {
-		await session.sendCustomMessage({ customType: "recorded", content, display: true }, { triggerTurn: !!turns[0] });
-	}
-	await session.waitForIdle();
 }
 
 /** A preset that works between runs gets the time for it. Otherwise the user answers at once. */

@@ -1,5 +1,6 @@
 /** The replays that the benchmark runs, and their targets. */
 import { basename, join } from "node:path";
+import { scriptOf } from "../../../src/eval/script.ts";
 import { generateSession } from "../../bed/standalone.ts";
 import { CONTENDERS, PI_ALONE } from "../contenders.ts";
 import { inNewProcess } from "../processes.ts";
@@ -7,7 +8,7 @@ import { atLeast, atMost, figure, type Report, type Target } from "../report.ts"
 import { contextChart } from "./chart.ts";
 import { FACT_COUNT, plantFacts } from "./facts.ts";
 import { type Figures, replay } from "./replay.ts";
-import { lengthen, readScript, scriptOf } from "./script.ts";
+import { lengthen, readScript } from "./script.ts";
 
 type Results = Record<string, Figures>;
 

@@ -1,17 +1,17 @@
 /** Tools that answer from the recording, so that nothing recorded is ever executed. */
-import assert from "node:assert/strict";
-import type { AgentSession } from "@earendil-works/pi-coding-agent";
-import type { Exchange, Turn } from "./script.ts";
+import type { JsonObject } from "@earendil-works/pi-ai";
+import type { AgentSession, ToolDefinition } from "@earendil-works/pi-coding-agent";
+import type { Call, Exchange, Turn } from "./script.ts";
 
 const BUILT_IN = ["read", "bash", "edit", "write"];
 
 export class RecordedTools {
 	/** The calls that the agent has made and that no tool has answered yet. */
-	readonly unanswered = new Map<string, Turn["calls"][number]>();
-	readonly definitions;
+	readonly unanswered = new Map<string, Call>();
+	readonly definitions: ToolDefinition[];
 	#calls = 0;
 
-	constructor(script: Exchange[]) {
+	constructor(script: readonly Exchange[]) {
 		const recorded = script.flatMap(({ turns }) => turns.flatMap(({ calls }) => calls.map(({ name }) => name)));
 		this.definitions = [...new Set([...BUILT_IN, ...recorded])].map((name) => ({
 			name,
@@ -19,18 +19,20 @@ export class RecordedTools {
 			description: `Gives the recorded result of a call of ${name}.`,
 			parameters: { type: "object", properties: {} },
 			execute: async (id: string) => {
-				const { result, isError } = this.unanswered.get(id);
+				const { result, details = {}, isError } = this.unanswered.get(id) as Call;
 				this.unanswered.delete(id);
-				return { content: result, isError, details: {} };
+				return { content: result, isError, details };
 			},
 		}));
 	}
 
 	/** The tool calls of a reply. It throws, and so sends none, unless Pi would route each of them here. */
-	issue({ calls }: Turn, session: AgentSession) {
+	issue({ calls }: Turn, session: AgentSession): { id: string; name: string; args: JsonObject }[] {
 		return calls.map((call) => {
 			const ours = this.definitions.find(({ name }) => name === call.name);
-			assert.equal(session.getToolDefinition(call.name)?.execute, ours.execute, `Pi would really run ${call.name}.`);
+			if (session.getToolDefinition(call.name)?.execute !== ours?.execute) {
+				throw new Error(`Pi would really run ${call.name}.`);
+			}
 			const id = `call_${++this.#calls}`;
 			this.unanswered.set(id, call);
 			return { id, name: call.name, args: call.args };
