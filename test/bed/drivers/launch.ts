@@ -9,6 +9,10 @@ export const PI_DIR = resolve(
 const manifest = JSON.parse(readFileSync(join(PI_DIR, "package.json"), "utf8"));
 export const PI_VERSION: string = manifest.version;
 export const PI_LIBRARY = join(PI_DIR, manifest.main);
+/** With `BUN_UNDER_TEST` set to a Bun binary, a spawned Pi runs under it. Bun would fetch a missing package unasked. */
+const [RUNTIME, ...RUNTIME_FLAGS] = process.env.BUN_UNDER_TEST
+	? [resolve(process.env.BUN_UNDER_TEST), "--no-install"]
+	: [process.execPath];
 
 export interface StartOptions {
 	/** Default: a new session. */
@@ -46,7 +50,7 @@ export function cliArguments(launch: Launch): string[] {
 }
 
 export function spawnPi(launch: Launch, modeArguments: string[]) {
-	const child = spawn(process.execPath, [...cliArguments(launch), ...modeArguments], {
+	const child = spawn(RUNTIME, [...RUNTIME_FLAGS, ...cliArguments(launch), ...modeArguments], {
 		cwd: launch.cwd,
 		env: launch.env,
 	});
