@@ -1,6 +1,7 @@
 import backgroundJobs from "../plugins/annotate/background-jobs.ts";
 import fileLists from "../plugins/annotate/file-lists.ts";
 import fileSections from "../plugins/annotate/file-sections.ts";
+import requestImages from "../plugins/annotate/request-images.ts";
 import worktree from "../plugins/annotate/worktree.ts";
 import stretches from "../plugins/chunk/stretches.ts";
 import byteCeiling from "../plugins/collect/byte-ceiling.ts";
@@ -59,6 +60,7 @@ export default definePreset({
 		substance,
 		retainedIdentifiers,
 		fileLists,
+		requestImages,
 		worktree,
 		backgroundJobs,
 		fileSections,

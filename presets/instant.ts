@@ -1,4 +1,6 @@
+import log from "../plugins/annotate/log.ts";
 import pins from "../plugins/annotate/pins.ts";
+import shortReplies from "../plugins/annotate/short-replies.ts";
 import userWords from "../plugins/annotate/user-words.ts";
 import workingState from "../plugins/annotate/working-state.ts";
 import recall from "../plugins/commands/recall.ts";
@@ -7,7 +9,7 @@ import branchSummaries from "../plugins/triggers/branch-summaries.ts";
 import prepareAhead from "../plugins/triggers/prepare-ahead.ts";
 import { definePreset } from "../src/index.ts";
 
-/** The default checkpoint, drafted in the background, with the user's words, the working state and `recall`. */
+/** The default checkpoint, drafted in the background, with a log, the user's words, the working state and `recall`. */
 export default definePreset({
 	extends: "default",
 	plugins: {
@@ -15,8 +17,10 @@ export default definePreset({
 		"never-stranded": { use: neverStranded, after: "ladder" },
 		pins: { use: pins, before: "file-lists" },
 		"user-words": { use: userWords, before: "file-lists" },
+		"short-replies": { use: shortReplies, before: "file-lists" },
 		"working-state": { use: workingState, before: "file-lists" },
 		recall,
+		log,
 		"branch-summaries": branchSummaries,
 	},
 });

@@ -5,6 +5,8 @@ import { changedOnDisk } from "./file-lists/on-disk.ts";
 
 const BUDGET_SHARE = 0.025;
 const MOST_STORED = 1000;
+/** Pi loads these only from the working directory upwards. One further down is known only while it is in the context. */
+const INSTRUCTIONS = /(?:^|[\\/])(?:AGENTS(?:\.override)?|CLAUDE)\.md$/i;
 
 type Touch = readonly [path: string, time: number];
 
@@ -36,7 +38,12 @@ async function touchedFiles(run: Run): Promise<Record<"read" | "changed" | "gone
 	const changed = new Map(newestFirst([...onDisk, ...touches(editedPaths)], session.cwd));
 	const reads = touches((item) => (item.tool?.name === "read" ? [pathOf(item) ?? []].flat() : []));
 	const read = newestFirst(reads, session.cwd).flatMap(([path]) => (changed.has(path) ? [] : path));
-	return { read, changed: [...changed.keys()], gone: [...disk.gone].map((path) => displayPath(path, session.cwd)) };
+	const ordered = (paths: string[]): string[] => paths.sort((a, b) => +INSTRUCTIONS.test(b) - +INSTRUCTIONS.test(a));
+	return {
+		read: ordered(read),
+		changed: ordered([...changed.keys()]),
+		gone: [...disk.gone].map((path) => displayPath(path, session.cwd)),
+	};
 }
 
 function listing(
@@ -46,7 +53,10 @@ function listing(
 	max: number,
 	budget: number,
 ): string {
-	const note = (path: string): string => (gone.includes(path) ? " (no longer there)" : "");
+	const note = (path: string): string => {
+		if (gone.includes(path)) return " (no longer there)";
+		return INSTRUCTIONS.test(path) ? " (instructions: read it again before you work in its folder)" : "";
+	};
 	const lines = paths
 		.slice(0, max)
 		.map((path) => `- ${oneLine(path) === path ? path : JSON.stringify(path)}${note(path)}`);

@@ -45,7 +45,7 @@ export default definePlugin({
 					"Loaded skills. Reload one by reading its file before you rely on it:",
 					skillLines(items, keptIds, session.cwd),
 				],
-				["Open todo items:", todoLines(history)],
+				["Open todo items:", todoLines(session.branch, history)],
 				[
 					"Latest runs of tests and builds, newest first, as they ended then. Without an arrow, the exit code is unknown:",
 					checks ? checkLines(items, session.cwd) : [],

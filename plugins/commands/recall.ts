@@ -63,7 +63,9 @@ function connect(pi: ExtensionAPI, host: Host, sessionCtx: ExtensionContext): vo
 			const text = id.trim()
 				? (await open()).read(ctx.sessionManager.getBranch(), id.trim(), wanted)
 				: await search(query, wanted, ctx, signal);
-			return { content: [{ type: "text", text }], details: undefined };
+			const { imagesOf } = await import("./recall/read.ts");
+			const images = id.trim() && wanted === 1 ? imagesOf(ctx.sessionManager.getBranch(), id.trim()) : [];
+			return { content: [{ type: "text", text }, ...images], details: undefined };
 		},
 	});
 }

@@ -4,7 +4,7 @@ import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { EventBus } from "@earendil-works/pi-coding-agent";
 import { type Fields, fieldsOf } from "../../../src/kit/index.ts";
-import { type Adapter, EVERY_JOB, type Job, type Reader, type Sighting, stringOf } from "./job.ts";
+import { type Adapter, EVERY_JOB, type Job, listOf, type Reader, type Sighting, stringOf } from "./job.ts";
 import { each, gone, linesFrom, started } from "./readers.ts";
 
 const ACTIVE = new Set<unknown>(["queued", "running"]);
@@ -126,4 +126,18 @@ const tintinweb: Adapter = {
 	},
 };
 
-export const SUBAGENT_ADAPTERS: readonly Adapter[] = [shariq, myPiSetup, nicobailon, tintinweb];
+function childRuns({ childRunIds }: Fields): string[] {
+	return Array.isArray(childRunIds) ? childRunIds.flatMap((id) => stringOf(id) ?? []) : [];
+}
+
+const collaborating: Adapter = {
+	name: "pi-collaborating-agents",
+	kind: "subagent",
+	tools: {
+		subagent: (data, args) =>
+			childRuns(data.background ? data : {}).flatMap((id, at) => started({ id }, listOf(args.tasks)[at] ?? args)),
+	},
+	messages: { collab_focus_status: (data) => childRuns(data).flatMap((id) => gone({ id }, {})) },
+};
+
+export const SUBAGENT_ADAPTERS: readonly Adapter[] = [shariq, myPiSetup, nicobailon, tintinweb, collaborating];

@@ -1,4 +1,6 @@
 /** The open items of a todo tool. Such tools hold the whole list in each result's details or each call's arguments. */
+
+import type { SessionEntry } from "@earendil-works/pi-coding-agent";
 import { type SpanMessage, shortLine } from "../../../src/index.ts";
 import { type Fields, fieldsOf } from "../../../src/kit/index.ts";
 
@@ -26,10 +28,20 @@ function todoOf(fields: Fields, earlier?: Todo): Todo {
 	return { id, text: text ?? earlier?.text ?? "", status: typeof status === "string" ? status : "" };
 }
 
-function latestList(history: readonly SpanMessage[]): Todo[] {
+function latestList(branch: readonly SessionEntry[], history: readonly SpanMessage[]): Todo[] {
 	const calls = new Map<string, Fields>();
 	let todos: Todo[] = [];
-	for (const { message } of history) {
+	let isPlan = false;
+	const messages = new Map(history.map(({ entryId, message }) => [entryId, message]));
+	for (const entry of branch) {
+		// Pi's plan-mode example keeps its steps in an entry, and has no tool.
+		const plan = entry.type === "custom" && entry.customType === "plan-mode" && fieldsOf(entry.data);
+		if (plan && (isPlan || plan.executing)) {
+			isPlan = true;
+			todos = (plan.executing ? (listIn(plan) ?? []) : []).map((step) => todoOf({ id: step.step, ...step }));
+		}
+		const message = messages.get(entry.id);
+		if (!message) continue;
 		if (message.role === "assistant") {
 			for (const block of message.content) if (block.type === "toolCall") calls.set(block.id, block.arguments);
 		}
@@ -44,13 +56,14 @@ function latestList(history: readonly SpanMessage[]): Todo[] {
 			merged.set(key, todoOf(fields, merged.get(key)));
 		}
 		todos = [...merged.values()];
+		isPlan = false;
 	}
 	return todos;
 }
 
 /** One line for each open item of the latest list, in its order. */
-export function todoLines(history: readonly SpanMessage[]): string[] {
-	return latestList(history)
+export function todoLines(branch: readonly SessionEntry[], history: readonly SpanMessage[]): string[] {
+	return latestList(branch, history)
 		.filter(({ text, status }) => text && !CLOSED.test(status))
 		.map(({ id, text, status }) => shortLine(`- ${id && `#${id} `}${status && `(${status}) `}${text}`, 300));
 }

@@ -1,13 +1,17 @@
 /** Answers searches and reads, from an index that follows the branch. */
 import { isDeepStrictEqual } from "node:util";
 import type { SessionEntry } from "@earendil-works/pi-coding-agent";
-import { fence, formatTime, head, historyOf, oneLine } from "../../../src/index.ts";
-import { compactedHistory, timeSlices } from "../../../src/kit/index.ts";
+import { head, historyOf } from "../../../src/index.ts";
+import { compactedHistory, loggedParts, timeSlices } from "../../../src/kit/index.ts";
+import { pageOfHits } from "./hits.ts";
 import { PassageIndex } from "./passage-index.ts";
-import { type Attribute, type Entry, entriesOf, type Passage, passagesOf } from "./passages.ts";
-import { type Hit, rankedHits } from "./ranking.ts";
+import { type Attribute, type Entry, entriesOf, logEntry, type Passage, passagesOf } from "./passages.ts";
+import { matching, queryOf, rankedHits } from "./ranking.ts";
+import { readEntry } from "./read.ts";
 
-const HITS_PER_PAGE = 5;
+/** An index takes up to 17 bytes a character. What is beyond these is only scanned for the query word for word. */
+const MOST_ENTRY_CHARS = 2_500_000;
+const MOST_INDEXED_CHARS = 12_000_000;
 const QUERY_CHARS = 500;
 
 type Branch = readonly SessionEntry[];
@@ -17,14 +21,6 @@ export interface Reach {
 	/** The cut of a checkpoint which the agent has seen, but the branch does not hold yet. */
 	readonly newerCut?: string;
 	readonly cleared?: ReadonlySet<string>;
-}
-
-function timeOf({ timestamp }: Entry): string {
-	return `${formatTime(timestamp)} UTC`;
-}
-
-function renderHit({ passage: { entry, part, page }, excerpt }: Hit): string {
-	return `id ${oneLine(entry.id)}${page > 1 ? `, page ${page}` : ""} · ${timeOf(entry)} · ${part.label}\n${fence(excerpt)}`;
 }
 
 /** The latest compaction fixes what was compacted away, and the latest context edit how it reads. */
@@ -42,6 +38,8 @@ function versionOf(branch: Branch, { newerCut, cleared }: Reach): string {
 export class Archive {
 	readonly #index = new PassageIndex();
 	readonly #indexed = new Map<string, { readonly entry: Entry; readonly passages: readonly Passage[] }>();
+	#unindexed: Entry[] = [];
+	#positions = new Map<string, number>();
 	#version: string | undefined;
 	#busy: Promise<unknown> = Promise.resolve();
 	readonly #attribution: () => Attribute;
@@ -60,37 +58,22 @@ export class Archive {
 		return answer;
 	}
 
-	/** One page of any entry on the branch. It needs no index. */
 	read(branch: Branch, id: string, page: number): string {
-		const history = historyOf({ branch });
-		const at = history.findIndex(({ entryId }) => entryId === id);
-		const call = history.findLastIndex(({ message }, index) => index <= at && message.role === "assistant");
-		const entry = [...entriesOf(history.slice(Math.max(0, call), at + 1), this.#attribution())].find(
-			(one) => one.id === id,
-		);
-		const name = JSON.stringify(head(oneLine(id), 40));
-		if (!entry) throw new Error(`This branch has no readable entry ${name}. Search with \`query\` to get an id.`);
-		const passages = [...passagesOf(entry)];
-		const pages = passages.at(-1)?.page ?? 1;
-		if (page > pages) throw new Error(`Entry ${name} ends with page ${pages}.`);
-		const shown = passages.filter((passage) => passage.page === page);
-		const parts = [...Map.groupBy(shown, ({ part }) => part)].map(
-			([{ label }, own]) => `${label}\n${fence(own.map(({ text }) => text).join(""))}`,
-		);
-		const heading = `id ${oneLine(id)} · ${timeOf(entry)} · page ${page} of ${pages}`;
-		return [heading, ...(parts.length > 0 ? parts : ["It has no text."])].join("\n\n");
+		return readEntry(branch, id, page, this.#attribution());
 	}
 
-	#answer(query: string, page: number): string {
-		if (this.#indexed.size === 0) return "Nothing has been compacted away on this branch.";
-		const hits: Hit[] = [];
-		const end = page * HITS_PER_PAGE;
-		for (const hit of rankedHits(this.#index, query)) if (hits.push(hit) > end) break;
-		if (hits.length === 0) return "No match in the compacted history. Try other words, or part of a name.";
-		const shown = hits.slice(end - HITS_PER_PAGE, end);
-		if (shown.length === 0) return `The hits end with page ${Math.ceil(hits.length / HITS_PER_PAGE)}.`;
-		const more = hits.length > end ? ` More are on page ${page + 1}.` : "";
-		return [`Excerpts from the compacted history, best first.${more}`, ...shown.map(renderHit)].join("\n\n");
+	#answer(text: string, page: number): string {
+		if (this.#indexed.size + this.#unindexed.length === 0) return "Nothing has been compacted away on this branch.";
+		const query = queryOf(this.#index, text);
+		const scanned = this.#unindexed.flatMap((entry) =>
+			entry.parts.some((part) => query.phrase.test(part.text)) ? matching(passagesOf(entry), query.phrase) : [],
+		);
+		return pageOfHits(
+			query.terms.length > 0 ? rankedHits(this.#index, query, scanned) : [],
+			query,
+			page,
+			this.#positions,
+		);
 	}
 
 	/** Indexes only what differs from last time. A cancelled update keeps the entries that it finished. */
@@ -110,8 +93,23 @@ export class Archive {
 		const { newerCut, cleared } = reach;
 		const compacted = newerCut ? historyOf({ branch }, newerCut) : compactedHistory(branch);
 		const ids = new Set([...compacted.map(({ entryId }) => entryId), ...(cleared ?? [])]);
-		for (const entry of entriesOf(cleared?.size ? historyOf({ branch }) : compacted, this.#attribution())) {
-			if (!ids.has(entry.id)) continue;
+		const history = cleared?.size ? historyOf({ branch }) : compacted;
+		const logs = loggedParts(branch).flatMap((part) => (part.log ? logEntry(`log-${part.number}`, [part]) : []));
+		const entries = entriesOf(history, this.#attribution()).filter(({ id }) => ids.has(id));
+		const all = function* (): Generator<Entry> {
+			yield* entries;
+			yield* logs;
+		};
+		this.#positions = new Map(history.map(({ entryId }, at) => [entryId, at + 1]));
+		this.#unindexed = [];
+		let room = MOST_INDEXED_CHARS;
+		for (const entry of all()) {
+			const chars = entry.parts.reduce((sum, { text }) => sum + text.length, 0);
+			if (chars > Math.min(room, MOST_ENTRY_CHARS)) {
+				this.#unindexed.push(entry);
+				continue;
+			}
+			room -= chars;
 			await pause();
 			signal?.throwIfAborted();
 			gone.delete(entry.id);

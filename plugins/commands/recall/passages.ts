@@ -1,6 +1,6 @@
 /** Turns session entries into the passages that are searched, and the pages that are read. */
 import { head, type Item, itemsOf, oneLine, plainText, type SpanMessage } from "../../../src/index.ts";
-import { commandOf, pathOf, RECALL_TOOL } from "../../../src/kit/index.ts";
+import { commandOf, type LoggedPart, pathOf, RECALL_TOOL } from "../../../src/kit/index.ts";
 
 const PASSAGE_CHARS = 1500;
 const PAGE_CHARS = 8000;
@@ -13,6 +13,10 @@ export type Attribute = (item: Item) => Item;
 export interface Part {
 	readonly label: string;
 	readonly text: string;
+	/** For what was read from a file: its path. */
+	readonly file?: string;
+	/** For a call: what came of it. */
+	readonly result?: Part & { readonly id: string };
 }
 
 export interface Entry {
@@ -26,6 +30,8 @@ export interface Passage {
 	readonly entry: Entry;
 	readonly part: Part;
 	readonly text: string;
+	/** Where it begins in the part's text. */
+	readonly start: number;
 	/** The page of its entry on which it stands. */
 	readonly page: number;
 }
@@ -37,10 +43,12 @@ function argumentLines(value: unknown, name = ""): string[] {
 }
 
 function partOf(item: Item): Part {
-	const subject = head(pathOf(item) ?? commandOf(item) ?? "", LABEL_CHARS);
+	const { offset } = item.tool?.arguments ?? {};
+	const subject = head(pathOf(item) ?? commandOf(item) ?? "", LABEL_CHARS) + (offset ? `, from line ${offset}` : "");
 	const words = [item.failed && "failed", item.tool?.name ?? item.customType, item.kind, subject && `(${subject})`];
 	const text = item.kind === "call" ? argumentLines(item.tool?.arguments).join("\n") : item.text;
-	return { label: head(oneLine(words.filter(Boolean).join(" ")), LABEL_CHARS * 2), text };
+	const file = item.tool?.name === "read" ? pathOf(item) : undefined;
+	return { label: head(oneLine(words.filter(Boolean).join(" ")), LABEL_CHARS * 2), text, file };
 }
 
 function entriesOfTurn(turn: readonly SpanMessage[], attribute: Attribute): Entry[] {
@@ -48,11 +56,29 @@ function entriesOfTurn(turn: readonly SpanMessage[], attribute: Attribute): Entr
 	const items = itemsOf(turn)
 		.map(attribute)
 		.filter(({ tool }) => tool?.name !== RECALL_TOOL);
+	// A result has the very arguments of its call.
+	const results = new Map(items.filter(({ kind }) => kind !== "call").map((item) => [item.tool?.arguments, item]));
+	const withResult = (item: Item): Part => {
+		const result = item.kind === "call" ? results.get(item.tool?.arguments) : undefined;
+		return { ...partOf(item), result: result && { ...partOf(result), id: result.entryId } };
+	};
 	return [...Map.groupBy(items, ({ entryId }) => entryId)].map(([id, own]) => ({
 		id,
 		timestamp: own[0]?.timestamp ?? 0,
-		parts: own.map(partOf),
+		parts: own.map(withResult),
 	}));
+}
+
+/** The logs of some parts of the history, as one entry. */
+export function logEntry(id: string, parts: readonly LoggedPart[]): Entry {
+	return {
+		id,
+		timestamp: parts[0]?.from ?? 0,
+		parts: parts.map(({ number, firstEntryId, log }) => ({
+			label: `a model's log of part ${number}, which starts at id ${oneLine(firstEntryId)}`,
+			text: log ?? "None was written.",
+		})),
+	};
 }
 
 /** Lazily, one turn at a time: a result is labelled with the arguments of its call. */
@@ -82,10 +108,10 @@ export function* passagesOf(entry: Entry): Generator<Passage> {
 		used += part.label.length;
 		for (let start = 0; start < part.text.length; ) {
 			const piece = nextPiece(part.text, start);
-			start += piece.length;
 			used += piece.length;
 			if (used > PAGE_CHARS) [page, used] = [page + 1, part.label.length + piece.length];
-			yield { entry, part, page, text: plainText(piece) };
+			yield { entry, part, page, start, text: plainText(piece) };
+			start += piece.length;
 		}
 	}
 }

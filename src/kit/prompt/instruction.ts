@@ -54,11 +54,29 @@ export interface Assignment {
 	readonly facts: readonly string[];
 }
 
+/** What a summarizer is to write. */
+export interface Brief {
+	/** What belongs in each of the six sections. */
+	readonly sections: readonly string[];
+	/** The length of all six. */
+	readonly words: number;
+	/** Asks for something after the sections, which then need not keep the length of the previous ones. */
+	readonly more?: string;
+}
+
+function mergedWords(previous: string | undefined, run: Sizing): number {
+	const previousWords = Math.round((previous?.length ?? 0) / CHARS_PER_WORD / 50) * 50;
+	return targetWords(run, Math.min(Math.max(previousWords, TARGET_WORDS), TARGET_WORDS * 2));
+}
+
+/** For `run.shared`. A plugin can provide another. */
+export function brief(run: Run): Brief {
+	return { sections: SECTION_BRIEFS, words: mergedWords(run.span.previous, run) };
+}
+
 export function lengthRule(previous: string | undefined, run: Sizing): string {
 	if (previous === undefined) return `Aim for about ${targetWords(run)} words; fewer if little happened.`;
-	const previousWords = Math.round(previous.length / CHARS_PER_WORD / 50) * 50;
-	const aim = targetWords(run, Math.min(Math.max(previousWords, TARGET_WORDS), TARGET_WORDS * 2));
-	return `Merge the previous checkpoint with what happened since. Stay near its length, about ${aim} words at most: condense the oldest finished work first, and drop no rule or open task.`;
+	return `Merge the previous checkpoint with what happened since. Stay near its length, about ${mergedWords(previous, run)} words at most: condense the oldest finished work first, and drop no rule or open task.`;
 }
 
 /** The text after `/compact`, if there is any. */
@@ -71,18 +89,22 @@ export function focusLines({ trigger: { instructions } }: Pick<Run, "trigger">):
 /** The instruction that ends every summarizer request. */
 export function checkpointRequest({ scope, previous, facts }: Assignment, run: Run): string {
 	const listed = fitLines(facts.map(escapeTags), run.room(0.01, LISTED_FACT_CHARS));
+	const { sections, words, more } = run.shared(brief);
+	const merging =
+		previous === undefined ? "" : " Bring those of the previous checkpoint up to date, and drop no rule or open task.";
 	return [
 		"<checkpoint-request>",
 		`Write a checkpoint from which the agent can carry on once this conversation is gone. ${scope}`,
 		WHOSE_WORDS,
 		"",
-		"Answer with these six numbered sections and nothing else. Call no tool.",
-		...SECTION_TITLES.map((title, index) => `## ${index + 1}. ${title}\n${SECTION_BRIEFS[index]}`),
+		`Answer with these six numbered sections${more ? "" : " and nothing else"}. Call no tool.`,
+		...SECTION_TITLES.map((title, index) => `## ${index + 1}. ${title}\n${sections[index]}`),
 		"",
 		'Write in the language that the user writes in; you may translate the titles, but keep their numbers. Put "None." in an empty section.',
 		"State only what the conversation shows. Copy paths, commands, names and numbers exactly. Leave out secrets, full file lists and full diffs.",
-		lengthRule(previous, run),
+		more ? `The sections take about ${words} words at most.${merging}` : lengthRule(previous, run),
 		...(facts.length > 0 ? [`Include each of these word for word, where it belongs:\n${listed}`] : []),
+		...(more ? ["", more] : []),
 		...focusLines(run),
 		"</checkpoint-request>",
 	].join("\n");

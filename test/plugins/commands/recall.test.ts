@@ -75,6 +75,43 @@ describe("searching", () => {
 	});
 });
 
+describe("one call is enough", () => {
+	test("an exact match comes before longer names, and a definition before uses", async () => {
+		const session = start().tool("bash", {}, "SHOP-12 is about refunds").tool("bash", {}, "const RETRY_LIMIT = 7;");
+		for (let n = 120; n < 130; n++)
+			session.tool("bash", {}, `SHOP-${n} costs 12\nif (${n} > RETRY_LIMIT) stop(RETRY_LIMIT);`);
+		compact(session);
+		expect(await search(session, "SHOP-12")).toMatch(/^.*\n\n.*\n```\nSHOP-12 is/);
+		expect(await search(session, "RETRY_LIMIT")).toMatch(/^.*\n\n.*\n```\nconst RETRY_LIMIT = 7/);
+	});
+
+	test("a call is shown with its result, and an entry names its neighbours", async () => {
+		const session = start().tool("bash", { command: "wc -l quokka.ts" }, `${filler(200)}4711 total`);
+		const result = session.lastId;
+		const hits = await search(compact(session), "wc -l quokka.ts");
+		expect(hits).toMatch(/#2 .*wc -l.*4711 total/s);
+		expect(idsIn(hits)).toHaveLength(1);
+		expect(read(session, idsIn(hits)[0])).toMatch(new RegExp(`before it: \\w+ · after it: ${result}.*4711 total`, "s"));
+	});
+
+	test("an excerpt reaches a value in the next passage", async () => {
+		const session = start().tool("bash", {}, `${"x".repeat(1470)}\nthe quokka limit is:\n  4711 in all, and no more`);
+		expect(await search(compact(session), "quokka limit")).toContain("4711");
+	});
+
+	test("copies of one file take one place", async () => {
+		const session = start().assistant("The quokka is slow.");
+		for (let n = 0; n < 8; n++) session.tool("read", { path: "zoo.ts" }, `quokka(${n})`);
+		const hits = await search(compact(session), "quokka");
+		expect([idsIn(hits).length, hits]).toEqual([2, expect.stringContaining("quokka(7)")]);
+	});
+
+	test("an entry too large to index is still searched for the exact words", async () => {
+		const session = start().tool("mcp", {}, `${filler(200_000)}quokka 4242\n`);
+		expect(await search(compact(session), "quokka 4242")).toContain("quokka 4242");
+	});
+});
+
 describe("what stays out", () => {
 	test("!! commands, removed content, other branches and its own results", async () => {
 		const session = start().bash("cat key", "quokka public");

@@ -1,0 +1,32 @@
+/** Takes the log out of a summarizer's answer. */
+import { scanLines } from "../../../src/index.ts";
+
+const OPENS = /^[ \t*`]{0,4}<log>/i;
+const CLOSING = /<\/log>[*`]{0,3}/gi;
+/** Models put a heading over the log, or a fence around it. */
+const LEAD_IN = /(?:\n+(?:#{1,6} (?:7\. )?log|```\w{0,10}|-{3}))+\s*$/i;
+
+/** A snippet of XML in a section may have the tag too, but in a fence that more text follows. */
+function openingIn(answer: string): number {
+	let offset = 0;
+	for (const { text, fenced } of scanLines(answer).lines) {
+		if (!fenced && OPENS.test(text)) return offset;
+		offset += text.length + 1;
+	}
+	return /<\/log>\s{0,4}(?:```)?$/i.test(answer) ? answer.lastIndexOf("<log>") : -1;
+}
+
+export function splitLog(answer: string): { readonly text: string; readonly log: string } {
+	const plain = answer.replaceAll("\r\n", "\n");
+	const start = openingIn(plain);
+	if (start < 0) return { text: answer, log: "" };
+	const rest = plain.slice(start).replace(OPENS, "");
+	const closing = [...rest.matchAll(CLOSING)].at(-1);
+	const after = closing ? rest.slice(closing.index + closing[0].length).replace(/^\s*```$/, "") : "";
+	const before = plain.slice(0, start).trimEnd();
+	const leadIn = LEAD_IN.exec(before.slice(-60))?.[0] ?? "";
+	// A closing fence belongs to the last section.
+	const isOwn = !leadIn.includes("```") || scanLines(before).unclosed;
+	const text = `${before.slice(0, isOwn && leadIn ? -leadIn.length : undefined)}\n${after}`;
+	return { text: text.trim(), log: rest.slice(0, closing?.index).trim() };
+}

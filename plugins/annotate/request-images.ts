@@ -1,0 +1,31 @@
+import { definePlugin, historyOf, oneLine } from "../../src/index.ts";
+import { canRecall } from "../../src/kit/index.ts";
+
+const MOST_MESSAGES = 10;
+
+/** Says that the open request had images, so that the agent does not go on as if it still saw them. */
+export default definePlugin({
+	name: "request-images",
+	apply(hooks) {
+		hooks.annotate.tap((sections, run) => {
+			const { session, span, host } = run;
+			const history = historyOf(session);
+			const answeredAt = history.findLastIndex(
+				({ message }) => message.role === "assistant" && message.stopReason === "stop",
+			);
+			const cut = history.findIndex(({ entryId }) => entryId === span.firstKeptEntryId);
+			const open = history.slice(answeredAt + 1, cut < 0 ? undefined : cut).flatMap(({ entryId, message }) => {
+				const blocks = message.role === "user" && typeof message.content !== "string" ? message.content : [];
+				const count = blocks.filter(({ type }) => type === "image").length;
+				return count > 0 ? `${count} in entry ${oneLine(entryId)}` : [];
+			});
+			if (open.length === 0) return sections;
+			const advice =
+				host && canRecall(host.pi)
+					? "Give `recall` the entry's id to see them again."
+					: "If the work needs them, ask the user to attach them again.";
+			const body = `The open request's images are no longer in the context: ${open.slice(-MOST_MESSAGES).join(", ")}. ${advice}`;
+			return [...sections, { id: "request-images", title: "Images", body, budget: body.length }];
+		});
+	},
+});

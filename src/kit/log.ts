@@ -1,0 +1,58 @@
+/** The history as its compactions have divided it, each part with the log that its summarizer wrote. */
+import type { SessionEntry } from "@earendil-works/pi-coding-agent";
+import { storedDetails } from "../pipeline/record.ts";
+import { fieldsOf } from "../text/fields.ts";
+
+/** What one compaction replaced. */
+export interface LoggedPart {
+	/** Its place among the parts, from 1. `recall` reads its log as `log-<number>`. */
+	readonly number: number;
+	/** Its first message, and the times of its first and last. */
+	readonly firstEntryId: string;
+	readonly from: number;
+	readonly to: number;
+	/** Missing if Pi wrote the checkpoint, or the summarizer wrote no log. */
+	readonly log: string | undefined;
+}
+
+/** `details.log` is this with `v: 1`. */
+interface Replaced {
+	readonly firstKeptEntryId: string;
+	/** Where the summarizer began, which may lie before the previous cut. */
+	readonly firstEntryId?: string;
+	readonly text?: string;
+}
+
+function replacedBy(entry: SessionEntry, positions: ReadonlyMap<string | undefined, number>): Replaced[] {
+	if (entry.type !== "compaction") return [];
+	const stored = fieldsOf(storedDetails(entry)?.log);
+	// Pi keeps nothing if the cut is unknown.
+	const firstKeptEntryId = positions.has(entry.firstKeptEntryId) ? entry.firstKeptEntryId : entry.id;
+	return [{ ...(stored.v === 1 && typeof stored.text === "string" && stored), firstKeptEntryId }];
+}
+
+/** Oldest first. `next` is a compaction that the branch does not hold yet. */
+export function loggedParts(branch: readonly SessionEntry[], next?: Replaced): LoggedPart[] {
+	const positions = new Map<string | undefined, number>(branch.map(({ id }, at) => [id, at]));
+	const parts: { start: number; end: number; log: string | undefined }[] = [];
+	const compactions = [...branch.flatMap((entry) => replacedBy(entry, positions)), ...(next ? [next] : [])];
+	for (const { firstKeptEntryId, firstEntryId, text } of compactions) {
+		const end = positions.get(firstKeptEntryId) ?? branch.length;
+		// A log takes the place of the parts that its summarizer read again.
+		while ((parts.at(-1)?.start ?? -1) >= (positions.get(firstEntryId) ?? Infinity)) parts.pop();
+		const start = parts.at(-1)?.end ?? 0;
+		const first = branch.slice(start, end).findIndex(({ type }) => type === "message" || type === "custom_message");
+		if (first >= 0) parts.push({ start: start + first, end, log: text });
+	}
+	const timeAt = (at: number): number => {
+		const entry = branch[at];
+		return entry?.type === "message" ? entry.message.timestamp : Date.parse(entry?.timestamp ?? "");
+	};
+	return parts.map(({ start, end, log }, index) => ({
+		number: index + 1,
+		firstEntryId: branch[start]?.id ?? "",
+		from: timeAt(start),
+		to: timeAt(start + branch.slice(start, end).findLastIndex(({ type }) => type === "message")),
+		log,
+	}));
+}

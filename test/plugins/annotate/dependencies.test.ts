@@ -1,0 +1,72 @@
+// What the work depends on, and a summary would lose.
+import { expect, test } from "vitest";
+import { compact, conversation, withLiveSession } from "../../../src/testing/index.ts";
+
+const instant = { preset: "instant" };
+const OPTIONS = "Two ways:\n1. Keep floats.\n2. Move to integer cents.\nWhich one?";
+
+test("a short reply is carried with the options that it answers, also after later compactions", async () => {
+	const chat = conversation().user("Fix rounding.").assistant(OPTIONS).user("2").assistant("Done.").user("thanks");
+	const first = await compact(chat.assistant("Welcome."), instant);
+	const { sections } = await compact(first.commit().user("More"), instant);
+	expect(sections["short-replies"]).toContain(`${OPTIONS}\n\`\`\`\nThe user replied: 2`);
+	expect(sections["short-replies"]).not.toContain("thanks");
+});
+
+test("an accepted plan stays whole, even if only the reply is kept", async () => {
+	const plan = Array.from({ length: 20 }, (_, n) => `${n + 1}. Port module ${n} and move its tests next to it.`).join(
+		"\n",
+	);
+	const chat = conversation().user("Plan it.").assistant(plan).cut().user("let's do that");
+	expect((await compact(chat, instant)).sections["short-replies"]).toContain(plan);
+});
+
+test("an instruction file is listed first, however many files were read after it", async () => {
+	const chat = conversation().user("Go").tool("read", { path: "packages/pay/AGENTS.md" }, "Integers only.");
+	for (let n = 0; n < 45; n++) chat.tool("read", { path: `f${n}.ts` }, "code");
+	expect((await compact(chat)).sections.files).toMatch(
+		/^Read:\n- packages\/pay\/AGENTS\.md \(instructions: read it again/,
+	);
+});
+
+test("the images of an open request are said to be gone, and those of a finished one are not mentioned", async () => {
+	const chat = () => conversation().user("Match these.", { images: 3 }).tool("read", { path: "a.ts" }, "code");
+	expect((await compact(chat())).sections["request-images"]).toMatch(
+		/no longer in the context: 3 in entry.*ask the user/,
+	);
+	expect((await compact(chat().assistant("Done."))).sections["request-images"]).toBeUndefined();
+});
+
+test("recall shows them again", async () => {
+	const chat = conversation().user("Match these.", { images: 2 });
+	const id = chat.lastId;
+	await withLiveSession(chat.assistant("Seen.").compaction("Earlier."), instant, async (pi) => {
+		await pi.prompt("Again.", { toolCall: { name: "recall", arguments: { id } } });
+		expect(pi.turns[1].context.messages.at(-1).content.map(({ type }) => type)).toEqual(["text", "image", "image"]);
+	});
+});
+
+test("the open steps of Pi's plan mode are listed while it executes", async () => {
+	const todos = [
+		{ step: 1, text: "Add the table", completed: true },
+		{ step: 2, text: "Backfill it", completed: false },
+	];
+	const chat = () => conversation().user("Go").customEntry("plan-mode", { executing: true, todos }).assistant("On it.");
+	expect((await compact(chat(), instant)).sections["working-state"]).toBe("Open todo items:\n- #2 Backfill it");
+	const stopped = chat().customEntry("plan-mode", { executing: false, todos }).user("Stop.");
+	expect((await compact(stopped, instant)).sections["working-state"]).toBeUndefined();
+});
+
+test("a collaborating agent is listed until its report has come", async () => {
+	const details = { queued: true, background: true, batchRunId: "b", childRunIds: ["b-0", "b-1"] };
+	const chat = () =>
+		conversation()
+			.user("Go")
+			.tool("subagent", { tasks: [{ task: "Audit" }, { task: "Port" }] }, "Queued", { details });
+	const summaryOf = (started) =>
+		withLiveSession(started.user("word ".repeat(20_000)), {}, async ({ session }) => (await session.compact()).summary);
+	expect(await summaryOf(chat())).toMatch(/b-0.*Audit.*b-1.*Port/s);
+	const ended = chat();
+	ended.session.appendCustomMessageEntry("collab_focus_status", "Results", true, { childRunIds: details.childRunIds });
+	expect(await summaryOf(ended)).not.toContain("b-0");
+});
