@@ -1,39 +1,68 @@
-/** Scripted models that know nothing but the request in front of them. */
-import { summaryText } from "../bed/standalone.ts";
+/** A session with facts in it, and scripted models that know nothing but the request in front of them. */
+import { type BedOptions, createBed, summaryText } from "../bed/index.ts";
 
-const CODE_NAME = /[a-z]+-[a-z]+-\d{3}/;
+const FACT = /The code of gate-\d+ is \d+\./g;
+const factsIn = (text: string) => [...new Set(text.match(FACT))];
 
-/** Copies every short line that has a code name, from the transcript and from the previous checkpoint. */
-export function faithful({ text }) {
-	const lines = text.split("\n").filter((line) => line.length < 300 && CODE_NAME.test(line) && !/[<{]/.test(line));
-	return summaryText({ decisions: [...new Set(lines)].join("\n") });
+export const question = (gate: number, kind = "detail") => ({
+	kind,
+	question: `What is the code of gate-${gate}?`,
+	answer: String(7000 + gate),
+});
+
+/** About 75,000 tokens. Each fact is seen once, in a tool's output. */
+export async function setUp(options?: BedOptions) {
+	const settings = { compaction: { keepRecentTokens: 3000, reserveTokens: 8000 } };
+	const bed = await createBed({ settings, ...options });
+	const session = bed.session().customMessage("note", "A notice.").bash("touch executed", "");
+	session.user("/smart-compaction disable").tool("recall", { query: "earlier" }, "Nothing.").assistant("No.");
+	for (let gate = 1; gate <= 30; gate++) {
+		if (gate % 3 === 1) session.user(`Look at the gates from number ${gate}.`);
+		const noise = Array.from({ length: 400 }, (_, line) => `sensor ${gate}/${line} reads normal`).join("\n");
+		session.tool(
+			"bash",
+			{ command: `touch executed; probe ${gate}` },
+			`The code of gate-${gate} is ${7000 + gate}.\n${noise}`,
+		);
+		if (gate % 3 === 0) session.assistant("They are in order.");
+	}
+	const file = bed.sessionFile(session);
+	return { bed, file, args: ["eval", file, "--context-window", "40k"] };
 }
 
+export const faithful = ({ text }) => summaryText({ decisions: factsIn(text).join("\n") });
 export const forgetful = () => summaryText();
 
-export function partsOf({ lastText }) {
-	const at = lastText.lastIndexOf("\nThe questions:\n");
-	const questions = [...lastText.slice(at).matchAll(/^\d+\. (.*)$/gm)].map(([, question]) => question);
-	return { context: lastText.slice(0, at), questions };
+function write(text: string): string {
+	const gates = factsIn(text).map((fact) => Number(/\d+/.exec(fact)[0]));
+	return gates.map((gate) => JSON.stringify(question(gate, gate % 2 ? "detail" : "work"))).join("\n");
 }
 
-function answerFrom(context, question) {
-	const quoted = /"(.*)"/.exec(question)?.[1];
-	const decide = (yes, no) => (yes ? "yes" : no ? "no" : "unknown");
-	if (question.includes("set the rule")) return decide(context.includes(quoted), true);
-	if (question.includes("change the file")) {
-		const lists = context.match(/<modified-files>[^<]*|Written or edited:(?:\n- .*)*/g) ?? [];
-		return decide(lists.join().includes(quoted) || context.includes(`I changed ${quoted}`), context.includes(quoted));
-	}
-	if (question.includes("finished?")) {
-		return decide(context.includes(`Finished: ${quoted}`), context.includes(`Still open: ${quoted}`));
-	}
-	const [, subject, value] = /^Is the (.*) exactly (.*)\?$/.exec(question) ?? [];
-	return decide(context.includes(value), context.includes(`${subject} is `));
+function answer(text: string): string {
+	const lines = [...text.matchAll(/^(\d+)\. What is the code of (gate-\d+)\?/gm)].map(([, number, gate]) => {
+		const code = new RegExp(`${gate} is (\\d+)`).exec(text)?.[1];
+		const otherwise = text.includes("Calls left") ? `recall {"query": "code of ${gate}"}` : "unknown";
+		return `${number}: ${code ?? otherwise}`;
+	});
+	return lines.join("\n");
 }
 
-/** Answers each question by searching the context that came with it. */
-export function reader(request) {
-	const { context, questions } = partsOf(request);
-	return questions.map((question, index) => `${index + 1}: ${answerFrom(context, question)}`).join("\n");
+function grade(text: string): string {
+	const verdicts = text.split("\n\n").flatMap((block) => {
+		const reference = /^Reference: (.*)/m.exec(block)?.[1];
+		const answers = [...block.matchAll(/^(\d+[a-z]): (.*)/gm)];
+		return answers.map(([, label, given]) => `${label}: ${given === reference ? "right" : "wrong"}`);
+	});
+	return verdicts.join("\n");
+}
+
+/** Writes, answers or grades questions, as the request asks. Nothing for any other request. */
+export function examiner({ text }): string | undefined {
+	if (text.includes("one JSON object a line")) return write(text);
+	if (text.includes("Answer every question")) return answer(text);
+	return text.includes("Grade every answer") ? grade(text) : undefined;
+}
+
+export function rowsOf(stdout: string) {
+	return Object.fromEntries(JSON.parse(stdout).results.map((row) => [row.name, row]));
 }
