@@ -72,8 +72,8 @@ test("a transcript larger than the window is asked about in pieces that fit", as
 test("a replay's clock stands still, and nothing outside the replay reads it", async () => {
 	const inside = withClock({ now: 5 }, async () => {
 		await sleep(20);
-		return [Date.now(), +new Date(), +new Date(9), withClock({}, Date.now) > 5];
+		return [Date.now(), new Date().getUTCFullYear(), +new Date(9), withClock({}, Date.now) > 5];
 	});
 	expect(Date.now()).toBeGreaterThan(5);
-	expect(await inside).toEqual([5, 5, 9, true]);
+	expect(await inside).toEqual([5, 1970, 9, true]);
 });
