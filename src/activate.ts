@@ -7,14 +7,13 @@ import { Runtime, type RuntimeOptions } from "./host/runtime.ts";
 export function activate(pi: ExtensionAPI, options: Partial<RuntimeOptions> = {}): Runtime {
 	const runtime = new Runtime(pi, { presets, agentDir: getAgentDir(), ...options });
 	// The forms are loaded on first use, to stay out of Pi's start-up.
+	const forms = () => import("./host/commands/smart-compaction.ts");
 	pi.registerCommand("smart-compaction", {
 		description: "Show or change how the conversation is compacted",
-		getArgumentCompletions: async (typed) =>
-			(await import("./host/commands/smart-compaction.ts")).completeForms(pi, runtime, typed),
-		handler: async (line, ctx) =>
-			(await import("./host/commands/smart-compaction.ts")).dispatch(pi, runtime, line.trim(), ctx),
+		getArgumentCompletions: async (typed) => (await forms()).completeForms(runtime, typed),
+		handler: async (line, ctx) => (await forms()).dispatch(runtime, line.trim(), ctx),
 	});
 	// Known even while no plugin supplies it: Pi would send an unknown command to the model as a prompt.
-	routeCommand(pi, runtime, "compaction-model", "Choose the model that writes compaction summaries");
+	routeCommand(runtime, "compaction-model", "Choose the model that writes compaction summaries");
 	return runtime;
 }

@@ -12,24 +12,21 @@ import type { Runtime } from "./runtime.ts";
 /** The plugins of one pipeline, connected to Pi until `close`. */
 export class Connection implements Active {
 	readonly pipeline: Pipeline;
-	readonly signal: AbortSignal;
 	readonly isEnabled: boolean;
 	readonly scheduler: Scheduler;
 	readonly subcommands = new Map<string, Subcommand>();
 	readonly commands = new Map<string, PluginCommand>();
 	readonly statusLines: Parameters<Host["status"]>[0][] = [];
 	readonly #controller = new AbortController();
+	readonly signal = this.#controller.signal;
 	readonly #hosts = new Map<string, Host>();
 	readonly #shared = new Map<SharedFactory<unknown>, unknown>();
-	readonly #pi: ExtensionAPI;
 	readonly #ctx: ExtensionContext;
 	readonly #runtime: Runtime;
 
-	constructor(pi: ExtensionAPI, ctx: ExtensionContext, pipeline: Pipeline, runtime: Runtime) {
+	constructor(ctx: ExtensionContext, pipeline: Pipeline, runtime: Runtime) {
 		this.pipeline = pipeline;
-		this.signal = this.#controller.signal;
 		this.isEnabled = runtime.settings.enabled;
-		this.#pi = pi;
 		this.#ctx = ctx;
 		this.#runtime = runtime;
 		this.scheduler = new Scheduler(this.#apiFor("scheduler"), ctx, runtime.compactor, this);
@@ -61,9 +58,12 @@ export class Connection implements Active {
 	#apiFor(plugin: string): ExtensionAPI {
 		const registerCommand = (name: string, command: PluginCommand): void => {
 			this.commands.set(name, command);
-			routeCommand(this.#pi, this.#runtime, name, command.description);
+			routeCommand(this.#runtime, name, command.description);
 		};
-		return { ...scopeApi(this.#pi, plugin, this.isEnabled ? this.signal : AbortSignal.abort()), registerCommand };
+		return {
+			...scopeApi(this.#runtime.pi, plugin, this.isEnabled ? this.signal : AbortSignal.abort()),
+			registerCommand,
+		};
 	}
 
 	#createHost(plugin: string): Host {

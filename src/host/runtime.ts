@@ -34,6 +34,7 @@ export interface RuntimeOptions {
 
 export class Runtime {
 	readonly startedAt = Date.now();
+	readonly pi: ExtensionAPI;
 	readonly agentDir: string;
 	readonly presets: PresetRegistry;
 	readonly settingsFile: JsonFile<Settings>;
@@ -43,7 +44,6 @@ export class Runtime {
 	connection: Connection | undefined;
 	/** Why nothing can be compacted, while the settings or the config are broken. */
 	problem: string | undefined;
-	readonly #pi: ExtensionAPI;
 	readonly #overrides: Partial<Settings>;
 	readonly #layers: RuntimeOptions["layers"];
 	readonly #trustPrompt: TrustPrompt;
@@ -54,7 +54,7 @@ export class Runtime {
 	#ended = false;
 
 	constructor(pi: ExtensionAPI, { presets, agentDir, overrides = {}, oneShot, layers }: RuntimeOptions) {
-		this.#pi = pi;
+		this.pi = pi;
 		this.#overrides = overrides;
 		this.#layers = layers;
 		this.oneShot = oneShot;
@@ -114,22 +114,13 @@ export class Runtime {
 		this.connection = undefined;
 		this.#connectedFor = undefined;
 		const { presets, agentDir, settings } = this;
-		const vetoedByPi = !ctx.isProjectTrusted();
+		const place = { agentDir, cwd: ctx.cwd, vetoedByPi: !ctx.isProjectTrusted() };
 		const presetFile = this.#overrides.preset === undefined ? this.settingsFile.path : undefined;
-		const { preset } = settings;
-		const composition = await compose({
-			presets,
-			agentDir,
-			preset,
-			presetFile,
-			cwd: ctx.cwd,
-			vetoedByPi,
-			layers: this.#layers,
-		});
+		const composition = await compose({ ...place, presets, preset: settings.preset, presetFile, layers: this.#layers });
 		const pipeline = new Pipeline(composition);
 		if (this.#ended) return;
 		if (settings.enabled) this.#trustPrompt.raise(composition.ignored, ctx);
-		this.connection = new Connection(this.#pi, ctx, pipeline, this);
+		this.connection = new Connection(ctx, pipeline, this);
 		this.#connectedFor = wanted;
 		this.#answerCompactionsLast();
 	}
@@ -137,7 +128,7 @@ export class Runtime {
 	/** Pi calls handlers in order, and plugins need to hear of a compaction before it has run. */
 	#answerCompactionsLast(): void {
 		this.#stopAnswering?.();
-		this.#stopAnswering = this.#pi.on("session_before_compact", (event, ctx) =>
+		this.#stopAnswering = this.pi.on("session_before_compact", (event, ctx) =>
 			// If this handler threw, Pi would run its own summarizer.
 			this.#answer(event, ctx).catch((error: unknown) => {
 				notify(ctx, `Compaction cancelled; the conversation is unchanged. ${messageOf(error)}`, "error");

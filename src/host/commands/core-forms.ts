@@ -1,17 +1,16 @@
 /** The forms of `/smart-compaction` that every preset has. */
-import type { ExtensionAPI, ExtensionCommandContext } from "@earendil-works/pi-coding-agent";
+import type { ExtensionCommandContext } from "@earendil-works/pi-coding-agent";
 import { setTrust } from "../../config/trust.ts";
 import { respond } from "../../pi/notices.ts";
 import type { Subcommand } from "../../pipeline/host.ts";
+import { suggest } from "../../settings/check.ts";
+import { head } from "../../text/plain-text.ts";
 import type { Runtime } from "../runtime.ts";
-import { presetForm } from "./preset-form.ts";
-import { composed, statusText } from "./status.ts";
+import { activePreset, composed, statusText } from "./status.ts";
 
-function withoutArgument(
-	name: string,
-	description: string,
-	run: (ctx: ExtensionCommandContext) => ReturnType<Subcommand["run"]>,
-): Subcommand {
+type Shown = ReturnType<Subcommand["run"]>;
+
+function withoutArgument(name: string, description: string, run: (ctx: ExtensionCommandContext) => Shown): Subcommand {
 	return {
 		name,
 		description,
@@ -29,11 +28,7 @@ function confirm(runtime: Runtime, ctx: ExtensionCommandContext, done: string): 
 	return undefined;
 }
 
-async function answerTrust(
-	runtime: Runtime,
-	ctx: ExtensionCommandContext,
-	trusted: boolean,
-): Promise<string | undefined> {
+async function answerTrust(runtime: Runtime, ctx: ExtensionCommandContext, trusted: boolean): Promise<Awaited<Shown>> {
 	const directory = await setTrust(runtime.agentDir, ctx.cwd, trusted);
 	await runtime.refresh(ctx, { recompose: true });
 	const ignored = composed(runtime)?.ignored;
@@ -43,9 +38,33 @@ async function answerTrust(
 	return undefined;
 }
 
-export function coreForms(pi: ExtensionAPI, runtime: Runtime): Subcommand[] {
+/** `/smart-compaction preset [name]`. */
+function presetForm(runtime: Runtime): Subcommand {
+	const names = Object.keys(runtime.presets);
+	return {
+		name: "preset",
+		usage: "[name]",
+		description: "Switch to another preset",
+		choices: () => names,
+		async run(argument, ctx) {
+			const current = activePreset(runtime);
+			if (!argument && !ctx.hasUI) return `Preset: ${current}\nAvailable: ${names.join(", ")}`;
+			// The cursor starts on the first row, so Enter alone keeps the preset.
+			const rows = names.toSorted((a, b) => Number(b === current) - Number(a === current));
+			const typed = argument || (await ctx.ui.select(`Preset: ${current}`, rows));
+			if (!typed) return undefined;
+			const preset = names.find((name) => name.toLowerCase() === typed.toLowerCase());
+			if (!preset) throw new Error(`There is no preset "${head(typed, 40)}". ${suggest(head(typed, 40), names)}`);
+			await runtime.updateSettings({ preset }, ctx);
+			const note = runtime.settings.enabled ? "" : " It takes effect after /smart-compaction enable.";
+			return confirm(runtime, ctx, `Preset: ${activePreset(runtime)}.${note}`);
+		},
+	};
+}
+
+export function coreForms(runtime: Runtime): Subcommand[] {
 	return [
-		withoutArgument("status", "Show the settings and the last compaction", (ctx) => statusText(pi, runtime, ctx)),
+		withoutArgument("status", "Show the settings and the last compaction", (ctx) => statusText(runtime, ctx)),
 		withoutArgument("enable", "Let this extension compact", async (ctx) => {
 			await runtime.updateSettings({ enabled: true }, ctx);
 			return confirm(runtime, ctx, "Smart compaction is enabled.");
@@ -54,7 +73,7 @@ export function coreForms(pi: ExtensionAPI, runtime: Runtime): Subcommand[] {
 			await runtime.updateSettings({ enabled: false }, ctx);
 			return "Smart compaction is disabled. Pi compacts by itself.";
 		}),
-		presetForm(runtime, (ctx, done) => confirm(runtime, ctx, done)),
+		presetForm(runtime),
 		withoutArgument("pipeline", "Show every step, option and where it was set", async () => {
 			const { connection, problem, settingsFile } = runtime;
 			if (problem || !connection) throw new Error(problem ?? "The session has ended.");

@@ -6,9 +6,9 @@ import type { Runtime } from "../runtime.ts";
 /** A slash command as a plugin registers it. */
 export type PluginCommand = Parameters<ExtensionAPI["registerCommand"]>[1];
 
-export function routeCommand(pi: ExtensionAPI, runtime: Runtime, name: string, description: string | undefined): void {
+export function routeCommand(runtime: Runtime, name: string, description: string | undefined): void {
 	const inForce = (): PluginCommand | undefined => runtime.connection?.commands.get(name);
-	pi.registerCommand(name, {
+	runtime.pi.registerCommand(name, {
 		description,
 		getArgumentCompletions: (typed) => inForce()?.getArgumentCompletions?.(typed) ?? null,
 		async handler(argument, ctx) {

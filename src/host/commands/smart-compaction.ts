@@ -1,5 +1,5 @@
 /** `/smart-compaction`. It belongs to the core, so that it also works when no plugin could be loaded. */
-import type { ExtensionAPI, ExtensionCommandContext } from "@earendil-works/pi-coding-agent";
+import type { ExtensionCommandContext } from "@earendil-works/pi-coding-agent";
 import { respond } from "../../pi/notices.ts";
 import type { Subcommand } from "../../pipeline/host.ts";
 import { suggest } from "../../settings/check.ts";
@@ -22,23 +22,18 @@ function helpText(forms: readonly Subcommand[]): string {
 }
 
 /** The core's forms come first, so that no plugin can take the way out of a broken set-up. */
-function allForms(pi: ExtensionAPI, runtime: Runtime): readonly Subcommand[] {
+function allForms(runtime: Runtime): readonly Subcommand[] {
 	const help: Subcommand = { name: "help", description: "List these forms", run: () => helpText(forms) };
-	const core = coreForms(pi, runtime);
+	const core = coreForms(runtime);
 	const taken = new Set([...core, help].map(({ name }) => name));
 	const added = [...(runtime.connection?.subcommands.values() ?? [])];
 	const forms = [...core, ...added.filter(({ name }) => !taken.has(name.toLowerCase())), help];
 	return forms;
 }
 
-export async function dispatch(
-	pi: ExtensionAPI,
-	runtime: Runtime,
-	line: string,
-	ctx: ExtensionCommandContext,
-): Promise<void> {
+export async function dispatch(runtime: Runtime, line: string, ctx: ExtensionCommandContext): Promise<void> {
 	await runtime.refresh(ctx);
-	const forms = allForms(pi, runtime);
+	const forms = allForms(runtime);
 	const [typed = ""] = line.split(/\s/, 1);
 	const argument = line.slice(typed.length).trim();
 	const form = forms.find(({ name }) => name.toLowerCase() === (typed.toLowerCase() || "status"));
@@ -60,6 +55,6 @@ export async function dispatch(
 	}
 }
 
-export function completeForms(pi: ExtensionAPI, runtime: Runtime, typed: string): ReturnType<typeof complete> {
-	return complete(allForms(pi, runtime), typed);
+export function completeForms(runtime: Runtime, typed: string): ReturnType<typeof complete> {
+	return complete(allForms(runtime), typed);
 }

@@ -1,6 +1,6 @@
 /** What `/smart-compaction` shows without an argument. */
 import type { Usage } from "@earendil-works/pi-ai";
-import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import type { Composed } from "../../config/compose.ts";
 import { storedDetails } from "../../pipeline/record.ts";
 import { piCompaction } from "../../session/cut.ts";
@@ -40,7 +40,7 @@ function lastCompaction(ctx: ExtensionContext): string[] {
 	if (!entry) return ["Last compaction: none in this session"];
 	const heading = `Last compaction: ${age(entry.timestamp)}`;
 	const { pipeline: record, unannounced } = storedDetails(entry) ?? {};
-	if (record?.v !== 1) return [`${heading}, by ${entry.fromHook ? "another extension or version" : "Pi"}`];
+	if (!record) return [`${heading}, by ${entry.fromHook ? "another extension or version" : "Pi"}`];
 	const { tokensBefore, tokensAfter, durationMs, usage } = record;
 	return [
 		`${heading}, ${formatCount(tokensBefore)} → ${formatCount(tokensAfter)} tokens`,
@@ -49,8 +49,8 @@ function lastCompaction(ctx: ExtensionContext): string[] {
 	];
 }
 
-function automaticCompaction(pi: ExtensionAPI, runtime: Runtime, ctx: ExtensionContext): string[] {
-	if (!piCompaction({ piSettings: pi.getSettings(), model: ctx.model }).enabled) {
+function automaticCompaction(runtime: Runtime, ctx: ExtensionContext): string[] {
+	if (!piCompaction({ piSettings: runtime.pi.getSettings(), model: ctx.model }).enabled) {
 		return ["Automatic compaction: off, because Pi's compaction.enabled is false. /compact still works."];
 	}
 	if (!runtime.settings.enabled || runtime.problem) return [];
@@ -74,7 +74,7 @@ function state({ settings, problem }: Runtime): string {
 	return problem ? "cannot run" : "enabled";
 }
 
-export async function statusText(pi: ExtensionAPI, runtime: Runtime, ctx: ExtensionContext): Promise<string> {
+export async function statusText(runtime: Runtime, ctx: ExtensionContext): Promise<string> {
 	return [
 		`Smart compaction: ${state(runtime)}`,
 		...(runtime.problem ? [`Problem: ${runtime.problem}`] : []),
@@ -83,7 +83,7 @@ export async function statusText(pi: ExtensionAPI, runtime: Runtime, ctx: Extens
 		`Session model: ${ctx.model ? modelName(ctx.model) : "none"}`,
 		// Broken settings would make the plugins show values that are not in force.
 		...(runtime.problem ? [] : await pluginLines(runtime, ctx)),
-		...automaticCompaction(pi, runtime, ctx),
+		...automaticCompaction(runtime, ctx),
 		...lastCompaction(ctx),
 		`Settings: ${runtime.settingsFile.path}`,
 		"More: /smart-compaction help",
