@@ -1,18 +1,12 @@
 /** From the files on disk to a composition: the preset, the agent directory's config, then the project's. */
 import { dirname } from "node:path";
-import type { PresetRegistry } from "../pipeline/preset.ts";
 import { messageOf } from "../text/format.ts";
 import { configsIn, projectConfigs } from "./discovery.ts";
 import type { Layer } from "./layers.ts";
-import { lazyLoader, type Resolved, resolveConfigs } from "./resolve.ts";
+import { lazyLoader, type Resolved, type ResolveOptions, resolveConfigs } from "./resolve.ts";
 import { distrust, type IgnoredConfig } from "./trust.ts";
 
-export interface ComposeOptions {
-	readonly presets: PresetRegistry;
-	/** The preset that the settings or a flag name. */
-	readonly preset: string | undefined;
-	/** The file that names `preset`, if one does. */
-	readonly presetFile?: string;
+export interface ComposeOptions extends Pick<ResolveOptions, "presets" | "preset" | "presetFile"> {
 	readonly agentDir: string;
 	/** Where to look for the project's config. */
 	readonly cwd: string;
@@ -28,15 +22,8 @@ export interface Composed extends Resolved {
 }
 
 /** Resolves the chosen preset and the user's configs to one ordered list of plugins. Every file is read afresh. */
-export async function compose({
-	presets,
-	preset,
-	presetFile,
-	agentDir,
-	cwd,
-	vetoedByPi = false,
-	layers = [],
-}: ComposeOptions): Promise<Composed> {
+export async function compose(options: ComposeOptions): Promise<Composed> {
+	const { agentDir, cwd, vetoedByPi = false, layers = [], ...choice } = options;
 	const personal = configsIn(agentDir);
 	const project = projectConfigs(cwd);
 	const hasProjectConfig = project.files.length > 0 && project.directory !== personal.directory;
@@ -56,7 +43,6 @@ export async function compose({
 		}
 	}
 
-	configs.push(...layers);
-	const resolved = await resolveConfigs({ presets, preset, presetFile, configs, loader, problems });
+	const resolved = await resolveConfigs({ ...choice, configs: [...configs, ...layers], loader, problems });
 	return ignored ? { ...resolved, ignored, skipped: [...resolved.skipped, ignored.notice] } : resolved;
 }

@@ -7,6 +7,7 @@ import type { StepInfo } from "../pipeline/taps.ts";
 import { schemaDefaults } from "../settings/check.ts";
 import { type Settings, settingsSchema } from "../settings/schema.ts";
 import { oneLine } from "../text/plain-text.ts";
+import type { ListedPlugin } from "./plugin-list.ts";
 import type { Resolved } from "./resolve.ts";
 
 /** The settings file and the flags, each with only the keys that it sets. */
@@ -55,6 +56,11 @@ function settingsOf({ file, flags = {} }: SettingsSources, { preset, presetSourc
 	});
 }
 
+function describePlugin({ name, source, use, options, optionSources }: ListedPlugin): Description["plugins"][number] {
+	const sourced = ([name, value]: [string, unknown]) => ({ name, value, source: optionSources[name] ?? "default" });
+	return { name, source, use, options: Object.entries(options).map(sourced) };
+}
+
 /** As data, for `--json`. The pipeline's composition must come from `compose`. */
 export function describePipeline({ composition, taps }: Pipeline, settings: SettingsSources): Description {
 	const resolved = composition as Resolved;
@@ -66,16 +72,7 @@ export function describePipeline({ composition, taps }: Pipeline, settings: Sett
 		onFailure: resolved.onFailure,
 		layers: resolved.layers,
 		hooks: [...STAGES, ...HELPER_HOOKS, "due", "connect"].map((name) => ({ name, steps: stepsOf(name) })),
-		plugins: resolved.plugins.map(({ name, source, use, options, optionSources }) => ({
-			name,
-			source,
-			use,
-			options: Object.entries(options).map(([name, value]) => ({
-				name,
-				value,
-				source: optionSources[name] ?? "default",
-			})),
-		})),
+		plugins: resolved.plugins.map(describePlugin),
 		settings: settingsOf(settings, resolved),
 		skipped: resolved.skipped,
 	};
@@ -91,15 +88,8 @@ function valueLine({ name, value, source }: Sourced): string {
 }
 
 /** As text, for a terminal. */
-export function renderDescription({
-	preset,
-	onFailure,
-	layers,
-	hooks,
-	plugins,
-	settings,
-	skipped,
-}: Description): string {
+export function renderDescription(description: Description): string {
+	const { preset, onFailure, layers, hooks, plugins, settings, skipped } = description;
 	const width = Math.max(...hooks.map(({ name }) => name.length));
 	const hookLines = hooks.map(
 		({ name, steps }) => `  ${name.padEnd(width)}  ${oneLine(steps.map(stepLabel).join(", ")) || "-"}`,

@@ -2,6 +2,7 @@
 import { dirname } from "node:path";
 import type { Preset, PresetRegistry } from "../pipeline/preset.ts";
 import { schemaProblems, suggest } from "../settings/check.ts";
+import { isRecord } from "../text/fields.ts";
 import { messageOf } from "../text/format.ts";
 import type { Loader } from "./loader.ts";
 
@@ -40,10 +41,6 @@ const CONFIG_SCHEMA = {
 		plugins: { type: "object", nullable: true },
 	},
 };
-
-export function isRecord(value: unknown): value is Record<string, unknown> {
-	return typeof value === "object" && value !== null && !Array.isArray(value);
-}
 
 /** A built-in preset with those that it extends, deepest first. `namedIn` is the file to blame for a wrong name. */
 export async function builtInLayers(presets: PresetRegistry, name: string, namedIn?: string): Promise<Layer[]> {

@@ -2,7 +2,7 @@
 
 import type { Plugin } from "../pipeline/plugin.ts";
 import { schemaProblems } from "../settings/check.ts";
-import { isRecord } from "./layers.ts";
+import { isRecord } from "../text/fields.ts";
 
 /** A mistyped key is an error at any depth, unless the schema says itself what other keys mean. */
 function closed(schema: unknown): unknown {

@@ -3,8 +3,9 @@
 import type { Plugin, PluginInstance } from "../pipeline/plugin.ts";
 import { OPTIONAL, type PluginEntry } from "../pipeline/preset.ts";
 import { schemaDefaults, schemaProblems, suggest } from "../settings/check.ts";
+import { isRecord } from "../text/fields.ts";
 import { messageOf } from "../text/format.ts";
-import { isRecord, type Layer, type Resolution } from "./layers.ts";
+import type { Layer, Resolution } from "./layers.ts";
 import { missingOptions, optionProblems } from "./options.ts";
 
 /** A plugin in its place, and what put it there. */

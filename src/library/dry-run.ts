@@ -5,6 +5,7 @@ import {
 	type Context,
 	calculateCost,
 	createAssistantMessageEventStream,
+	fauxAssistantMessage,
 	type Model,
 	type SimpleStreamOptions,
 	type Usage,
@@ -74,13 +75,8 @@ function plan(model: Model<Api>, context: Context, options: SimpleStreamOptions 
 
 function standInAnswer({ api, provider, id }: Model<Api>): AssistantMessageEventStream {
 	const stream = createAssistantMessageEventStream();
-	const content = [{ type: "text" as const, text: STAND_IN }];
-	const origin = { api, provider, model: id, timestamp: Date.now() };
-	stream.push({
-		type: "done",
-		reason: "stop",
-		message: { role: "assistant", content, ...origin, usage: usageOf(0, 0), stopReason: "stop" },
-	});
+	const message = { ...fauxAssistantMessage(STAND_IN), api, provider, model: id };
+	stream.push({ type: "done", reason: "stop", message });
 	return stream;
 }
 

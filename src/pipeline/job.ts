@@ -47,6 +47,8 @@ export interface Environment {
 	adapt?(request: ModelRequest): ModelRequest;
 }
 
+type FirstHalf = { readonly journal: Journal; readonly outputs: Outputs };
+
 function invalid({ source }: Draft, { problems }: Verdict): Failure {
 	return { kind: "invalid", attempt: source, message: problems.join("; ") };
 }
@@ -67,12 +69,7 @@ export class Job {
 	readonly #shared: Journal["shared"];
 	readonly #startedAt = performance.now();
 
-	constructor(
-		taps: Taps,
-		trigger: Trigger,
-		environment: Environment,
-		earlier?: { journal: Journal; outputs: Outputs },
-	) {
+	constructor(taps: Taps, trigger: Trigger, environment: Environment, earlier?: FirstHalf) {
 		this.#taps = taps;
 		this.#trigger = trigger;
 		this.#environment = environment;
@@ -188,10 +185,8 @@ export class Job {
 	async #attempt(request: ModelRequest, partial?: Stretch): Promise<Attempt> {
 		const reply = await this.#complete(request);
 		if (reply.failure) return reply;
-		const verdict = await this.validate(
-			{ text: reply.text, source: request.name },
-			{ response: reply.response, partial },
-		);
+		const { text, response } = reply;
+		const verdict = await this.validate({ text, source: request.name }, { response, partial });
 		if (verdict.problems.length === 0) return { ...reply, draft: verdict.draft };
 		return { ...reply, failure: invalid(verdict.draft, verdict) };
 	}

@@ -6,6 +6,7 @@ import type { Failure, RunFactory } from "./run.ts";
 import type { StepInfo } from "./taps.ts";
 
 const AMOUNTS = ["input", "output", "cacheRead", "cacheWrite"] as const;
+const NONE = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
 
 function roundMs(ms: number): number {
 	return Math.round(ms * 10) / 10;
@@ -21,14 +22,7 @@ export class Journal {
 	readonly accepted = new Map<string, Draft>();
 	readonly failures: Failure[] = [];
 	readonly stages: Partial<Record<StageName, number>> = {};
-	readonly usage: Usage = {
-		input: 0,
-		output: 0,
-		cacheRead: 0,
-		cacheWrite: 0,
-		totalTokens: 0,
-		cost: { input: 0, output: 0, cacheRead: 0, cacheWrite: 0, total: 0 },
-	};
+	readonly usage: Usage = { ...NONE, totalTokens: 0, cost: { ...NONE, total: 0 } };
 	attempts = 0;
 	/** The time that earlier halves took. */
 	spentMs = 0;

@@ -51,17 +51,11 @@ async function send(
 	let heardAt = performance.now();
 	let status: number | undefined;
 	let veto: string | undefined;
-	const fail = (kind: Failure["kind"], message: string, response?: AssistantMessage): Reply => ({
-		text: "",
-		response,
-		failure: {
-			kind,
-			attempt: request.name,
-			message: oneLine(clip(message, 400, 100)),
-			status,
-			model: modelName(request.model),
-		},
-	});
+	const fail = (kind: Failure["kind"], cause: string, response?: AssistantMessage): Reply => {
+		const message = oneLine(clip(cause, 400, 100));
+		const failure = { kind, attempt: request.name, message, status, model: modelName(request.model) };
+		return { text: "", response, failure };
+	};
 	const options: SimpleStreamOptions = {
 		// A one-off request would pay for a cache entry that nobody reads.
 		cacheRetention: "none",

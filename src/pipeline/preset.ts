@@ -36,9 +36,7 @@ export function definePreset(preset: Preset): Preset {
 }
 
 /** Types a config file. */
-export function defineConfig(config: Preset): Preset {
-	return config;
-}
+export const defineConfig = definePreset;
 
 /** Lists plugins under their own names, for a preset's `plugins`. */
 export function byName(...plugins: readonly Plugin<never>[]): Record<string, Plugin<never>> {

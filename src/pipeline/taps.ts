@@ -26,6 +26,7 @@ const DEFAULT_STEP_TIMEOUT_MS = 30_000;
 const BAIL_HOOKS: ReadonlySet<HookName> = new Set(["chunk", "summarize", "prepared"]);
 
 type Phase = "before" | "tap" | "after";
+type HostFor = (plugin: string) => Host;
 type Tapable = AsyncSeriesWaterfallHook<[unknown, Job]> | AsyncSeriesBailHook<[unknown, Job], unknown>;
 
 /** A step as listings and traces show it. */
@@ -34,13 +35,6 @@ export interface StepInfo {
 	readonly hook: string;
 	readonly plugin: string;
 	readonly step?: string;
-}
-
-/** What the `protect` waterfall carries, so that each tap sees only the text and returns only its own finds. */
-interface Search {
-	readonly text: string;
-	readonly kind: TextKind;
-	readonly facts: readonly string[];
 }
 
 function labelOf(name: HookName, phase: Phase): string {
@@ -91,11 +85,9 @@ export class Taps {
 	/** What plugins put in the place of a shared value's own function. */
 	readonly provided = new Map<RunFactory<unknown>, RunFactory<unknown>>();
 	readonly #hooks = new Map<string, Tapable>();
-	readonly #due = new SyncWaterfallHook<[Due | undefined, Moment, (plugin: string) => Host]>([
-		"due",
-		"moment",
-		"hostFor",
-	]);
+	readonly #due = new SyncWaterfallHook<[Due | undefined, Moment, HostFor]>(["due", "moment", "hostFor"]);
+	/** Each sees only the text, and returns only its own finds. */
+	readonly #finders: ((text: string, kind: TextKind, job: Job) => Promise<unknown>)[] = [];
 	readonly #skippable: ReadonlySet<string>;
 
 	constructor(plugins: readonly PluginInstance[]) {
@@ -142,13 +134,14 @@ export class Taps {
 		return this.#due.isUsed();
 	}
 
-	due(due: Due | undefined, moment: Moment, hostFor: (plugin: string) => Host): Due | undefined {
+	due(due: Due | undefined, moment: Moment, hostFor: HostFor): Due | undefined {
 		return this.#due.call(due, moment, hostFor);
 	}
 
 	async findFacts(text: string, kind: TextKind, job: Job): Promise<readonly string[]> {
-		const search = (await this.#hooks.get("protect")?.promise({ text, kind, facts: [] }, job)) as Search | undefined;
-		return [...new Set(search?.facts)].filter((fact) => fact.trim() !== "");
+		let facts: readonly string[] = [];
+		for (const find of this.#finders) facts = facts.concat(((await find(text, kind, job)) ?? []) as string[]);
+		return [...new Set(facts)].filter((fact) => fact.trim() !== "");
 	}
 
 	/** A plugin that is listed under a stage's name takes the place of the taps so far. `before` and `after` steps stay. */
@@ -200,16 +193,15 @@ export class Taps {
 	}
 
 	#add(name: HookName, phase: Phase, instance: PluginInstance, info: StepInfo, step: Step<unknown, unknown>): void {
+		this.steps.push(info);
+		if (name === "protect") {
+			const find = step as ProtectStep;
+			this.#finders.push((text, kind, job) => intercept(instance, info, (_, run) => find(text, run, kind), text, job));
+			return;
+		}
 		const Kind = phase === "tap" && BAIL_HOOKS.has(name) ? AsyncSeriesBailHook : AsyncSeriesWaterfallHook;
 		const hook: Tapable = this.#hooks.get(info.hook) ?? new Kind(["value", "job"]);
 		this.#hooks.set(info.hook, hook);
-		this.steps.push(info);
-		hook.tapPromise(instance.name, async (value: unknown, job: Job): Promise<unknown> => {
-			if (name !== "protect") return intercept(instance, info, step, value, job);
-			const { text, kind, facts } = value as Search;
-			const search: Step<unknown, unknown> = (_text, run) => (step as ProtectStep)(text, run, kind);
-			const found = (await intercept(instance, info, search, text, job)) as readonly string[] | undefined;
-			return { text, kind, facts: facts.concat(found ?? []) };
-		});
+		hook.tapPromise(instance.name, (value: unknown, job: Job) => intercept(instance, info, step, value, job));
 	}
 }

@@ -67,12 +67,10 @@ export function historyOf(
 
 /** The branch from its last entry back, for a walk that soon ends. `getBranch` copies all of it. */
 export function* newestFirst(sessions: ExtensionContext["sessionManager"]): Generator<SessionEntry> {
-	for (
-		let entry = sessions.getLeafEntry();
-		entry;
-		entry = entry.parentId ? sessions.getEntry(entry.parentId) : undefined
-	) {
+	let entry = sessions.getLeafEntry();
+	while (entry) {
 		yield entry;
+		entry = entry.parentId ? sessions.getEntry(entry.parentId) : undefined;
 	}
 }
 

@@ -2,6 +2,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { access, constants, mkdir, readlink, realpath } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
+import { isRecord } from "../text/fields.ts";
 import { messageOf } from "../text/format.ts";
 import { oneLine } from "../text/plain-text.ts";
 import { schemaDefaults, schemaProblems } from "./check.ts";
@@ -96,8 +97,8 @@ export class JsonFile<T extends object> {
 		} catch (error) {
 			throw this.#broken(`it is not valid JSON in UTF-8 (${oneLine(messageOf(error))}).`);
 		}
-		if (typeof value !== "object" || !value || Array.isArray(value)) throw this.#broken("it must hold a JSON object.");
-		return value as Values;
+		if (!isRecord(value)) throw this.#broken("it must hold a JSON object.");
+		return value;
 	}
 
 	async #check(values: Values): Promise<T> {

@@ -2,6 +2,11 @@
 
 export type Fields = Readonly<Record<string, unknown>>;
 
+/** An object that is not a list. */
+export function isRecord(value: unknown): value is Fields {
+	return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
 /** The fields of an object; none for any other value. */
 export function fieldsOf(value: unknown): Fields {
 	return typeof value === "object" && value ? (value as Fields) : {};

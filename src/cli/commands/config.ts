@@ -12,10 +12,8 @@ export default defineCommand({
 		const settings = { preset };
 		return withHeadlessPi(SessionManager.inMemory(requireDirectory(directory)), { settings }, async ({ runtime }) => {
 			if (!runtime.connection) throw new Error("The pipeline did not start");
-			const description = describePipeline(runtime.connection.pipeline, {
-				file: runtime.settingsFile,
-				flags: settings,
-			});
+			const sources = { file: runtime.settingsFile, flags: settings };
+			const description = describePipeline(runtime.connection.pipeline, sources);
 			return json ? printJson(description) : print(renderDescription(description));
 		});
 	},

@@ -41,7 +41,6 @@ async function createScanner(): Promise<Scanner> {
 }
 
 export async function maskVendorTokens(texts: readonly string[], found: Set<string>): Promise<string[]> {
-	if (texts.length === 0) return [];
 	scanner ??= createScanner();
 	const scan = await scanner;
 	const separator = `\n\0${randomUUID()}\0\n`;

@@ -7,7 +7,7 @@ import { fieldsOf, stringsIn } from "../../text/fields.ts";
 
 const SOURCE_ENTRY = "pi-compaction-source";
 /** The `customType` of a notice that an extension sent as a user message. */
-export const SENT_BY_EXTENSION = "sent by an extension";
+const SENT_BY_EXTENSION = "sent by an extension";
 const QUESTION_TOOLS = [
 	...["question", "questionnaire", "ask", "ask_question", "ask_user", "ask_user_question", "AskUserQuestion"],
 	...["interview", "request_user_input"],
