@@ -46,21 +46,10 @@ async function touchedFiles(run: Run): Promise<Record<"read" | "changed" | "gone
 	};
 }
 
-function listing(
-	label: string,
-	paths: readonly string[],
-	gone: readonly string[],
-	max: number,
-	budget: number,
-): string {
-	const note = (path: string): string => {
-		if (gone.includes(path)) return " (no longer there)";
-		return INSTRUCTIONS.test(path) ? " (instructions: read it again before you work in its folder)" : "";
-	};
-	const lines = paths
-		.slice(0, max)
-		.map((path) => `- ${oneLine(path) === path ? path : JSON.stringify(path)}${note(path)}`);
-	return paths.length > 0 ? `${label}\n${fitLines(lines, budget - label.length - 3, paths.length - lines.length)}` : "";
+function lineOf(path: string, gone: readonly string[]): string {
+	const line = `- ${oneLine(path) === path ? path : JSON.stringify(path)}`;
+	if (gone.includes(path)) return `${line} (no longer there)`;
+	return INSTRUCTIONS.test(path) ? `${line} (instructions: read it again before you work in its folder)` : line;
 }
 
 /** Lists the files that the compacted history read and changed. A file that was changed is listed only as that. */
@@ -75,14 +64,13 @@ export default definePlugin({
 			const { read, changed, gone } = await touchedFiles(run);
 			if (read.length + changed.length === 0) return sections;
 			const budget = run.room(BUDGET_SHARE, 40_000);
-			const changedList = listing(
-				"Written or edited:",
-				changed,
-				gone,
-				maxChanged,
-				read.length > 0 ? budget * 0.65 : budget,
-			);
-			const readList = listing("Read:", read, gone, maxRead, budget - changedList.length);
+			const listing = (label: string, paths: readonly string[], max: number, room: number): string => {
+				if (paths.length === 0) return "";
+				const lines = paths.slice(0, max).map((path) => lineOf(path, gone));
+				return `${label}\n${fitLines(lines, room - label.length - 3, paths.length - lines.length)}`;
+			};
+			const changedList = listing("Written or edited:", changed, maxChanged, read.length > 0 ? budget * 0.65 : budget);
+			const readList = listing("Read:", read, maxRead, budget - changedList.length);
 			const listed = (paths: string[], max: number): string[] => paths.slice(0, Math.min(max, MOST_STORED));
 			// The names under which Pi's own summaries store these lists.
 			run.record({ readFiles: listed(read, maxRead), modifiedFiles: listed(changed, maxChanged) });

@@ -6,13 +6,9 @@ export default definePlugin({
 	name: "extractive",
 	skippable: true,
 	apply(hooks) {
-		hooks.summarize.tap((stretches, run) =>
-			extractiveDraft(
-				stretches,
-				run,
-				run.session.branch.findLast((entry) => entry.type === "compaction"),
-				"extractive",
-			),
-		);
+		hooks.summarize.tap((stretches, run) => {
+			const latest = run.session.branch.findLast((entry) => entry.type === "compaction");
+			return extractiveDraft(stretches, run, latest, "extractive");
+		});
 	},
 });

@@ -11,11 +11,8 @@ export default definePlugin({
 			const { model, thinkingLevel } = (run.host?.oneShot?.model && summarizerOf(run)) || run.session;
 			if (!model) return undefined;
 			const options = { maxTokens: Math.min(maxAnswerTokens, outputAllowance(model, run)) };
-			const draft = await piSummary(
-				run,
-				{ model, thinkingLevel },
-				{ fileLists: false, masked: true, options, timeoutMs },
-			);
+			const how = { fileLists: false, masked: true, options, timeoutMs };
+			const draft = await piSummary(run, { model, thinkingLevel }, how);
 			if (draft) recordSelfCompact(run, { summary: "native" });
 			return draft;
 		});

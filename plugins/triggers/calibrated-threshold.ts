@@ -35,7 +35,7 @@ function connect(pi: ExtensionAPI, host: Host): void {
 			const { model, limits } = host.moment(ctx);
 			await counts.refresh(ctx.sessionManager.getSessionDir());
 			const { calibrationReport } = await import("./calibrated-threshold/report.ts");
-			return calibrationReport(counts, { model: model ? modelName(model) : "", piThreshold: limits.piThreshold });
+			return calibrationReport(counts, model ? modelName(model) : "", limits.piThreshold);
 		},
 	});
 }

@@ -29,12 +29,11 @@ function trimUrl(found: string): string | undefined {
 		Object.entries(OPENER_OF).map(([closer, opener]) => [closer, url.split(closer).length - url.split(opener).length]),
 	);
 	url = url.replace(/(?<=[0-9a-z])[\p{sc=Hangul}\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}][^/]{0,200}$/iu, "");
-	for (
-		let last = url.at(-1) ?? "";
-		/[.,;:!?'*~]/.test(last) || (unopened.get(last) ?? 0) > 0;
-		last = url.at(-1) ?? ""
-	) {
-		unopened.set(last, (unopened.get(last) ?? 0) - 1);
+	while (url) {
+		const last = url.slice(-1);
+		const excess = unopened.get(last) ?? 0;
+		if (excess <= 0 && !/[.,;:!?'*~]/.test(last)) break;
+		unopened.set(last, excess - 1);
 		url = url.slice(0, -1);
 	}
 	return /:\/\/./.test(url) ? url : undefined;

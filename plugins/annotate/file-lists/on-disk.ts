@@ -75,12 +75,8 @@ export async function changedOnDisk(items: readonly Item[], run: Run): Promise<O
 	const { branch, cwd } = run.session;
 	const all = toolPeriods(branch);
 	if (all.length === 0) return { changed: [], gone: new Set() };
-	const beforeCut = toolPeriods(
-		branch.slice(
-			0,
-			branch.findLastIndex(({ id }) => id === run.span.firstKeptEntryId),
-		),
-	);
+	const cut = branch.findLastIndex(({ id }) => id === run.span.firstKeptEntryId);
+	const beforeCut = toolPeriods(branch.slice(0, cut));
 	const asked = run.shared(filesChangedInGit);
 	const named = namedInCalls(items, cwd);
 	const fromGit = (await asked).slice(0, MOST_FROM_GIT);

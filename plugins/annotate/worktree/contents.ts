@@ -153,14 +153,11 @@ export async function readContents(
 	}
 	const read = (await Promise.all([diffs(repository, base, tracked, maxChars), ...contents])).flat();
 	repository.signal.throwIfAborted();
-	const isMovedSecret = ({ text = "" }: Content): boolean =>
-		secretLines.size > 0 && text.split("\n").some((line) => secretLines.has(line.replace(/^\+/, "").trim()));
+	const hideMovedSecret = (content: Content): Content => {
+		const lines = secretLines.size > 0 ? (content.text ?? "").split("\n") : [];
+		const isMoved = lines.some((line) => secretLines.has(line.replace(/^\+/, "").trim()));
+		return isMoved ? { change: content.change, note: "has lines of a removed secret file, not shown" } : content;
+	};
 	const order = candidates.map(({ change }) => change);
-	return read
-		.sort((a, b) => order.indexOf(a.change) - order.indexOf(b.change))
-		.map((content) =>
-			isMovedSecret(content)
-				? { change: content.change, note: "has lines of a removed secret file, not shown" }
-				: content,
-		);
+	return read.sort((a, b) => order.indexOf(a.change) - order.indexOf(b.change)).map(hideMovedSecret);
 }

@@ -50,9 +50,8 @@ export function fileDiffOf({ text = "", ...content }: Content, { maxChars }: Lim
 
 function titleOf({ change: { path, from, code }, note, counts, lines, isWithheld }: FileDiff): string {
 	const unseen = isWithheld && lines.length === 0 && "not shown";
-	const notes = [code === UNTRACKED && "untracked", from && `from ${displayName(from)}`, note, counts, unseen].filter(
-		Boolean,
-	);
+	const origin = from && `from ${displayName(from)}`;
+	const notes = [code === UNTRACKED && "untracked", origin, note, counts, unseen].filter(Boolean);
 	return `=== ${displayName(path)}${notes.length > 0 ? ` (${notes.join(", ")})` : ""}`;
 }
 

@@ -35,7 +35,6 @@ export async function readPatches(
 	{ base, changes, maxChars }: { base: string; changes: readonly Change[]; maxChars: number },
 	patches: Map<Change, string>,
 ): Promise<void> {
-	if (changes.length === 0) return;
 	const byHeader = new Map<string, Change>();
 	for (const change of changes) {
 		const { path, from = path } = change;

@@ -61,16 +61,9 @@ async function seenDiffs(run: Run, { tracked, untracked }: Groups, read: readonl
 	const chosen = new Set(read.map(({ change }) => change));
 	const { root } = await run.shared(repositoryOf);
 	const others = [...tracked, ...untracked.slice(0, MAX_CANDIDATES)].filter((change) => !chosen.has(change));
-	const diffs: FileDiff[] = [
-		...withholdUnseen(read, run.session),
-		...others.map((change) => ({
-			change,
-			counts: untrackedSize(root, change),
-			header: [],
-			lines: [],
-			isPartial: false,
-		})),
-	];
+	const unread = { header: [], lines: [], isPartial: false };
+	const counted = others.map((change): FileDiff => ({ ...unread, change, counts: untrackedSize(root, change) }));
+	const diffs = [...withholdUnseen(read, run.session), ...counted];
 	const lacksCounts = ({ counts, note }: FileDiff): boolean => !counts && !note;
 	const counts = diffs.some(lacksCounts) ? await run.shared(countsOf) : undefined;
 	return diffs.map((diff) => (lacksCounts(diff) ? { ...diff, counts: counts?.get(diff.change.path) } : diff));

@@ -113,7 +113,7 @@ export function lastCompactionReport(pi: ExtensionAPI, branch: readonly SessionE
 	const replaced = compacted.slice(compactedHistory(before).length);
 	const kept = historyOf({ branch: before }).slice(compacted.length);
 	const details: Recorded = storedDetails(entry) ?? {};
-	const record = details.pipeline?.v === 1 ? details.pipeline : undefined;
+	const record = details.pipeline;
 	const time = new Date(entry.timestamp).toLocaleString("en", { dateStyle: "medium", timeStyle: "short" });
 	const outcome = record ? `→ ${formatCount(record.tokensAfter)} tokens, ${CAUSES[record.reason]}` : "tokens before it";
 	const away = sizeOf(compactedHistory(branch));

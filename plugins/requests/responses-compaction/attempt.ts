@@ -51,10 +51,8 @@ export class Attempt {
 		const room = run.room(RETAINED_SHARE, retainedTokens * 4);
 		this.#request = requestArtifact(own, model, previous)
 			.then(({ item, input }) => {
-				this.#answer = {
-					item,
-					retained: retainedMessages(input, run, previous?.artifact.retained ?? [], room),
-				};
+				const retained = retainedMessages(input, run, previous?.artifact.retained ?? [], room);
+				this.#answer = { item, retained };
 			})
 			.catch((error: unknown) => this.#end(`failed: ${messageOf(error)}`));
 	}

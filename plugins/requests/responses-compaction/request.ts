@@ -32,10 +32,8 @@ export function isEligible(model: Model<Api> | undefined, run: Run): model is Mo
 }
 
 function asSent(messages: readonly AgentMessage[], session: SessionView): Message[] {
-	return forProvider(
-		messages.map((message) => ({ entryId: "", message })),
-		session,
-	);
+	const withoutIds = messages.map((message) => ({ entryId: "", message }));
+	return forProvider(withoutIds, session);
 }
 
 function withFeature(headers: ProviderHeaders): ProviderHeaders {
@@ -47,14 +45,9 @@ function withFeature(headers: ProviderHeaders): ProviderHeaders {
 function withTrigger(payload: Payload, previous: Attached | undefined): Payload {
 	const body = (previous && replay(payload, previous)) ?? payload;
 	const input = [...body.input, { type: "compaction_trigger" }];
+	const include = ["reasoning.encrypted_content"];
 	// In a full window, Pi's output limit would leave the artifact no room.
-	return {
-		tool_choice: "auto",
-		...body,
-		input,
-		include: ["reasoning.encrypted_content"],
-		max_output_tokens: undefined,
-	};
+	return { tool_choice: "auto", ...body, input, include, max_output_tokens: undefined };
 }
 
 /** The session's last request and what came after it, so the cache is read and other extensions' changes are kept. */

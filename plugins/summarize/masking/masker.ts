@@ -26,7 +26,7 @@ function editItems(items: readonly Item[], edit: Edit): Item[] {
 }
 
 /** Masks what one compaction sends. A value that it has recognised once is masked wherever it stands. */
-export class Masker {
+class Masker {
 	readonly #found = new Set<string>();
 	#facts: readonly string[] = [];
 	#hasReadSpan = false;

@@ -1,5 +1,5 @@
 /** Turns a model's answer into changed items: all of its edits, or an error and none. */
-import { Type } from "typebox";
+import { type Static, Type } from "typebox";
 import { oneLine, schemaProblems } from "../../../src/index.ts";
 import { isNote, NOTE_KINDS, type Note, type State, type StateItem } from "./state.ts";
 
@@ -19,13 +19,7 @@ const answerSchema = Type.Object({
 	),
 });
 
-export interface Edit {
-	readonly op: "add" | "update" | "resolve";
-	readonly kind?: "rule" | Note["kind"];
-	readonly id?: string;
-	readonly message?: string;
-	readonly text?: string;
-}
+export type Edit = Static<typeof answerSchema>["edits"][number];
 
 /** The ids of the user's messages that an edit may cite. A review has none. */
 export interface Citable {
@@ -36,7 +30,7 @@ export interface Citable {
 }
 
 /** Reads the JSON object in an answer, with or without a fence or a sentence around it. */
-export async function parseEdits(answer: string): Promise<readonly Edit[]> {
+export async function parseEdits(answer: string): Promise<Edit[]> {
 	let value: unknown;
 	try {
 		value = JSON.parse(answer.slice(answer.search(/\{\s*"/), answer.lastIndexOf("}") + 1));

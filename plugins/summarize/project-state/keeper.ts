@@ -2,7 +2,7 @@
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { estimatedTokens, type Host, messageOf, type Run, type SpanMessage, type Task } from "../../../src/index.ts";
 import { type Change, ENTRY_TYPE, type State, stateOf } from "./state.ts";
-import { ColdCache, type Options, pendingOf, Updater } from "./update.ts";
+import { ColdCache, type Options, pendingOf, review, update } from "./update.ts";
 
 /** Long enough for `pi -p` to shut down first, so that it pays for no update at its end. */
 const HEADLESS_DELAY_MS = 100;
@@ -23,7 +23,7 @@ export class Keeper {
 	/** Why the latest update in the background was not stored. */
 	problem: string | undefined;
 	readonly #host: Host;
-	readonly #updater: Updater;
+	readonly #options: Options;
 	#ctx!: ExtensionContext;
 	#task: Task<void> | undefined;
 	#isBehind = false;
@@ -33,7 +33,7 @@ export class Keeper {
 
 	constructor(host: Host, options: Options) {
 		this.#host = host;
-		this.#updater = new Updater(options);
+		this.#options = options;
 	}
 
 	follow(ctx: ExtensionContext): void {
@@ -107,11 +107,11 @@ export class Keeper {
 	}
 
 	async #advance(before: State, pending: readonly SpanMessage[], run: Run): Promise<void> {
-		const state = this.#store(await this.#updater.update(before, pending, run), before, run);
+		const state = this.#store(await update(before, pending, run, this.#options), before, run);
 		this.problem = undefined;
 		this.#failures = this.#runsToSkip = 0;
-		const review = await this.#updater.review(state, run);
-		if (review) this.#store(review, state, run);
+		const reviewed = await review(state, run, this.#options);
+		if (reviewed) this.#store(reviewed, state, run);
 	}
 
 	#store(change: Change, base: State, run: Run): State {

@@ -5,8 +5,6 @@ import { citedMessages, LEDGER_LEGEND, ledgerOf, wordsBudget } from "../../../sr
 import { ruleQuote } from "./rule-quote.ts";
 import { isNote, liveItems, NOTE_KINDS, type Note, type Pointer, type State } from "./state.ts";
 
-type Room = Pick<Run, "room">;
-
 const TITLES: Readonly<Record<Note["kind"], string>> = { work: "Open work", decision: "Decisions", fact: "Facts" };
 /** The titles, and the line that counts what was left out. */
 const FRAME_CHARS = 100;
@@ -23,7 +21,7 @@ const POINTER_SECTIONS = {
 	},
 } as const;
 
-export function notesBudget(run: Room): number {
+export function notesBudget(run: Run): number {
 	return run.room(0.1, 40_000);
 }
 

@@ -1,6 +1,6 @@
 /** One request that edits the state: an update with what happened since the last one, or a review. */
 import type { SessionEntry } from "@earendil-works/pi-coding-agent";
-import { historyOf, type ModelRequest, type Run, type SpanMessage } from "../../../src/index.ts";
+import { historyOf, type Run, type SpanMessage } from "../../../src/index.ts";
 import {
 	latestLedger,
 	offerMessages,
@@ -43,71 +43,69 @@ function carriedItems(state: State, fresh: ReadonlySet<string>, { session }: Run
 	return kept.filter((id) => fresh.has(id) && !state.items.has(id)).map((id) => ({ id, kind: "carried" }));
 }
 
-export class Updater {
-	readonly #options: Options;
-
-	constructor(options: Options) {
-		this.#options = options;
+/** `orBefore` is the entry to stop at if not all of the conversation can be sent. */
+async function ask(instruction: Instruction, run: Run, options: Options, orBefore?: string): Promise<Edit[]> {
+	const { maxAnswerTokens } = options;
+	const addition = { name: STATE_SOURCE, instruction, minAnswerTokens: MIN_ANSWER_TOKENS, maxAnswerTokens };
+	let request = warmRequest(run, addition);
+	if (typeof request === "string" && orBefore) {
+		request = warmRequest(run, { ...addition, beforeEntryId: orBefore });
 	}
+	if (typeof request === "string") throw new ColdCache(request);
+	const { text, response, failure } = await run.complete({ ...request, timeoutMs: options.attemptTimeoutMs });
+	if (failure) throw new (failure.kind === "skipped" ? ColdCache : Error)(failure.message);
+	if (response?.content.some(({ type }) => type === "toolCall")) throw new Error("the model called a tool");
+	if (response?.stopReason !== "stop") throw new Error("the answer was cut off");
+	return parseEdits(text);
+}
 
-	/** Throws unless the whole answer can be applied. */
-	async update(before: State, pending: readonly SpanMessage[], run: Run): Promise<Change> {
-		const { session, span } = run;
-		const inContext = new Set(session.context.map(({ sourceEntry }) => sourceEntry.id));
-		const hasNewSummary =
-			session.context[0]?.sourceEntry.type === "compaction" &&
-			(!before.through || pending.some(({ entryId }) => !inContext.has(entryId)));
-		const messages = userMessages(run);
-		const fresh = new Set(pending.map(({ entryId }) => entryId));
-		const carried = carriedItems(before, fresh, run);
-		const state = withChanges(before, [{ v: 1, items: carried }]);
-		const unseen = messages.filter(({ entryId }) => fresh.has(entryId) && !state.items.has(entryId));
-		const offered = (await offerMessages({ messages: unseen, budget: wordsBudget(run) })).body;
-		const from = before.through && pointerTo(pending.find(pointerTo));
+/** Throws unless the whole answer can be applied. */
+export async function update(
+	before: State,
+	pending: readonly SpanMessage[],
+	run: Run,
+	options: Options,
+): Promise<Change> {
+	const { session, span } = run;
+	const inContext = new Set(session.context.map(({ sourceEntry }) => sourceEntry.id));
+	const hasNewSummary =
+		session.context[0]?.sourceEntry.type === "compaction" &&
+		(!before.through || pending.some(({ entryId }) => !inContext.has(entryId)));
+	const messages = userMessages(run);
+	const fresh = new Set(pending.map(({ entryId }) => entryId));
+	const carried = carriedItems(before, fresh, run);
+	const state = withChanges(before, [{ v: 1, items: carried }]);
+	const unseen = messages.filter(({ entryId }) => fresh.has(entryId) && !state.items.has(entryId));
+	const offered = (await offerMessages({ messages: unseen, budget: wordsBudget(run) })).body;
+	const from = before.through && pointerTo(pending.find(pointerTo));
 
-		let through: string | undefined;
-		const instruction: Instruction = (holds) => {
-			through = pending.findLast(({ entryId }) => holds(entryId))?.entryId;
-			return updateRequest(state, { from, hasNewSummary, offered }, run);
-		};
-		// At a compaction, a large result that came after the cut may leave no room. It can wait for the next update.
-		const edits = await this.#ask(instruction, run, span.firstKeptEntryId || undefined);
-		const items = applyEdits(state, edits, { all: messages.map(({ entryId }) => entryId), fresh });
-		if (hasNewSummary && !items.some(isNote)) throw new Error("the answer takes nothing from the earlier summary");
-		const edited = new Set(items.map(({ id }) => id));
-		return { v: 1, through, items: [...carried.filter(({ id }) => !edited.has(id)), ...items] };
-	}
+	let through: string | undefined;
+	const instruction: Instruction = (holds) => {
+		through = pending.findLast(({ entryId }) => holds(entryId))?.entryId;
+		return updateRequest(state, { from, hasNewSummary, offered }, run);
+	};
+	// At a compaction, a large result that came after the cut may leave no room. It can wait for the next update.
+	const edits = await ask(instruction, run, options, span.firstKeptEntryId || undefined);
+	const items = applyEdits(state, edits, { all: messages.map(({ entryId }) => entryId), fresh });
+	if (hasNewSummary && !items.some(isNote)) throw new Error("the answer takes nothing from the earlier summary");
+	const edited = new Set(items.map(({ id }) => id));
+	return { v: 1, through, items: [...carried.filter(({ id }) => !edited.has(id)), ...items] };
+}
 
-	/** Nothing unless the state is due for a review. One that fails is recorded too, so that it is not paid for again. */
-	async review(state: State, run: Run): Promise<Change | undefined> {
-		const sizeOf = (measured: State): number => renderNotes(measured, Infinity).length;
-		const limit = Math.min(this.#options.reviewAtChars, notesBudget(run));
-		if (sizeOf(state) <= Math.max(limit, (state.reviewedChars ?? 0) * REVIEW_REGROWTH)) return undefined;
-		const target = Math.round((limit * REVIEW_TARGET) / 100) * 100;
-		try {
-			const edits = await this.#ask(() => reviewRequest(state, target, run), run);
-			const change: Change = { v: 1, items: applyEdits(state, edits, undefined) };
-			const reviewedChars = sizeOf(withChanges(state, [change]));
-			if (reviewedChars === 0) throw new Error("the review closes everything");
-			return { ...change, reviewedChars };
-		} catch (error) {
-			run.signal.throwIfAborted();
-			return error instanceof ColdCache ? undefined : { v: 1, items: [], reviewedChars: sizeOf(state) };
-		}
-	}
-
-	async #ask(instruction: Instruction, run: Run, orBeforeEntryId?: string): Promise<readonly Edit[]> {
-		const { maxAnswerTokens } = this.#options;
-		const addition = { name: STATE_SOURCE, instruction, minAnswerTokens: MIN_ANSWER_TOKENS, maxAnswerTokens };
-		let request: ModelRequest | string = warmRequest(run, addition);
-		if (typeof request === "string" && orBeforeEntryId) {
-			request = warmRequest(run, { ...addition, beforeEntryId: orBeforeEntryId });
-		}
-		if (typeof request === "string") throw new ColdCache(request);
-		const { text, response, failure } = await run.complete({ ...request, timeoutMs: this.#options.attemptTimeoutMs });
-		if (failure) throw new (failure.kind === "skipped" ? ColdCache : Error)(failure.message);
-		if (response?.content.some(({ type }) => type === "toolCall")) throw new Error("the model called a tool");
-		if (response?.stopReason !== "stop") throw new Error("the answer was cut off");
-		return parseEdits(text);
+/** Nothing unless the state is due for a review. One that fails is recorded too, so that it is not paid for again. */
+export async function review(state: State, run: Run, options: Options): Promise<Change | undefined> {
+	const sizeOf = (measured: State): number => renderNotes(measured, Infinity).length;
+	const limit = Math.min(options.reviewAtChars, notesBudget(run));
+	if (sizeOf(state) <= Math.max(limit, (state.reviewedChars ?? 0) * REVIEW_REGROWTH)) return undefined;
+	const target = Math.round((limit * REVIEW_TARGET) / 100) * 100;
+	try {
+		const edits = await ask(() => reviewRequest(state, target, run), run, options);
+		const change: Change = { v: 1, items: applyEdits(state, edits, undefined) };
+		const reviewedChars = sizeOf(withChanges(state, [change]));
+		if (reviewedChars === 0) throw new Error("the review closes everything");
+		return { ...change, reviewedChars };
+	} catch (error) {
+		run.signal.throwIfAborted();
+		return error instanceof ColdCache ? undefined : { v: 1, items: [], reviewedChars: sizeOf(state) };
 	}
 }

@@ -45,10 +45,8 @@ function verdict(bands: Bands, piThreshold: number): string {
 		: `No threshold: ${reason}, but Pi's own comes first, at ${formatCount(piThreshold)} tokens.`;
 }
 
-export function calibrationReport(
-	{ models, sessions, path, problem }: Calibration,
-	{ model, piThreshold }: { readonly model: string; readonly piThreshold: number },
-): string {
+export function calibrationReport(calibration: Calibration, model: string, piThreshold: number): string {
+	const { models, sessions, path, problem } = calibration;
 	const bands = models.get(model) ?? [];
 	const others = [...models]
 		.filter(([name]) => name !== model)

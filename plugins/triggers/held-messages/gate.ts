@@ -3,16 +3,13 @@ import { afterRedraw } from "../../../src/kit/index.ts";
 
 /** Holds the start of a run for the length of one manual compaction. */
 export class Gate {
-	readonly #opened = Promise.withResolvers<void>();
+	readonly #opening = Promise.withResolvers<void>();
+	readonly opened = this.#opening.promise;
 	readonly #event: SessionBeforeCompactEvent;
 	#ended = false;
 
 	constructor(event: SessionBeforeCompactEvent) {
 		this.#event = event;
-	}
-
-	get opened(): Promise<void> {
-		return this.#opened.promise;
 	}
 
 	get cancelledByUser(): boolean {
@@ -28,6 +25,6 @@ export class Gate {
 	/** The redraw would wipe the first output of a run. */
 	end(): void {
 		this.#ended = true;
-		afterRedraw(this.#opened.resolve);
+		afterRedraw(this.#opening.resolve);
 	}
 }

@@ -1,5 +1,4 @@
 import type {
-	AgentEndEvent,
 	BeforeAgentStartEventResult,
 	ExtensionAPI,
 	ExtensionContext,
@@ -45,19 +44,40 @@ export class Holder {
 		return this.#gate !== undefined;
 	}
 
-	watch(ctx: ExtensionContext, until: AbortSignal): void {
-		this.#manual = watchManualCompactions(ctx, until, () => {
+	follow(sessionCtx: ExtensionContext, until: AbortSignal): void {
+		const pi = this.#pi;
+		this.#manual = watchManualCompactions(sessionCtx, until, () => {
 			this.#run.stopper ??= "compaction";
 			this.#compactionWaits = this.#run.stopper === "compaction";
 		});
-	}
-
-	inputArrived(): void {
-		this.#newInput = true;
+		pi.on("input", () => {
+			this.#newInput = true;
+		});
+		pi.on("before_agent_start", (_event, ctx) => this.#runRequested(ctx));
+		pi.on("agent_start", (_event, ctx) => this.#runStarted(ctx));
+		pi.on("agent_end", ({ messages }) => {
+			const stopReason = messages.findLast((message) => message.role === "assistant")?.stopReason;
+			this.#run.unfinished = stopReason === "aborted" || stopReason === "error";
+		});
+		pi.on("agent_settled", ({ aborted }, ctx) => this.#runSettled(aborted, ctx));
+		pi.on("session_before_compact", (event, ctx) => {
+			if (event.reason === "manual") return this.#compactionStarted(event, ctx);
+			return this.isHolding ? { cancel: true } : undefined;
+		});
+		const onEnd = ({ reason }: { reason: string }, ctx: ExtensionContext): void => {
+			if (reason === "manual") this.#compactionEnded(ctx);
+		};
+		pi.on("session_compact", onEnd);
+		pi.on("session_compact_failed", onEnd);
+		until.addEventListener("abort", () => {
+			this.#cancelResume();
+			this.#gate?.end();
+			this.#gate = undefined;
+		});
 	}
 
 	/** Pi counts a run as active from here, so later messages queue behind the one that waits at the gate. */
-	async runRequested(ctx: ExtensionContext): Promise<BeforeAgentStartEventResult | undefined> {
+	async #runRequested(ctx: ExtensionContext): Promise<BeforeAgentStartEventResult | undefined> {
 		const gate = this.#gate;
 		const interrupted = this.#owed !== undefined;
 		// In the terminal, `ctx.abort()` also discards what other extensions have queued, so the run goes ahead there.
@@ -73,7 +93,7 @@ export class Holder {
 		return resumes && !gate.cancelledByUser ? { message: CONTINUE_MESSAGE } : undefined;
 	}
 
-	runStarted({ signal }: ExtensionContext): void {
+	#runStarted({ signal }: ExtensionContext): void {
 		const run = this.#run;
 		run.neverAsked = signal?.aborted;
 		signal?.addEventListener("abort", () => {
@@ -81,12 +101,7 @@ export class Holder {
 		});
 	}
 
-	runEnded({ messages }: AgentEndEvent): void {
-		const stopReason = messages.findLast((message) => message.role === "assistant")?.stopReason;
-		this.#run.unfinished = stopReason === "aborted" || stopReason === "error";
-	}
-
-	runSettled(aborted: boolean, ctx: ExtensionContext): void {
+	#runSettled(aborted: boolean, ctx: ExtensionContext): void {
 		const run = this.#run;
 		if (!aborted || run.stopper === "user") this.#newInput = false;
 		if (!aborted || !run.unfinished || run.stopper === "user") return;
@@ -108,7 +123,7 @@ export class Holder {
 		);
 	}
 
-	compactionStarted(event: SessionBeforeCompactEvent, ctx: ExtensionContext): void {
+	#compactionStarted(event: SessionBeforeCompactEvent, ctx: ExtensionContext): void {
 		this.#compactionWaits = false;
 		this.#gate?.end();
 		this.#gate = new Gate(event);
@@ -119,13 +134,13 @@ export class Holder {
 	#watchGate(gate: Gate, ctx: ExtensionContext, delayMs: number): void {
 		const check = (): void => {
 			if (this.#gate !== gate) return;
-			if (ctx.isIdle()) this.compactionEnded(ctx);
+			if (ctx.isIdle()) this.#compactionEnded(ctx);
 			else this.#watchGate(gate, ctx, this.#resumeDelayMs);
 		};
 		setTimeout(() => unlessEnded(check), delayMs).unref();
 	}
 
-	compactionEnded(ctx: ExtensionContext): void {
+	#compactionEnded(ctx: ExtensionContext): void {
 		const gate = this.#gate;
 		this.#compactionWaits = false;
 		// Whoever cancels the compaction does not want the work to go on by itself. Messages are still answered.
@@ -135,12 +150,6 @@ export class Holder {
 			if (this.#gate === gate) this.#gate = undefined;
 		});
 		if (this.#needsRun(ctx)) this.#resumeSoon(ctx);
-	}
-
-	close(): void {
-		this.#cancelResume();
-		this.#gate?.end();
-		this.#gate = undefined;
 	}
 
 	#needsRun(ctx: ExtensionContext): boolean {
