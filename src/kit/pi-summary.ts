@@ -38,14 +38,10 @@ function startsTurn({ role }: AgentMessage): boolean {
 /** From the whole branch, because Pi inherits no lists from a compaction that an extension wrote. */
 function fileOperations({ history }: Run, wanted: boolean): FileOperations {
 	const calls = wanted ? history().filter(({ kind }) => kind === "call") : [];
-	const pathsOf = (name: string): Set<string> =>
-		new Set(
-			calls.flatMap(({ tool }) =>
-				tool?.name === name && tool.arguments.path && typeof tool.arguments.path === "string"
-					? tool.arguments.path
-					: [],
-			),
-		);
+	const pathsOf = (name: string): Set<string> => {
+		const paths = calls.map(({ tool }) => tool?.name === name && tool.arguments.path);
+		return new Set(paths.filter((path) => typeof path === "string").filter(Boolean));
+	};
 	return { read: pathsOf("read"), written: pathsOf("write"), edited: pathsOf("edit") };
 }
 

@@ -29,7 +29,6 @@ export function changeOf(args: Fields): string {
 		...marked(old.slice(before, old.length - after), "-", REMOVED_LINES),
 		...marked(added.slice(before, added.length - after), "+", ADDED_LINES),
 	];
-	return [...lines, ...(lines.length > 0 && edits.length > 1 ? [`… ${edits.length - 1} more in this call`] : [])].join(
-		"\n",
-	);
+	if (lines.length > 0 && edits.length > 1) lines.push(`… ${edits.length - 1} more in this call`);
+	return lines.join("\n");
 }

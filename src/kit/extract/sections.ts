@@ -34,7 +34,7 @@ export function list(label: string, entries: readonly Forms[], budget: number, d
 	}
 	const leftOut = entries.length - shown.length + dropped;
 	const lines = [...(leftOut > 0 ? [`(${leftOut} earlier left out)`] : []), ...shown.reverse().map(({ text }) => text)];
-	return shown.length > 0 || entries.length > 0 ? [label, ...lines].join("\n") : "";
+	return entries.length > 0 ? [label, ...lines].join("\n") : "";
 }
 
 function quoted(label: string, note: Note | undefined, budget: number): string {
@@ -74,10 +74,8 @@ export function progress({ replies, actions, dropped, plan }: Digest, budget: nu
 	const notFailed = actions.filter(({ exitCode }) => !exitCode);
 	const commands = list(label, notFailed.map(actionForms), budget * 0.45, dropped.actions);
 	const forms = replies.filter(({ entryId }) => entryId !== plan?.entryId).map(replyForms);
-	return parts(
-		list("What the agent reported, unverified:", forms, budget - commands.length, dropped.replies),
-		commands,
-	);
+	const reports = list("What the agent reported, unverified:", forms, budget - commands.length, dropped.replies);
+	return parts(reports, commands);
 }
 
 export function changes({ edits, dropped }: Digest, budget: number): string {
@@ -111,27 +109,14 @@ export function decisions({ plan, latest, reasons, dropped }: Digest, budget: nu
 	const planned = isLatest ? "" : quoted(label, plan, budget * 0.65);
 	const lines = reasons.filter(({ entryId }) => entryId !== plan?.entryId && entryId !== latest?.entryId);
 	const forms = lines.map((reason) => [`- ${stamp(reason)}: ${reason.text}`]);
-	return parts(
-		list(
-			"What the agent thought at the time, unverified; later work may have disproved it:",
-			forms,
-			budget - planned.length,
-			dropped.reasons,
-		),
-		planned,
-	);
+	const title = "What the agent thought at the time, unverified; later work may have disproved it:";
+	return parts(list(title, forms, budget - planned.length, dropped.reasons), planned);
 }
 
 export function anchor({ latest, steps }: Digest, budget: number): string {
 	const request = "Go on from the messages after this checkpoint.";
-	const calls = list(
-		"Last calls before the cut:",
-		steps.map((step) => [`- ${step}`, `- ${shortLine(step, 60)}`]),
-		budget * 0.35,
-	);
-	return parts(
-		request,
-		quoted("The agent's last words before the cut", latest, budget - calls.length - request.length),
-		calls,
-	);
+	const forms = steps.map((step) => [`- ${step}`, `- ${shortLine(step, 60)}`]);
+	const calls = list("Last calls before the cut:", forms, budget * 0.35);
+	const words = quoted("The agent's last words before the cut", latest, budget - calls.length - request.length);
+	return parts(request, words, calls);
 }

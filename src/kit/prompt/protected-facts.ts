@@ -1,7 +1,7 @@
 /** Which facts a checkpoint must keep, and in what order they give way when there are too many. */
 
 import type { Stretch } from "../../pipeline/data.ts";
-import { storedDetails } from "../../pipeline/record.ts";
+import { storedDetails, storedState } from "../../pipeline/record.ts";
 import type { Run } from "../../pipeline/run.ts";
 import { itemsOf } from "../../session/items.ts";
 import { historyOf, type SpanMessage } from "../../session/messages.ts";
@@ -24,10 +24,6 @@ type Origin = (typeof ORIGINS)[number];
 /** The facts within the budget, newest first in each origin. It is also the stored state, in version 1. @inline */
 interface ProtectedFacts extends Readonly<Record<Origin, readonly string[]>> {
 	readonly leftOut: number;
-}
-
-function allFacts(facts: ProtectedFacts): string[] {
-	return ORIGINS.flatMap((origin) => facts[origin]);
 }
 
 function factBudget(run: Run): number {
@@ -66,7 +62,7 @@ function withinBudget(found: ProtectedFacts, budget: number): ProtectedFacts {
 }
 
 async function gather(run: Run): Promise<ProtectedFacts> {
-	const slot = storedDetails(run.session.branch.findLast(storedDetails))?.pipeline?.state[FACTS_PLUGIN];
+	const slot = storedState(run.session.branch)[FACTS_PLUGIN];
 	const carried = slot?.v === 1 ? (slot.data as ProtectedFacts) : { typed: [], checkpoint: [], pasted: [], leftOut: 0 };
 	const latest = checkpointsOf(run.session.branch).at(-1);
 	// Pi, another preset or a newer version may have compacted messages whose facts the slot does not hold.
@@ -81,13 +77,8 @@ async function gather(run: Run): Promise<ProtectedFacts> {
 	const isExtract = isExtractive(sourceOf(latest));
 	const inPrevious = run.span.previous && !isExtract ? await run.facts(run.span.previous) : [];
 	const work = itemsOf(run.span.messages).filter(({ kind }) => kind !== "user" && kind !== "thinking");
-	const inWork = await run.facts(
-		work
-			.reverse()
-			.map(({ text }) => text)
-			.join("\n"),
-		"work",
-	);
+	const newestFirst = work.reverse().map(({ text }) => text);
+	const inWork = await run.facts(newestFirst.join("\n"), "work");
 	const found = {
 		typed: [...typed, ...carried.typed],
 		checkpoint: [...inPrevious, ...carried.checkpoint],
@@ -104,13 +95,12 @@ export async function protectedFacts(run: Run): Promise<{ facts: ProtectedFacts;
 
 /** What a draft must contain: every protected fact, or for a stretch that is not the last, only its own. */
 export async function requiredFacts(run: Run, partial: Stretch | undefined): Promise<string[]> {
-	const all = allFacts(await run.shared(gather));
+	const facts = await run.shared(gather);
+	const all = ORIGINS.flatMap((origin) => facts[origin]);
 	if (!partial || all.length === 0) return all;
 	const entryIds = new Set(partial.items.map((item) => item.entryId));
-	const own = await factsOfUser(
-		run.span.messages.filter(({ entryId }) => entryIds.has(entryId)),
-		run,
-	);
+	const messages = run.span.messages.filter(({ entryId }) => entryIds.has(entryId));
+	const own = await factsOfUser(messages, run);
 	const isOwn = new Set([...own.typed, ...own.pasted]);
 	return all.filter((fact) => isOwn.has(fact));
 }

@@ -9,11 +9,9 @@ function timeOf(timestamp: number): string | undefined {
 }
 
 function attribute(name: string, value: string | number | undefined): string {
-	return value === undefined
-		? ""
-		: ` ${name}="${head(oneLine(head(String(value), 200)), 80)
-				.replaceAll('"', "'")
-				.replaceAll("<", "&lt;")}"`;
+	if (value === undefined) return "";
+	const text = head(oneLine(head(String(value), 200)), 80);
+	return ` ${name}="${text.replaceAll('"', "'").replaceAll("<", "&lt;")}"`;
 }
 
 function render(item: Item): string {

@@ -5,9 +5,10 @@ import { head } from "../../text/plain-text.ts";
 
 /** No file system takes more, and Node resolves some longer paths in quadratic time. */
 const LONGEST_PATH = 4096;
+const PATH_ARGUMENTS = ["path", "file_path", "filePath", "file", "filename", "target_file", "relative_path"];
 const LOOKUP_TOOLS: ReadonlySet<string | undefined> = new Set(["read", "grep", "find", "ls"]);
 
-function stringArgument({ tool }: Item, ...names: string[]): string | undefined {
+function stringArgument({ tool }: Item, names: readonly string[]): string | undefined {
 	return names.map((name) => tool?.arguments[name]).find((value) => typeof value === "string");
 }
 
@@ -17,21 +18,12 @@ export function isLookup(item: Pick<Item, "tool">): boolean {
 }
 
 export function pathOf(item: Item): string | undefined {
-	const path = stringArgument(
-		item,
-		"path",
-		"file_path",
-		"filePath",
-		"file",
-		"filename",
-		"target_file",
-		"relative_path",
-	);
+	const path = stringArgument(item, PATH_ARGUMENTS);
 	return path && head(path, LONGEST_PATH);
 }
 
 export function commandOf(item: Item): string | undefined {
-	return stringArgument(item, "command");
+	return stringArgument(item, ["command"]);
 }
 
 /** One file has one name, whether a tool was given `src/a.ts`, `./src/a.ts` or the absolute path. */
