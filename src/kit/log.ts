@@ -15,7 +15,7 @@ export interface LoggedPart {
 	readonly log: string | undefined;
 }
 
-/** `details.log` is this with `v: 1`. */
+/** `details.log` is this with `v: 1`. @inline */
 interface Replaced {
 	readonly firstKeptEntryId: string;
 	/** Where the summarizer began, which may lie before the previous cut. */
