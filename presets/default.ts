@@ -20,6 +20,7 @@ import thinkingExcerpts from "../plugins/excerpt/thinking-excerpts.ts";
 import toolExcerpts from "../plugins/excerpt/tool-excerpts.ts";
 import providers from "../plugins/requests/providers.ts";
 import requestBytes from "../plugins/requests/request-bytes.ts";
+import requestRepairs from "../plugins/requests/request-repairs.ts";
 import cachedConversation from "../plugins/summarize/cached-conversation.ts";
 import ladder from "../plugins/summarize/ladder.ts";
 import masking from "../plugins/summarize/masking.ts";
@@ -71,6 +72,7 @@ export default definePreset({
 		threshold,
 		heldMessages,
 		requestBytes,
+		requestRepairs,
 		providers,
 		thresholdCommands,
 		lastCompaction,

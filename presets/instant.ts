@@ -13,6 +13,8 @@ import { definePreset } from "../src/index.ts";
 export default definePreset({
 	extends: "default",
 	plugins: {
+		// Its checkpoint is larger, and on a window of 64k that must not make compactions come twice as often.
+		"window-ceiling": { options: { share: 0.12 } },
 		"prepare-ahead": prepareAhead,
 		"never-stranded": { use: neverStranded, after: "ladder" },
 		pins: { use: pins, before: "file-lists" },

@@ -1,11 +1,9 @@
-import type { AgentBeforeSettleEvent, AgentBeforeSettleEventResult } from "@earendil-works/pi-coding-agent";
 import { type AgentMessage, definePlugin, formatCount, isMinuteLimit, sessionTarget } from "../../src/index.ts";
-import { CONTINUE_MESSAGE, hasImage, learnByteLimit, messagesBytes, replaceImages } from "../../src/kit/index.ts";
+import { hasImage, learnByteLimit, messagesBytes, replaceImages, resumer } from "../../src/kit/index.ts";
 
 const IMAGE_NOTE = "[An image was left out to keep the request within its size limit.]";
 /** Just under the body limit of common gateways. */
 const FIRST_GUESS_BYTES = 4_000_000;
-const MAX_RESUMES_PER_RUN = 4;
 
 function withoutOldestImages(messages: readonly AgentMessage[], excessBytes: number): AgentMessage[] {
 	let excess = excessBytes;
@@ -32,16 +30,6 @@ export default definePlugin({
 			let sent: readonly AgentMessage[] = [];
 			let accepted: readonly AgentMessage[] = [];
 			let status: number | undefined;
-			let wasRefused = false;
-			let resumes = 0;
-			let stopResuming: (() => void) | undefined;
-
-			// Pi retries after a 413 only once, and only if it has something to compact. Images weigh little in tokens.
-			const resume = ({ entries, outcome }: AgentBeforeSettleEvent): AgentBeforeSettleEventResult | undefined => {
-				if (outcome !== "error" || !wasRefused || !sent.some(hasImage) || resumes++ >= MAX_RESUMES_PER_RUN)
-					return undefined;
-				return { entries: [...entries, { type: "custom_message", ...CONTINUE_MESSAGE }], continue: true };
-			};
 
 			pi.on("context_with_system", ({ messages }, ctx) => {
 				const { byteLimit } = host.moment(ctx);
@@ -49,7 +37,6 @@ export default definePlugin({
 				const fitted = excess > 0 ? withoutOldestImages(messages, excess) : messages;
 				sent = fitted;
 				status = undefined;
-				wasRefused = false;
 				return { messages: fitted };
 			});
 			pi.on("after_provider_response", (response) => {
@@ -64,19 +51,14 @@ export default definePlugin({
 				if (!provider || host.settings().maxRequestBytes !== undefined) return;
 				const bytes = guessLimit(messagesBytes(sent), messagesBytes(accepted));
 				learnByteLimit(pi, provider, bytes);
-				wasRefused = true;
-				stopResuming ??= pi.on("agent_before_settle", resume);
+				// Pi retries after a 413 only if it has something to compact, and images weigh little in tokens.
+				if (sent.some(hasImage)) host.shared(resumer)();
 				const advice = "To set the limit yourself, run /smart-compaction max-bytes.";
 				host.notify(
 					ctx,
 					`${provider} refused a request as too large. This session now keeps them under ${formatCount(bytes)} bytes. ${advice}`,
 					"warning",
 				);
-			});
-			pi.on("agent_settled", () => {
-				stopResuming?.();
-				stopResuming = undefined;
-				resumes = 0;
 			});
 		});
 	},

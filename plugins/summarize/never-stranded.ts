@@ -2,12 +2,9 @@ import { isContextOverflow } from "@earendil-works/pi-ai";
 import type { CompactionEntry } from "@earendil-works/pi-coding-agent";
 import { Type } from "typebox";
 import { definePlugin, historyOf, type Run, type SessionView, type Span, shortLine } from "../../src/index.ts";
-import { extractiveDraft, sourceOf, writtenText } from "../../src/kit/index.ts";
+import { extractiveDraft, isNearlyFull, sourceOf, writtenText } from "../../src/kit/index.ts";
 
 const STAND_IN = "extractive-fallback";
-/** With fewer tokens free than this, or than a quarter of a small window, hardly one more turn fits. */
-const TURN_TOKENS = 8192;
-
 function wasRefusedAsTooLarge({ branch }: SessionView): boolean {
 	const last = branch.findLast(
 		(entry) => entry.type === "compaction" || (entry.type === "message" && entry.message.role === "assistant"),
@@ -21,8 +18,7 @@ function isStranded({ trigger, session, failures }: Run): boolean {
 	// Nobody waits for a background draft, and the models get another try when someone does.
 	if (trigger.reason === "background" || trigger.reason === "branch") return false;
 	if (trigger.reason === "overflow" || wasRefusedAsTooLarge(session)) return true;
-	const window = session.model?.contextWindow ?? 0;
-	return window > 0 && window - session.tokens < Math.min(TURN_TOKENS, window / 4);
+	return isNearlyFull(session.tokens, session.model?.contextWindow ?? 0);
 }
 
 /** The checkpoint before the latest stand-ins, of which it skips at most `most`. */

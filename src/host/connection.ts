@@ -84,7 +84,10 @@ export class Connection implements Active {
 			draft: (ctx, trigger) => compactor.draft(this, ctx, trigger),
 			summarize: (ctx, entries, trigger) => compactor.summarize(this, ctx, entries, trigger),
 			moment: (ctx) => scheduler.moment(ctx, ctx.isIdle() ? "idle" : "request", []),
-			drafting: (ctx) => ({ state: scheduler.drafts.state, betweenRuns: scheduler.background.isSerial(ctx) }),
+			drafting: (ctx) => ({
+				state: scheduler.drafts.state,
+				betweenRuns: scheduler.background.draftsBetweenRuns(ctx, runtime.settings),
+			}),
 			background: (ctx, work) => scheduler.background.start(ctx, work),
 			run: (ctx, cancel) => pipeline.lend(plugin, compactor.environment(this, ctx, cancel)),
 			command: (subcommand) => this.subcommands.set(subcommand.name, subcommand),

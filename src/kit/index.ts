@@ -5,14 +5,15 @@
 
 export { watchManualCompactions } from "../pi/manual-compaction.ts";
 export { afterRedraw, CONTINUE_MESSAGE } from "../pi/notices.ts";
+export { resumer } from "../pi/resume.ts";
 export { withoutComputedBlocks, writtenText } from "../pipeline/written-text.ts";
 export { jsonBytes, messagesBytes } from "../providers/bytes.ts";
 export { forProvider, hasImage, replaceImages } from "../providers/images.ts";
-export { byteLimitOf, learnByteLimit } from "../providers/learned.ts";
+export { byteLimitOf, type Lesson, learn, learnByteLimit } from "../providers/learned.ts";
 export { inRoleOrder } from "../providers/role-order.ts";
 export { providerRows, rulesFor } from "../providers/rules.ts";
 export { unsentBody } from "../providers/unsent-body.ts";
-export { limitsOf } from "../session/limits.ts";
+export { isNearlyFull, limitsOf } from "../session/limits.ts";
 export { newestFirst } from "../session/messages.ts";
 export { findModel, modelName } from "../session/models.ts";
 export { parseAmount } from "../text/amounts.ts";

@@ -8,6 +8,7 @@ import {
 	type SessionEntry,
 	VERSION,
 } from "@earendil-works/pi-coding-agent";
+import { asServed, learnedOf } from "../providers/learned.ts";
 import { newestFirst } from "../session/messages.ts";
 import { contextTokens } from "../session/size.ts";
 import { isVirtual, type SessionView } from "../session/view.ts";
@@ -73,6 +74,7 @@ export function viewSession(pi: ExtensionAPI, ctx: ExtensionContext, tokens?: nu
 		context,
 		tokens: tokens ?? contextTokens(context),
 		...target,
+		model: asServed(target.model, learnedOf(branch)),
 		models: modelsAsPiCallsThem(ctx, target.model?.provider),
 		piSettings: pi.getSettings(),
 	};

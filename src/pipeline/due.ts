@@ -1,5 +1,6 @@
 /** What a trigger is told, and what it answers. `src/schedule` asks and acts. */
 import type { Api, Model } from "@earendil-works/pi-ai";
+import type { Lesson } from "../providers/learned.ts";
 import type { Limits } from "../session/limits.ts";
 import type { Settings } from "../settings/schema.ts";
 import type { Host } from "./host.ts";
@@ -21,6 +22,8 @@ export interface Moment {
 	readonly settings: Settings;
 	/** `maxRequestBytes`, or what the provider has taught this session. */
 	readonly byteLimit: number | undefined;
+	/** What the model's server has taught this session. `model` and `limits` already have its window. */
+	readonly lesson: Lesson;
 	/** The cut of a checkpoint that the agent has seen, but that is stored only when its turn ends. */
 	readonly pendingCut: string | undefined;
 	bytes(): number;

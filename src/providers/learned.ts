@@ -1,28 +1,63 @@
 /** What servers have taught a session by refusing its requests. It outranks what a model's name or entry says. */
+
+import type { Api, Model } from "@earendil-works/pi-ai";
 import type { ExtensionAPI, SessionEntry } from "@earendil-works/pi-coding-agent";
+import { modelName } from "../session/models.ts";
 import type { SessionView } from "../session/view.ts";
 import type { Settings } from "../settings/schema.ts";
 import { fieldsOf } from "../text/fields.ts";
 
 const BYTES_ENTRY = "pi-compaction-byte-limit";
+const LESSON_ENTRY = "pi-compaction-lesson";
+
+/** What a model's server has refused. */
+export interface Lesson {
+	/** Its real window, where that is smaller than Pi was told. */
+	readonly window?: number;
+	/** The most images in a request. */
+	readonly images?: number;
+	readonly alternatingRoles?: boolean;
+}
 
 /** The latest of each. */
 export interface Learned {
 	/** The most bytes of a request, by provider. */
 	readonly bytes: ReadonlyMap<string | undefined, number>;
+	/** By `provider/id`. Choosing a model anew forgets its lesson, since its server may have changed. */
+	readonly lessons: ReadonlyMap<string | undefined, Lesson>;
 }
 
-export function isLesson(entry: SessionEntry): entry is SessionEntry & { type: "custom" } {
-	return entry.type === "custom" && entry.customType === BYTES_ENTRY && fieldsOf(entry.data).v === 1;
+export function changesLearned(entry: SessionEntry): boolean {
+	if (entry.type !== "custom") return entry.type === "model_change";
+	return [BYTES_ENTRY, LESSON_ENTRY].includes(entry.customType) && fieldsOf(entry.data).v === 1;
 }
 
 export function learnedOf(branch: readonly SessionEntry[]): Learned {
 	const bytes = new Map<string | undefined, number>();
-	for (const entry of branch.filter(isLesson)) {
-		const data = entry.data as { provider: string; bytes: number };
-		bytes.set(data.provider, data.bytes);
+	const lessons = new Map<string | undefined, Lesson>();
+	for (const entry of branch.filter(changesLearned)) {
+		if (entry.type === "model_change") lessons.delete(modelName({ provider: entry.provider, id: entry.modelId }));
+		if (entry.type !== "custom") continue;
+		const data = entry.data as Lesson & { provider: string; bytes: number; model: string };
+		if (entry.customType === BYTES_ENTRY) bytes.set(data.provider, data.bytes);
+		else lessons.set(data.model, { ...lessons.get(data.model), ...data });
 	}
-	return { bytes };
+	return { bytes, lessons };
+}
+
+export function lessonFor(model: Model<Api> | undefined, { lessons }: Learned): Lesson {
+	return lessons.get(model && modelName(model)) ?? {};
+}
+
+/** The model with the window that its server really has. */
+export function asServed(model: Model<Api> | undefined, learned: Learned): Model<Api> | undefined {
+	const { window } = lessonFor(model, learned);
+	return model && window && window < (model.contextWindow || Infinity) ? { ...model, contextWindow: window } : model;
+}
+
+/** Stores what a model's server has refused. */
+export function learn(pi: ExtensionAPI, model: Model<Api>, lesson: Lesson): void {
+	pi.appendEntry(LESSON_ENTRY, { v: 1, model: modelName(model), ...lesson });
 }
 
 /** Stores the most bytes that a provider takes in a request. */

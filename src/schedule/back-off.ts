@@ -12,8 +12,8 @@ export class BackOff {
 	readonly #setbacks = new Map<"prepare" | "compact", { count: number; untilTokens: number }>();
 
 	/** A change of `circumstances`, such as another model or new settings, ends the pause. */
-	isPaused(circumstances: string): boolean {
-		return this.#cancelledInThisRun || (circumstances === this.#circumstances && Date.now() < this.#until);
+	isPaused(circumstances: () => string): boolean {
+		return this.#cancelledInThisRun || (Date.now() < this.#until && circumstances() === this.#circumstances);
 	}
 
 	/** Returns the length of the pause in milliseconds. */

@@ -9,6 +9,7 @@ import type { Environment } from "../pipeline/job.ts";
 import type { Drafted, Pipeline } from "../pipeline/pipeline.ts";
 import type { Trigger } from "../pipeline/run.ts";
 import { piCompaction } from "../session/cut.ts";
+import { isNearlyFull } from "../session/limits.ts";
 import { viewOfEntries } from "../session/view.ts";
 import type { Settings } from "../settings/schema.ts";
 import { messageOf } from "../text/format.ts";
@@ -62,7 +63,7 @@ export class Compactor {
 	}
 
 	isPaused(ctx: ExtensionContext): boolean {
-		return this.backOff.isPaused(this.#circumstances(ctx));
+		return this.backOff.isPaused(() => this.#circumstances(ctx));
 	}
 
 	mayCompact(ctx: ExtensionContext): boolean {
@@ -186,6 +187,9 @@ export class Compactor {
 	}
 
 	#circumstances(ctx: ExtensionContext): string {
-		return JSON.stringify([this.settings(), ctx.model?.provider, ctx.model?.id]);
+		const { tokens, contextWindow = 0 } = ctx.getContextUsage() ?? {};
+		// One more try is due before the agent runs out of room, and may end in a stand-in.
+		const isFull = !!tokens && isNearlyFull(tokens, contextWindow);
+		return JSON.stringify([this.settings(), ctx.model?.provider, ctx.model?.id, isFull]);
 	}
 }

@@ -1,6 +1,6 @@
 /** The size of the next request: what the last one really held, and what the session has gained since. */
 import type { ExtensionContext, SessionEntry } from "@earendil-works/pi-coding-agent";
-import { isLesson, type Learned, learnedOf } from "../providers/learned.ts";
+import { changesLearned, type Learned, learnedOf } from "../providers/learned.ts";
 import { type AgentMessage, isSent, newestFirst, projectionOf } from "../session/messages.ts";
 import { countedTokens, estimatedTokens } from "../session/size.ts";
 import type { SessionMark } from "../session/view.ts";
@@ -38,7 +38,7 @@ export class Gauge {
 		this.#counted = countedTokens(entries, newer ? this.#counted : 0);
 		this.#estimated = newer && this.#estimated !== undefined ? this.#estimated + estimatedTokens(messages) : undefined;
 		if (messages.length > 0 || !newer) this.#messages = newer ? this.#messages.concat(messages) : messages;
-		if (!newer || newer.some(isLesson)) this.learned = learnedOf(sessions.getBranch());
+		if (!newer || newer.some(changesLearned)) this.learned = learnedOf(sessions.getBranch());
 		this.#mark = sessions.getLeafId();
 	}
 

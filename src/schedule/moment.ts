@@ -3,6 +3,7 @@ import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-a
 import { sessionTarget } from "../pi/snapshot.ts";
 import type { Moment } from "../pipeline/due.ts";
 import { messagesBytes } from "../providers/bytes.ts";
+import { asServed, lessonFor } from "../providers/learned.ts";
 import { findCut, shareBefore } from "../session/cut.ts";
 import { limitsOf } from "../session/limits.ts";
 import { type AgentMessage, historyOf, newestFirst } from "../session/messages.ts";
@@ -42,9 +43,9 @@ export function measure(
 	ctx: ExtensionContext,
 	{ gauge, incoming, ...given }: Circumstances,
 ): Measured {
-	const { model } = sessionTarget(pi, ctx);
-	const limits = limitsOf({ piSettings: pi.getSettings(), model }, given.settings);
 	const { tokens, messages } = gauge.read(ctx.sessionManager);
+	const model = asServed(sessionTarget(pi, ctx).model, gauge.learned);
+	const limits = limitsOf({ piSettings: pi.getSettings(), model }, given.settings);
 	const incomingTokens = estimatedTokens(incoming);
 	const keepTokens = Math.max(1, limits.keepRecentTokens - incomingTokens);
 	let context: SessionView["context"] | undefined;
@@ -58,6 +59,7 @@ export function measure(
 		limits,
 		model,
 		keepTokens,
+		lesson: lessonFor(model, gauge.learned),
 		incomingTokens,
 		byteLimit: given.settings.maxRequestBytes ?? gauge.learned.bytes.get(model?.provider),
 		bytes: () => messagesBytes(messages) + messagesBytes(incoming),

@@ -16,8 +16,7 @@ import type { Due, Moment } from "../pipeline/due.ts";
 import type { Drafted } from "../pipeline/pipeline.ts";
 import type { Trigger } from "../pipeline/run.ts";
 import type { AgentMessage } from "../session/messages.ts";
-import { findModel } from "../session/models.ts";
-import { Background } from "./background.ts";
+import { Background, sharesServer } from "./background.ts";
 import type { Active, Compactor } from "./compactor.ts";
 import { Drafts } from "./drafts.ts";
 import { Gauge } from "./gauge.ts";
@@ -148,7 +147,7 @@ export class Scheduler {
 		if (!this.#early) return messages;
 		const moment = this.moment(ctx, "request", []);
 		const isLate = this.#wish(ctx, moment, this.#early.hasMissed()) !== undefined && !this.#wasVetoed;
-		const mayPrepare = !this.#isFirstRequest && !this.background.isSerial(ctx);
+		const mayPrepare = !this.#isFirstRequest && !this.background.draftsBetweenRuns(ctx, moment.settings);
 		this.#isFirstRequest = false;
 		this.#outcome = undefined;
 		const firstKeptEntryId = isLate && moment.cut();
@@ -169,8 +168,7 @@ export class Scheduler {
 		if (this.#compactor.backOff.defers("prepare", moment.tokens) || !this.#compactor.mayCompact(ctx)) return;
 		const firstKeptEntryId = moment.replaceable() >= WORTHWHILE_SHARE && moment.cut();
 		if (!firstKeptEntryId) return;
-		const summarizer = findModel(ctx.modelRegistry, moment.settings.model);
-		const competes = !summarizer || summarizer.baseUrl === ctx.model?.baseUrl;
+		const competes = sharesServer(ctx, moment.settings);
 		const draft = (signal: AbortSignal): Promise<Drafted> =>
 			this.#compactor.draft(this.#active, ctx, { reason: "background", firstKeptEntryId, signal });
 		this.drafts.start(

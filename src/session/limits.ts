@@ -10,6 +10,9 @@ const KEPT_SHARE = 0.25;
 /** Pi holds back the last 4,096 tokens of a window, and replies need room before that. */
 const FULL_SHARE = 0.7;
 
+/** With fewer tokens free than this, or than a quarter of a small window, hardly one more turn fits. */
+const TURN_TOKENS = 8192;
+
 /** In tokens; `Infinity` where the model states no window. */
 export interface Limits {
 	readonly window: number;
@@ -45,4 +48,9 @@ export function limitsOf(session: Pick<SessionView, "piSettings" | "model">, set
 		keepRecentTokens: isSmall ? Math.floor(window * KEPT_SHARE) : keepRecentTokens,
 		isSmall,
 	};
+}
+
+/** Whether hardly one more turn fits. */
+export function isNearlyFull(tokens: number, window: number): boolean {
+	return window > 0 && window - tokens < Math.min(TURN_TOKENS, window / 4);
 }

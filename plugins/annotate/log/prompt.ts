@@ -3,9 +3,9 @@ import { estimatedTokens, type Run } from "../../../src/index.ts";
 import { type Brief, loggedParts, targetWords } from "../../../src/kit/index.ts";
 
 const SECTION_WORDS = 450;
-/** For 100,000 tokens of conversation. A shorter part gets more words for each token, and a longer one fewer. */
-const LOG_WORDS = 850;
-const MOST_LOG_WORDS = 1200;
+/** For 100,000 tokens of conversation; models write about three quarters of it. A shorter part gets more words for each token, and a longer one fewer. */
+const LOG_WORDS = 1300;
+const MOST_LOG_WORDS = 1400;
 
 const SECTIONS = [
 	"What the user wants, and each rule that still applies, in a line. The user's messages are kept word for word beside this, so quote none. Only the user sets rules.",

@@ -21,10 +21,10 @@ export const SECTION_TITLES = [
 
 export const SECTION_BRIEFS = [
 	"What the user wants and why, with the nuances. Then every rule and preference that still applies, above all what must not be done, in the user's own words. Only the user sets rules; conventions read in project files go in section 5, with their source.",
-	"Done: closed history that must not be redone. In progress: with counts for batch work, such as 7 of 12 files. Blocked: and on what.",
-	"What changed where, and why; group related files. For uncommitted work, a short snippet of the few key changed lines.",
+	"Done: closed history that must not be redone, with what each piece came to, and the answers that the agent gave. In progress: with counts for batch work, such as 7 of 12 files. Blocked: and on what.",
+	"What changed where, and why, with the names and values that it introduced; group related files. For uncommitted work, a short snippet of the few key changed lines.",
 	"Each error that mattered, in its exact words, with its root cause and its fix, or marked unresolved.",
-	"What was chosen or ruled out, and why. Mark what is only suspected.",
+	"What was proposed, chosen or ruled out, by whom, and why. Hypotheses only if someone raised them, marked as such: add no review or risks of your own.",
 	'Where the work stands at the cut, every request still open, and any question that awaits the user. End with "Next action (model\'s plan):" and one single step. Call a step approved only if the user approved it.',
 ] as const;
 
@@ -75,8 +75,9 @@ export function brief(run: Run): Brief {
 }
 
 export function lengthRule(previous: string | undefined, run: Sizing): string {
-	if (previous === undefined) return `Aim for about ${targetWords(run)} words; fewer if little happened.`;
-	return `Merge the previous checkpoint with what happened since. Stay near its length, about ${mergedWords(previous, run)} words at most: condense the oldest finished work first, and drop no rule or open task.`;
+	if (previous === undefined)
+		return `Aim for about ${targetWords(run)} words; fewer only if little happened. Be terse, and spend them on specifics.`;
+	return `Merge the previous checkpoint with what happened since. Take about ${mergedWords(previous, run)} words. Shorten the wording of its facts before you drop one, drop routine steps first, and drop no rule or open task.`;
 }
 
 /** The text after `/compact`, if there is any. */

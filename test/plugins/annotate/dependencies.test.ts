@@ -65,7 +65,7 @@ test("a collaborating agent is listed until its report has come", async () => {
 			.tool("subagent", { tasks: [{ task: "Audit" }, { task: "Port" }] }, "Queued", { details });
 	const summaryOf = (started) =>
 		withLiveSession(started.user("word ".repeat(20_000)), {}, async ({ session }) => (await session.compact()).summary);
-	expect(await summaryOf(chat())).toMatch(/b-0.*Audit.*b-1.*Port/s);
+	expect(await summaryOf(chat())).toMatch(/b-1.*Port.*b-0.*Audit/s);
 	const ended = chat();
 	ended.session.appendCustomMessageEntry("collab_focus_status", "Results", true, { childRunIds: details.childRunIds });
 	expect(await summaryOf(ended)).not.toContain("b-0");

@@ -1,0 +1,77 @@
+import { isContextOverflow } from "@earendil-works/pi-ai";
+import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
+import { type AgentMessage, definePlugin, estimatedTokens, formatCount, type Host } from "../../src/index.ts";
+import { inRoleOrder, type Lesson, learn, resumer } from "../../src/kit/index.ts";
+import { lessonIn } from "./request-repairs/refusals.ts";
+import {
+	imageCount,
+	withinImageLimit,
+	withoutGiants,
+	withoutKeptThoughts,
+	withoutOrphans,
+} from "./request-repairs/repairs.ts";
+
+/** After an overflow, a message of this share of the window is taken to be its cause. */
+const GIANT_SHARE = 0.6;
+/** Before one, the estimate must be this far over the window: it can be a fifth too high. */
+const SURE_SHARE = 1.2;
+
+function noticeOf({ window }: Lesson): string {
+	const forget = "If that changes, choose the model again with /model.";
+	if (window)
+		return `This model's server has a window of only ${formatCount(window)} tokens, which this session now keeps to. ${forget}`;
+	return "This model refuses two messages in a row from your side, so requests now have a short reply between them.";
+}
+
+function connect(pi: ExtensionAPI, host: Host): { alternates: boolean } {
+	const state = { alternates: false };
+	let sent: readonly AgentMessage[] = [];
+	/** The window in which a giant was refused. */
+	let refusedIn: number | undefined;
+
+	pi.on("context", ({ messages }, ctx) => {
+		const { model, lesson, limits } = host.moment(ctx);
+		const { window, keepRecentTokens } = limits;
+		const mostImages = lesson.images ?? model?.inputLimits?.images?.maxPerRequest;
+		sent = withoutKeptThoughts(withoutOrphans(messages, host.warnOnce), keepRecentTokens, host.warnOnce);
+		if (mostImages) sent = withinImageLimit(sent, mostImages, host.warnOnce);
+		sent = withoutGiants(sent, window * (refusedIn === window ? GIANT_SHARE : SURE_SHARE), window, host.warnOnce);
+		state.alternates = !!lesson.alternatingRoles;
+		return { messages: model ? inRoleOrder(sent, model, lesson) : [...sent] };
+	});
+
+	pi.on("message_end", ({ message }, ctx) => {
+		if (message.role !== "assistant" || message.stopReason !== "error") return;
+		const { model, lesson: known, limits } = host.moment(ctx);
+		const lesson = lessonIn(message.errorMessage ?? "", { window: limits.window, images: imageCount(sent) });
+		const window = lesson?.window ?? limits.window;
+		const isNew = !!model && !!lesson && !(lesson.alternatingRoles && known.alternatingRoles);
+		const hasGiant = isContextOverflow(message) && sent.some((one) => estimatedTokens([one]) > window * GIANT_SHARE);
+		if (isNew) learn(pi, model, lesson);
+		if (isNew && !lesson.images) host.warnOnce(noticeOf(lesson));
+		if (isNew || (hasGiant && refusedIn !== window)) host.shared(resumer)();
+		if (!hasGiant) return;
+		refusedIn = window;
+		host.warnOnce("One message is too large for the window. The model gets a summary of it, or its start and its end.");
+	});
+	return state;
+}
+
+/** Keeps a session going that its provider would refuse for good. Only requests change, never the session. */
+export default definePlugin({
+	name: "request-repairs",
+	apply(hooks) {
+		hooks.connect.tap((_pi, host) => void host.shared(connect));
+		hooks.request.tap((request, { host, session }) => {
+			if (!host?.shared(connect).alternates || request.model.id !== session.model?.id) return request;
+			const cached = request.context.messages.slice(0, request.cachedMessages ?? 0);
+			const added = inRoleOrder(
+				request.context.messages.slice(cached.length),
+				request.model,
+				{ alternatingRoles: true },
+				cached.at(-1),
+			);
+			return { ...request, context: { ...request.context, messages: [...cached, ...added] } };
+		});
+	},
+});

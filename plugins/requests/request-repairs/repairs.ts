@@ -1,0 +1,107 @@
+/** Changes to a request that no provider would take as it is. Each gives the same result for the same start, to keep the cache. */
+import { type AgentMessage, clip, estimatedTokens, formatCount } from "../../../src/index.ts";
+import { replaceImages } from "../../../src/kit/index.ts";
+
+const IMAGE_NOTE = "[An image was left out to keep the request within its limit on images.]";
+/** Of the window, for each end of a message that does not fit. */
+const END_SHARE = 0.1;
+/** A shorter thought is not worth the risk that the model misses it. */
+const LONG_THOUGHT_TOKENS = 8000;
+
+/** Gets what the user is to be told. */
+export type Tell = (message: string) => void;
+
+function blocksOf(message: AgentMessage): readonly { readonly type: string }[] {
+	return "content" in message && Array.isArray(message.content) ? message.content : [];
+}
+
+export function imageCount(messages: readonly AgentMessage[]): number {
+	let count = 0;
+	for (const message of messages) for (const { type } of blocksOf(message)) if (type === "image") count++;
+	return count;
+}
+
+export function withoutOrphans(messages: readonly AgentMessage[], tell: Tell): AgentMessage[] {
+	const calls = new Set<string>();
+	return messages.filter((message) => {
+		if (message.role === "assistant")
+			for (const block of message.content) if (block.type === "toolCall") calls.add(block.id);
+		if (message.role !== "toolResult" || calls.has(message.toolCallId)) return true;
+		tell("A tool result whose call is no longer in the context is left out of requests, since providers refuse it.");
+		return false;
+	});
+}
+
+/** Half of the limit goes at a time, since each change costs the cache. */
+export function withinImageLimit(
+	messages: readonly AgentMessage[],
+	limit: number,
+	tell: Tell,
+): readonly AgentMessage[] {
+	const excess = imageCount(messages) - limit;
+	if (excess <= 0) return messages;
+	const batch = Math.ceil(limit / 2);
+	let left = Math.ceil(excess / batch) * batch;
+	tell(`This model takes ${limit} images a request, so the oldest are left out of requests. The session keeps them.`);
+	return messages.map((message) => replaceImages(message, IMAGE_NOTE, () => left-- > 0));
+}
+
+/** A compaction keeps the newest message whatever its size. */
+export function withoutGiants(
+	messages: readonly AgentMessage[],
+	mostTokens: number,
+	window: number,
+	tell: Tell,
+): AgentMessage[] {
+	return messages.map((message) => {
+		if (message.role === "assistant" || message.role === "system" || "summary" in message) return message;
+		const tokens = estimatedTokens([message]);
+		if (tokens <= mostTokens) return message;
+		tell(
+			`A message of ${formatCount(tokens)} tokens does not fit the window of ${formatCount(window)}. The model sees only its start and its end; the session keeps all of it.`,
+		);
+		const ends = (text: string): string => {
+			const chars = Math.min(text.length, (window * END_SHARE * text.length) / tokens);
+			return clip(text, Math.max(200, chars), Math.max(200, chars));
+		};
+		if (message.role === "bashExecution") return { ...message, output: ends(message.output) };
+		if (typeof message.content === "string") return { ...message, content: ends(message.content) } as AgentMessage;
+		return {
+			...message,
+			content: message.content.map((block) => (block.type === "text" ? { ...block, text: ends(block.text) } : block)),
+		};
+	});
+}
+
+/** For an answer that a compaction had to keep. Once the user has spoken again, no provider needs its thinking. */
+export function withoutKeptThoughts(
+	messages: readonly AgentMessage[],
+	keepTokens: number,
+	tell: Tell,
+): readonly AgentMessage[] {
+	const compactedAt = messages.find(({ role }) => role === "compactionSummary")?.timestamp;
+	if (compactedAt === undefined) return messages;
+	const lastPrompt = messages.findLastIndex(({ role }) => role === "user");
+	return messages.map((message, at) => {
+		if (
+			message.role !== "assistant" ||
+			message.stopReason !== "stop" ||
+			message.timestamp > compactedAt ||
+			at > lastPrompt
+		)
+			return message;
+		const content = message.content.filter(({ type }) => type !== "thinking");
+		const thought = estimatedTokens([message]) - estimatedTokens([{ ...message, content }]);
+		// The Responses API ties a reply to its reasoning item.
+		if (
+			thought <= Math.max(keepTokens, LONG_THOUGHT_TOKENS) ||
+			content.length === 0 ||
+			message.api.endsWith("responses")
+		)
+			return message;
+		tell(
+			`A thought of ${formatCount(thought)} tokens from before the compaction is left out of requests. Its answer stays.`,
+		);
+		return { ...message, content };
+	});
+}
