@@ -77,7 +77,7 @@ export function brief(run: Run): Brief {
 export function lengthRule(previous: string | undefined, run: Sizing): string {
 	if (previous === undefined)
 		return `Aim for about ${targetWords(run)} words; fewer only if little happened. Be terse, and spend them on specifics.`;
-	return `Merge the previous checkpoint with what happened since. Take about ${mergedWords(previous, run)} words. Shorten the wording of its facts before you drop one, drop routine steps first, and drop no rule or open task.`;
+	return `Merge the previous checkpoint with what happened since. Take about ${mergedWords(previous, run)} words: condense the oldest finished work first, by shorter wording that keeps its names and values, and drop no rule or open task.`;
 }
 
 /** The text after `/compact`, if there is any. */

@@ -76,7 +76,7 @@ describe("a later compaction", () => {
 		const { requests } = await compact(first.commit().user("More"));
 		const previous = /<previous-checkpoint>\n(.*)\n<\/previous-checkpoint>/s.exec(requests[0].text)?.[1];
 		expect(previous).toBe(sixSections("FIRST ROUND"));
-		expect(requests[0].text).toMatch(/Stay near its length.*condense the oldest finished work first/);
+		expect(requests[0].text).toMatch(/Take about 1500 words.*condense the oldest finished work first/);
 	});
 
 	test.each([
