@@ -2,7 +2,15 @@
 import type { CompactionEntry } from "@earendil-works/pi-coding-agent";
 import { storedDetails } from "../../../src/index.ts";
 import type { Attached } from "./artifacts.ts";
-import { fingerprint, holdsText, type InputItem, isConversation, type Payload, userItem } from "./wire.ts";
+import {
+	fingerprint,
+	holdsText,
+	type InputItem,
+	isConversation,
+	type Payload,
+	userItem,
+	withoutIdleUpdates,
+} from "./wire.ts";
 
 const SECTIONS_NOTE =
 	'The conversation was compacted here. Blocks tagged "recorded" were computed at that time; ' +
@@ -37,7 +45,7 @@ export function replay(payload: Payload, { compaction, artifact }: Attached): Pa
 		...computedSections(compaction),
 		...later.filter((item) => !covered.has(item)),
 	];
-	return { ...payload, input, previous_response_id: undefined };
+	return { ...payload, input: withoutIdleUpdates(input), previous_response_id: undefined };
 }
 
 /** Reasoning items are encrypted too; an error that names one says nothing about the artifact. */

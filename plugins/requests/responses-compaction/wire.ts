@@ -19,11 +19,8 @@ export interface Fingerprint {
 	readonly sha256: string;
 }
 
-const SETUP_TYPES: ReadonlySet<string | undefined> = new Set([
-	"configuration_update",
-	"tool_search_call",
-	"tool_search_output",
-]);
+const EFFORT_UPDATE = "configuration_update";
+const SETUP_TYPES: ReadonlySet<string | undefined> = new Set([EFFORT_UPDATE, "tool_search_call", "tool_search_output"]);
 
 export function isPayload(body: unknown): body is Payload {
 	return Array.isArray((body as Payload | undefined)?.input);
@@ -32,6 +29,11 @@ export function isPayload(body: unknown): body is Payload {
 /** False for the system prompt, tool declarations and changes of effort, which no artifact replaces. */
 export function isConversation({ role, type }: InputItem): boolean {
 	return role !== "system" && role !== "developer" && !SETUP_TYPES.has(type);
+}
+
+/** OpenAI refuses two changes of effort in a row, which is what is left when the replies between them are taken out. */
+export function withoutIdleUpdates(input: readonly InputItem[]): InputItem[] {
+	return input.filter(({ type }, at) => type !== EFFORT_UPDATE || input[at + 1]?.type !== EFFORT_UPDATE);
 }
 
 export function userItem(text: string): InputItem {
