@@ -12,6 +12,9 @@ async function summarize(run: Run, timeoutMs: number | undefined): Promise<Draft
 	const outcome =
 		whyNot(run) ?? (await cachedSummary(run, { name: "cached conversation", yieldsToChanges: true, timeoutMs }));
 	if (typeof outcome === "string") {
+		// The other lasting reasons are told where they arise.
+		if (outcome.includes("drops its thinking"))
+			run.warnOnce(`The cached conversation request was skipped: ${outcome}.`);
 		run.record({ cachedRequest: { used: false, reason: outcome } });
 		return undefined;
 	}

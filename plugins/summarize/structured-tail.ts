@@ -106,6 +106,9 @@ export default definePlugin({
 		hooks.attempts.tap((rungs, run) => {
 			const target = summarizerOf(run);
 			if (!target || target.thinkingLevel === "off" || run.changedBy.length > 0) return rungs;
+			const { dropsThinking, bindsThinking } = rulesFor(target.model, run);
+			// The provider would take the thinking out of the tail, whereas the text transcript has excerpts of it.
+			if (dropsThinking || bindsThinking) return rungs;
 			return [structuredRung(target, run), ...rungs];
 		});
 		hooks.summarize.after((draft, run) => {

@@ -1,11 +1,12 @@
 /** Compares and extends provider request bodies, whatever their API. */
+import { fieldsOf } from "../text/fields.ts";
 
 export type Body = Readonly<Record<string, unknown>>;
 
 const LIST_KEYS = ["messages", "input", "contents"];
 const OUTPUT_LIMIT_KEYS = ["max_tokens", "max_completion_tokens", "max_output_tokens", "maxTokens", "maxOutputTokens"];
-/** Where Bedrock and Google keep the output limit. */
-const SETTINGS_KEYS = ["inferenceConfig", "config", "generation_config"];
+/** Where Bedrock, Google and Radius keep the output limit. */
+const SETTINGS_KEYS = ["inferenceConfig", "config", "generation_config", "options"];
 /** They vary between two requests without changing the cached prefix. `betas` differs by the thread flag alone. */
 const FREE_KEYS: ReadonlySet<string> = new Set([...OUTPUT_LIMIT_KEYS, "abortSignal", "cache_control", "betas"]);
 
@@ -26,37 +27,69 @@ function isSame(a: unknown, b: unknown): boolean {
 	return firstDifferentKey(a, b) === undefined;
 }
 
-function firstDifferentKey(a: Body, b: Body, except?: string): string | undefined {
+function firstDifferentKey(a: Body, b: Body): string | undefined {
 	const differs = (key: string): boolean => {
-		if (key === except || FREE_KEYS.has(key) || a[key] === b[key]) return false;
+		if (FREE_KEYS.has(key) || a[key] === b[key]) return false;
 		return key === "content" ? !isSame(blocksOf(a[key]), blocksOf(b[key])) : !isSame(a[key], b[key]);
 	};
 	return Object.keys(a).find(differs) ?? Object.keys(b).find((key) => !(key in a) && differs(key));
 }
 
-function listKeyOf(body: Body): string {
-	const key = LIST_KEYS.find((candidate) => Array.isArray(body[candidate]));
-	if (!key) throw new Error("this API's request body has no message list that we know");
-	return key;
+/** The keys that lead to the messages: at the top of the body, or inside one of its fields, as on Radius. */
+function listPathOf(body: Body): readonly string[] {
+	const keyIn = (holder: unknown): string | undefined =>
+		isRecord(holder) ? LIST_KEYS.find((key) => Array.isArray(holder[key])) : undefined;
+	const top = keyIn(body);
+	if (top) return [top];
+	for (const [field, value] of Object.entries(body)) {
+		const inner = keyIn(value);
+		if (inner) return [field, inner];
+	}
+	return [];
 }
 
 function listOf(body: Body): readonly Body[] {
-	return body[listKeyOf(body)] as Body[];
+	const list = listPathOf(body).reduce<unknown>((holder, key) => (holder as Body)[key], body);
+	return Array.isArray(list) ? list : [];
 }
 
-/** The messages without Anthropic's trailing effort marker, which always moves to the end. */
-function settledListOf(body: Body): readonly Body[] {
+function withList(body: Body, list: readonly Body[], [key = "", ...inner] = listPathOf(body)): Body {
+	return { ...body, [key]: inner.length > 0 ? withList(body[key] as Body, list, inner) : list };
+}
+
+/** False for a body that the functions here can neither compare nor extend. */
+export function hasMessageList(body: unknown): body is Body {
+	return isRecord(body) && listOf(body).length > 0;
+}
+
+/** The messages of `body` without those that `next` ends with too: markers of effort always move to the end. */
+function settledListOf(body: Body, next: Body): readonly Body[] {
 	const list = listOf(body);
-	return list.at(-1)?.output_config ? list.slice(0, -1) : list;
+	const later = listOf(next);
+	return list.slice(0, list.findLastIndex((message, at) => !isSame(message, later.at(at - list.length))) + 1);
 }
 
 /** Nothing if `next` repeats `last` field for field and message for message up to its new part; else the difference. */
 export function differenceFrom(last: Body, next: Body): string | undefined {
-	const field = firstDifferentKey(last, next, listKeyOf(last));
+	const field = firstDifferentKey(withList(last, []), withList(next, []));
 	if (field) return `field "${field}"`;
 	const list = listOf(next);
-	const index = settledListOf(last).findIndex((message, at) => !isSame(message, list[at]));
+	const index = settledListOf(last, next).findIndex((message, at) => !isSame(message, list[at]));
 	return index < 0 ? undefined : `message ${index + 1}`;
+}
+
+/** Whether the last message with any content changes the system prompt or the tools. */
+export function endsInUpdate(body: Body): boolean {
+	return listOf(body).findLast(({ content }) => !Array.isArray(content) || content.length > 0)?.role === "system";
+}
+
+/** Whether the body asks for the provider's longer cache lifetime, as it does with `PI_CACHE_RETENTION=long`. */
+export function asksForLongCache(body: Body): boolean {
+	const { options, prompt_cache_options: openai, prompt_cache_retention: retention } = body;
+	if (retention === "24h" || fieldsOf(openai).ttl || fieldsOf(options).cacheRetention === "long") return true;
+	const isLong = (block: unknown): boolean =>
+		fieldsOf(fieldsOf(block).cache_control ?? fieldsOf(block).cachePoint).ttl === "1h";
+	return listOf(body).some(({ content }) => Array.isArray(content) && content.some(isLong));
 }
 
 function withoutCacheMarker(message: Body): Body {
@@ -70,8 +103,8 @@ function withoutCacheMarker(message: Body): Body {
  * that prefix and is asked to write nothing.
  */
 export function extendBody(sent: Body, base: Body, next: Body): Body {
-	const added = listOf(next).slice(settledListOf(base).length).map(withoutCacheMarker);
-	return { ...sent, [listKeyOf(sent)]: [...settledListOf(sent), ...added] };
+	const added = listOf(next).slice(settledListOf(base, next).length).map(withoutCacheMarker);
+	return withList(sent, [...settledListOf(sent, next), ...added]);
 }
 
 /** The body with another output limit, if it has one. */

@@ -1,6 +1,7 @@
 /** Where providers and models differ in what they take. A config's rows follow these, and later rows win. */
 import type { Api, Model } from "@earendil-works/pi-ai";
 import { modelName } from "../session/models.ts";
+import { fieldsOf } from "../text/fields.ts";
 
 /** What holds for a model. */
 export interface ProviderRules {
@@ -8,6 +9,12 @@ export interface ProviderRules {
 	readonly alternatingRoles?: boolean;
 	/** The next user message takes the turn's thinking out of the prompt, so the cache matches only up to it. */
 	readonly dropsThinking?: boolean;
+	/** Thinking is dropped unless all that came before it is unchanged. */
+	readonly bindsThinking?: boolean;
+	/** A change of thinking level keeps the cache. */
+	readonly levelKeepsCache?: boolean;
+	/** How long an unused cache lasts, where Pi's entry for the model does not say. */
+	readonly cacheSeconds?: number;
 	/** The cache is looked for this many blocks back from the request's end, and no further. */
 	readonly cacheLookback?: number;
 	/** Whether `tool_choice: none` is refused, or keeps the cached prefix. Elsewhere it is taken, but costs the cache. */
@@ -27,7 +34,10 @@ export interface ProviderRow extends ProviderRules {
 }
 
 const TABLE: readonly ProviderRow[] = [
-	{ match: "^(anthropic-messages|bedrock-converse-stream|openai-completions|\\S*-responses) ", reusableBody: true },
+	{
+		match: "^(anthropic-messages|bedrock-converse-stream|openai-completions|pi-messages|\\S*-responses) ",
+		reusableBody: true,
+	},
 	// Pi would leave the tools out instead, and Bedrock then refuses their calls.
 	{ match: "^bedrock-converse-stream ", noToolChoice: "refused" },
 	{ match: "^bedrock-converse-stream .*llama", alternatingRoles: true },
@@ -36,6 +46,9 @@ const TABLE: readonly ProviderRow[] = [
 	{ match: "claude-(3|haiku-4|sonnet-4(?![-.][6-9])|opus-4(?![-.][5-9]))", dropsThinking: true, cacheLookback: 20 },
 	// Before GPT-5.6.
 	{ match: "/(o\\d|gpt-5(?!\\.[6-9]))", dropsThinking: true },
+	// From Claude 5.5, Fable 5.1 and GPT-6.2 on.
+	{ match: "claude-[a-z]+-(5[-.][5-9]|[6-9])|claude-fable-5[-.]\\d\\b|gpt-(6\\.[2-9]|[7-9])", bindsThinking: true },
+	{ match: "gpt-(5\\.[6-9]|[6-9])", cacheSeconds: 1800 },
 	{ match: "^\\S*-responses (openai|openai-codex|azure[\\w-]*)/", noToolChoice: "cached" },
 	{ match: "^(openai-responses openai|openai-codex-responses openai-codex)/", serverCompaction: true },
 	// It adds the limit to its own, higher count of the input, and derives Claude's thinking budget from it.
@@ -47,9 +60,16 @@ export function providerRows(): readonly ProviderRow[] {
 	return [];
 }
 
+/** What Pi's entry for the model implies, whatever its name. */
+function impliedRules({ api, compat }: Model<Api>): ProviderRules {
+	if (!fieldsOf(compat).supportsMidConvoEffort) return {};
+	// With its markers of effort, Pi asks Anthropic to drop thinking that follows a change.
+	return { levelKeepsCache: true, bindsThinking: api === "anthropic-messages" };
+}
+
 /** The rules for a model. */
 export function rulesFor(model: Model<Api>, run?: { shared<T>(create: () => T): T }): ProviderRules {
 	const name = `${model.api} ${modelName(model)}`;
 	const rows = [...TABLE, ...(run?.shared(providerRows) ?? [])];
-	return Object.assign({}, ...rows.filter(({ match }) => new RegExp(match, "i").test(name)));
+	return Object.assign(impliedRules(model), ...rows.filter(({ match }) => new RegExp(match, "i").test(name)));
 }

@@ -13,6 +13,7 @@ import { adapter } from "./adapter.ts";
 
 const BEDROCK = "bedrock-converse-stream";
 const CLAUDE = "us.anthropic.claude-sonnet-4-5-20250929-v1:0";
+const KEEPS_THINKING = "us.anthropic.claude-sonnet-4-6";
 
 /** The bodies that Pi builds for a turn that ends in a tool result, and for the same with an instruction. None is sent. */
 async function bodies(api, id, laterOptions = {}) {
@@ -68,8 +69,8 @@ describe("Bedrock", () => {
 
 	test("is told of the tools that a structured tail calls", async () => {
 		const { provider } = await createBed();
-		const { model, streamSimple } = await adapter(BEDROCK, provider.url, { id: CLAUDE });
-		const by = { api: BEDROCK, provider: model.provider, model: CLAUDE };
+		const { model, streamSimple } = await adapter(BEDROCK, provider.url, { id: KEEPS_THINKING });
+		const by = { api: BEDROCK, provider: model.provider, model: KEEPS_THINKING };
 		const call = { type: "toolCall", id: "call1", name: "read", arguments: {} };
 		const result = { role: "toolResult", toolCallId: "call1", toolName: "read", content: [], timestamp: 1 };
 		const chat = conversation().user("Work.").assistant([call], by).message(result).assistant("Done.", by);

@@ -25,7 +25,8 @@ describe("a model that drops its thinking at the next user message", () => {
 		["anthropic-messages", "claude-sonnet-4-20250514", 5, 48_000],
 		["openai-responses", "gpt-5.2", 5, 48_000],
 	])("is not sent a request that would miss the cache: %s %s", async (...turn) => {
-		const { details, sent } = await afterTurn(...turn);
+		const { details, sent, pi } = await afterTurn(...turn);
+		await pi.waitForNotification(/request was skipped: this model drops its thinking/);
 		expect(details.cachedRequest).toEqual({ used: false, reason: expect.stringContaining("drops its thinking") });
 		expect(sent().map(({ usage }) => usage.cacheWrite)).toEqual([0]);
 	});

@@ -1,6 +1,7 @@
 /** Sends the session's last request again with something added, so that the provider reads it from its cache. */
-import type { AssistantMessage, Message, SimpleStreamOptions } from "@earendil-works/pi-ai";
+import type { AssistantMessage, Message, ModelThinkingLevel, SimpleStreamOptions } from "@earendil-works/pi-ai";
 import { convertToLlm, type ExtensionAPI } from "@earendil-works/pi-coding-agent";
+import { localServers } from "../../pi/local-servers.ts";
 import type { Hooks } from "../../pipeline/hooks.ts";
 import type { ModelRequest, Run } from "../../pipeline/run.ts";
 import { jsonBytes, messagesBytes } from "../../providers/bytes.ts";
@@ -9,7 +10,9 @@ import { byteLimitOf } from "../../providers/learned.ts";
 import {
 	type Body,
 	differenceFrom,
+	endsInUpdate,
 	extendBody,
+	hasMessageList,
 	lastUserMessageOf,
 	outputLimitOf,
 	thinkingBudgetOf,
@@ -22,10 +25,11 @@ import { unsentBody } from "../../providers/unsent-body.ts";
 import { splitAt } from "../../session/cut.ts";
 import { type AgentMessage, conversationOf, type SpanMessage } from "../../session/messages.ts";
 import { estimatedTokens, inputTokensOf, reportedTokens } from "../../session/size.ts";
-import { changeSince, type SessionMark } from "../../session/view.ts";
+import type { SessionMark } from "../../session/view.ts";
+import { messageOf } from "../../text/format.ts";
 import { BYTES_PER_TOKEN } from "../summarizer.ts";
+import { whyCold } from "./warmth.ts";
 
-const CACHE_LIFETIME_MS = 5 * 60_000;
 const NO_ROOM = "no room is left for the answer";
 
 /** A request of the session that the provider answered. */
@@ -33,7 +37,7 @@ export interface SentRequest {
 	readonly messages: readonly AgentMessage[];
 	readonly body: Body;
 	readonly mark: SessionMark;
-	readonly thinkingLevel: string;
+	readonly thinkingLevel: ModelThinkingLevel;
 	readonly sentAt: number;
 	readonly reply: AssistantMessage;
 }
@@ -50,23 +54,27 @@ export interface Addition {
 	readonly maxAnswerTokens?: number;
 }
 
-function whyCold(last: SentRequest, { session, trigger }: Run): string | undefined {
-	const { reply } = last;
-	if (trigger.reason === "overflow") return "the context overflowed";
-	if (reply.provider !== session.model?.provider || reply.model !== session.model.id) {
-		return "the last request went to another model";
-	}
-	if ((reply.thinkingLevel ?? last.thinkingLevel) !== session.thinkingLevel) {
-		return "the thinking level changed since the last request";
-	}
-	if (Date.now() - last.sentAt >= CACHE_LIFETIME_MS) return "the last request is more than five minutes old";
-	const change = changeSince(last.mark, session);
-	return change && `${change} since the last request`;
+/** For a reason that will come up again, and that the user would otherwise see only on the bill. */
+function tell(reason: string, { name }: Addition, run: Run): string {
+	// The number differs from one request to the next, and the warning would be new each time.
+	const lasting = reason.replace(/message \d+$/, "a message");
+	run.warnOnce(
+		`The ${name} request was skipped, so compaction does without the prompt cache and costs more: ${lasting}.`,
+	);
+	return reason;
+}
+
+/** Only a reply may follow an update of the system prompt or tools. Without one, Pi would move it out of the prefix. */
+function bridgeAfter({ body, reply }: SentRequest, next: Message | undefined): Message[] {
+	if (!endsInUpdate(body) || (next?.role === "assistant" && next.content.length > 0)) return [];
+	return [{ ...reply, content: [{ type: "text", text: "Noted." }], stopReason: "stop" }];
 }
 
 class WarmRequests {
 	/** Not set until the provider has answered a request in this process. */
 	last: SentRequest | undefined;
+	/** Why the last answered request is not in `last`. */
+	#whyUnread: string | undefined;
 
 	constructor(pi: ExtensionAPI) {
 		let pending: Partial<SentRequest> | undefined;
@@ -86,24 +94,31 @@ class WarmRequests {
 		pi.on("agent_start", subscribe);
 		pi.on("message_end", ({ message }) => {
 			if (message.role !== "assistant") return;
-			const isAnswered = message.stopReason !== "error" && message.stopReason !== "aborted";
-			if (isAnswered) this.last = pending?.body ? ({ ...pending, reply: message } as SentRequest) : undefined;
+			if (message.stopReason !== "error" && message.stopReason !== "aborted") {
+				const thinkingLevel = message.thinkingLevel ?? pending?.thinkingLevel;
+				const sent = { ...pending, thinkingLevel, reply: message } as SentRequest;
+				this.last = hasMessageList(sent.body) ? sent : undefined;
+				this.#whyUnread =
+					pending && !this.last ? `${message.provider} shows no request body with a list of messages` : undefined;
+			}
 			pending = undefined;
 		});
 	}
 
 	extend(run: Run, addition: Addition): ModelRequest | string {
 		const { last } = this;
-		const { model, thinkingLevel, id: sessionId, piSettings } = run.session;
+		const { model, id: sessionId, piSettings } = run.session;
+		if (this.#whyUnread) return tell(this.#whyUnread, addition, run);
 		if (!last || !model) return "no request of this session has been seen since Pi started";
-		const cold = whyCold(last, run);
+		const cold = whyCold(last, model, run);
 		if (cold) return cold;
 
 		const rules = rulesFor(model, run);
 		const { newer, holds } = this.#newerMessages(last, run, addition.beforeEntryId);
 		const instruction: Message = { role: "user", content: addition.instruction(holds), timestamp: Date.now() };
 		const cached = convertToLlm([...last.messages]);
-		const added = inRoleOrder([...forProvider(newer, run.session), instruction], model, rules, cached.at(-1));
+		const turns = [...forProvider(newer, run.session), instruction];
+		const added = inRoleOrder([...bridgeAfter(last, turns[0]), ...turns], model, rules, cached.at(-1));
 		const byteLimit = byteLimitOf(run);
 		const conversation = run.session.context.flatMap(({ messages }) => messages);
 		if (byteLimit !== undefined && messagesBytes([...conversation, instruction]) >= byteLimit) {
@@ -119,7 +134,8 @@ class WarmRequests {
 		const maxAnswerTokens = Math.min(addition.maxAnswerTokens ?? Infinity, run.settings.maxSummaryTokens ?? Infinity);
 		const mostTokens = Math.min(room, model.maxTokens, thinking + maxAnswerTokens);
 		const leastTokens = thinking + Math.min(minAnswerTokens, maxAnswerTokens);
-		if (mostTokens < leastTokens) return NO_ROOM;
+		// Without a cut, a shorter request or a compaction can still make room.
+		if (mostTokens < leastTokens) return addition.beforeEntryId ? tell(NO_ROOM, addition, run) : NO_ROOM;
 		const outputLimitFor = (body: Body): number => {
 			// A `request` tap may have lengthened the instruction.
 			const growth = Math.max(0, jsonBytes(lastUserMessageOf(body) ?? "") - jsonBytes(instruction));
@@ -134,14 +150,18 @@ class WarmRequests {
 			cacheRetention: undefined,
 			thinkingBudgets: piSettings.thinkingBudgets,
 			maxTokens: maxAnswerTokens < Infinity ? maxAnswerTokens : undefined,
-			onPayload: (payload) =>
-				this.#checkedBody(
-					payload as Body,
-					{ last, request, cached, outputLimit: outputLimitFor(payload as Body) },
-					run,
-				),
+			onPayload: async (payload) => {
+				const outputLimit = outputLimitFor(payload as Body);
+				try {
+					return await this.#checkedBody(payload as Body, { last, request, cached, outputLimit }, run);
+				} catch (error) {
+					if (!run.signal.aborted) tell(messageOf(error), addition, run);
+					throw error;
+				}
+			},
 		};
 		const context = { messages: [...cached, ...added] };
+		const { thinkingLevel } = last;
 		const request = { name: addition.name, model, thinkingLevel, context, options, cachedMessages: cached.length };
 		return request;
 	}
@@ -193,7 +213,10 @@ function warmRequests(pi: ExtensionAPI): WarmRequests {
 
 /** Call it in `apply`, so that the session's requests are known when {@link warmRequest} needs the last. */
 export function watchRequests(hooks: Hooks): void {
-	hooks.connect.tap((_pi, host) => void host.shared(warmRequests));
+	hooks.connect.tap((_pi, host) => {
+		host.shared(warmRequests);
+		host.shared(localServers);
+	});
 }
 
 export function lastRequest({ host }: Run): SentRequest | undefined {

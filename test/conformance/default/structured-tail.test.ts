@@ -94,6 +94,29 @@ test.each([
 	expect(details).not.toHaveProperty("structuredTail");
 });
 
+test.each([
+	["claude-opus-5-5", false],
+	["anthropic/claude-sonnet-5.6", false],
+	["global.anthropic.claude-fable-5-1", false],
+	["gpt-6.2-sol", false],
+	["claude-haiku-4-5", false],
+	["gpt-5.4", false],
+	["claude-opus-4-6", true],
+	["claude-sonnet-5-20260601", true],
+	["gpt-6.1-sol", true],
+])("it is used only where its thinking arrives: %s, %s", async (id, hasTail) => {
+	const reply = [
+		{ type: "thinking", thinking: "A THOUGHT" },
+		{ type: "text", text: "Done." },
+	];
+	const chat = conversation()
+		.user("Work")
+		.assistant(reply, { ...OWN, model: id });
+	const { requests, details } = await compact(chat, { ...thinking, model: { ...thinking.model, id } });
+	expect("structuredTail" in details).toBe(hasTail);
+	expect(requests[0].context.messages[0].content.includes("A THOUGHT")).toBe(!hasTail);
+});
+
 test("only the last stretch uses it", async () => {
 	const model = { reasoning: true, contextWindow: 32_000, maxTokens: 4000 };
 	const { requests } = await compact(turns(40, 4000), { ...thinking, model });
