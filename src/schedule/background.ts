@@ -2,9 +2,11 @@
 
 import { modelsAreEqual } from "@earendil-works/pi-ai";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { hasLocalAddress, LocalServers, untilSlotIsFree } from "../pi/local-servers.ts";
 import type { Task } from "../pipeline/host.ts";
 import type { ModelRequest } from "../pipeline/run.ts";
-import { modelName } from "../session/models.ts";
+import { findModel, modelName } from "../session/models.ts";
+import type { Settings } from "../settings/schema.ts";
 
 /** How much longer than usual the user's prompt may go unanswered before background work gives way to it. */
 const PATIENCE_MS = 1000;
@@ -15,8 +17,12 @@ const LONGEST_USUAL_WAIT_MS = 5000;
 /** Of two requests sent closer together than this, either may have reached the server first. */
 const HEAD_START_MS = 50;
 const LIVENESS_CHECK_MS = 200;
-const LOCAL_HOST =
-	/^https?:\/\/(?:localhost|127\.|10\.|192\.168\.|172\.(?:1[6-9]|2\d|3[01])\.|\[|[^/.:]+[:/]|[^/]+\.(?:local|lan|internal)[:/])/i;
+
+/** Whether the summarizer that the settings name is on the session's own server. */
+export function sharesServer(ctx: ExtensionContext, { model }: Settings): boolean {
+	const summarizer = findModel(ctx.modelRegistry, model);
+	return !summarizer || summarizer.baseUrl === ctx.model?.baseUrl;
+}
 
 /** An SDK session can be disposed of without an event; its context then throws. */
 function isAlive(ctx: ExtensionContext): boolean {
@@ -27,7 +33,7 @@ function isAlive(ctx: ExtensionContext): boolean {
 	}
 }
 
-/** A request of the agent to a local server. */
+/** A request of the agent to an unknown server at a local address. */
 interface Watched {
 	readonly sentAt: number;
 	readonly hadRival: boolean;
@@ -38,6 +44,7 @@ interface Watched {
 /** Runs background tasks, and learns from the agent's own requests whether the server takes one request at a time. */
 export class Background {
 	readonly #until: AbortSignal;
+	readonly #local: LocalServers;
 	/** The tasks under way that use the session's own server. */
 	readonly #competing = new Set<AbortController>();
 	readonly #takesSeveral = new Map<string, boolean>();
@@ -45,18 +52,24 @@ export class Background {
 	#watched: Watched | undefined;
 	/** When the latest request of those tasks was sent. */
 	#rivalSentAt = Infinity;
+	/** The latest of their requests that was aborted. The server may still be at work on it. */
+	#abandoned: { sentAt: number; abortedAt: number } | undefined;
 
 	constructor(pi: ExtensionAPI, until: AbortSignal) {
 		this.#until = until;
+		this.#local = new LocalServers(pi);
 		let isPrompt = false;
-		pi.on("before_agent_start", (_event, ctx) => {
+		pi.on("agent_start", (_event, ctx) => {
 			isPrompt = true;
-			if (this.isSerial(ctx)) this.#giveWay(ctx);
+			if (this.#isSerial(ctx)) this.#giveWay(ctx);
 		});
-		pi.on("before_provider_request", (_event, ctx) => {
+		pi.on("before_provider_request", async (_event, ctx) => {
+			const { model } = ctx;
+			if (this.#abandoned && model && this.#local.isLlamaCpp(model)) await untilSlotIsFree(ctx, model, this.#abandoned);
+			this.#abandoned = undefined;
 			this.#watched?.stopWaiting?.();
 			const patienceMs = isPrompt ? PATIENCE_MS : MID_RUN_PATIENCE_MS;
-			this.#watched = this.#mayBeSerial(ctx.model) ? this.#watch(pi, ctx, patienceMs) : undefined;
+			this.#watched = this.#mayBeSerial(model) ? this.#watch(pi, ctx, patienceMs) : undefined;
 			isPrompt = false;
 		});
 		pi.on("after_provider_response", ({ status }, ctx) => {
@@ -70,13 +83,17 @@ export class Background {
 			// One slot also answers at once if the agent was first in its queue, so only overtaking proves a second.
 			const hasOvertaken = this.#competing.size > 0 && this.#rivalSentAt + HEAD_START_MS < watched.sentAt;
 			const isAnswered = message.stopReason !== "error" && message.stopReason !== "aborted";
-			if (hasOvertaken && isAnswered && !this.isSerial(ctx)) this.#learn(ctx, true);
+			if (hasOvertaken && isAnswered && !this.#isSerial(ctx)) this.#learn(ctx, true);
 		});
 	}
 
-	/** True once the session's server has made the agent wait for a background request. */
-	isSerial({ model }: Pick<ExtensionContext, "model">): boolean {
-		return !!model && this.#takesSeveral.get(modelName(model)) === false;
+	draftsBetweenRuns(ctx: ExtensionContext, settings: Settings): boolean {
+		return this.#isSerial(ctx) && sharesServer(ctx, settings);
+	}
+
+	/** True for a local server, and for any other once it has made the agent wait for a background request. */
+	#isSerial({ model }: Pick<ExtensionContext, "model">): boolean {
+		return !!model && (this.#local.serves(model) || this.#takesSeveral.get(modelName(model)) === false);
 	}
 
 	/** `competes` is false for work that goes to another server than the session's. */
@@ -85,6 +102,10 @@ export class Background {
 		const signal = AbortSignal.any([controller.signal, this.#until]);
 		const liveness = setInterval(() => isAlive(ctx) || controller.abort(), LIVENESS_CHECK_MS).unref();
 		if (competes) this.#competing.add(controller);
+		controller.signal.addEventListener("abort", () => {
+			if (!this.#competing.has(controller) || this.#rivalSentAt === Infinity) return;
+			this.#abandoned = { sentAt: this.#rivalSentAt, abortedAt: performance.now() };
+		});
 		let error: unknown;
 		const run = async (): Promise<T | undefined> => {
 			try {
@@ -110,13 +131,16 @@ export class Background {
 
 	/** Notes when a task sends its request. A one-slot server caches one prefix, which a draft must not replace. */
 	adapt(request: ModelRequest, model: ExtensionContext["model"], isDraft: boolean): ModelRequest {
-		const replacesPrefix = isDraft && !request.cachedMessages && modelsAreEqual(request.model, model);
+		const isSameServer = request.model.baseUrl === model?.baseUrl;
+		// To load another model, a local server may unload the session's.
+		const mayEvict = modelsAreEqual(request.model, model) || (isSameServer && this.#local.serves(request.model));
+		const replacesPrefix = isDraft && !request.cachedMessages && mayEvict;
 		const onPayload = async (payload: unknown): Promise<unknown> => {
-			if (replacesPrefix && (this.#mayBeSerial(model) || this.isSerial({ model }))) {
+			if (replacesPrefix && (this.#mayBeSerial(model) || this.#isSerial({ model }))) {
 				throw new Error("a background request would replace the server's cached prefix");
 			}
 			const body = await request.options?.onPayload?.(payload, request.model);
-			if (this.#competing.size > 0 && request.model.baseUrl === model?.baseUrl) this.#rivalSentAt = performance.now();
+			if (this.#competing.size > 0 && isSameServer) this.#rivalSentAt = performance.now();
 			return body;
 		};
 		return { ...request, options: { ...request.options, onPayload } };
@@ -143,7 +167,8 @@ export class Background {
 	}
 
 	#mayBeSerial(model: ExtensionContext["model"]): boolean {
-		return !!model && LOCAL_HOST.test(`${model.baseUrl}/`) && this.#takesSeveral.get(modelName(model)) !== true;
+		if (!model || this.#local.serves(model)) return false;
+		return hasLocalAddress(model) && this.#takesSeveral.get(modelName(model)) !== true;
 	}
 
 	#learn({ model }: ExtensionContext, takesSeveral: boolean): void {

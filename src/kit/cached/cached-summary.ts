@@ -1,17 +1,23 @@
 /** Asks for a summary as the next turn of the live conversation, which the provider still has in its cache. */
 
+import type { AssistantMessage } from "@earendil-works/pi-ai";
+import { localServers } from "../../pi/local-servers.ts";
 import type { Draft } from "../../pipeline/data.ts";
 import type { Run } from "../../pipeline/run.ts";
 import { rulesFor } from "../../providers/rules.ts";
+import { modelName } from "../../session/models.ts";
 import { inputTokensOf } from "../../session/size.ts";
 import { formatCount } from "../../text/format.ts";
 import { extensionsNote, scopeUpToCut } from "../prompt/cut-quote.ts";
 import { checkpointRequest, focusLines, lengthRule, targetWords, WHOSE_WORDS } from "../prompt/instruction.ts";
 import { requiredFacts } from "../prompt/protected-facts.ts";
-import { losesCacheToThinking } from "./dropped-thinking.ts";
+import { type CacheUse, latestCacheUses, repeatsCostlyMiss } from "./cache-misses.ts";
+import { interruptsThinking, losesCacheToThinking, withinTurn } from "./dropped-thinking.ts";
 import { lastRequest, warmRequest } from "./warm-request.ts";
 
 const TOKENS_PER_WORD = 2;
+/** After so many failures in a row, a model is taken not to heed an instruction that comes as a tool result. */
+const MAX_UNHEEDED = 2;
 const PREVIOUS_NOTE =
 	' The conversation opens with the previous checkpoint; do not repeat its "recorded" blocks, which are made afresh.';
 
@@ -45,6 +51,19 @@ interface CachedSummary {
 	readonly cacheMiss?: true;
 }
 
+/** For `host.shared`: those failures, by model. */
+function unheeded(): Map<string, number> {
+	return new Map();
+}
+
+function cacheUseOf({ usage }: AssistantMessage, earlier: AssistantMessage | undefined): CacheUse {
+	const { input, cacheRead, cacheWrite } = usage;
+	// A provider that reports no caching for the session's own requests cannot be said to have missed.
+	const cacheMiss =
+		!!earlier && earlier.usage.cacheRead + earlier.usage.cacheWrite > 0 && cacheRead < inputTokensOf(earlier) / 2;
+	return { cacheRead, input: input + cacheWrite, ...(cacheMiss && { cacheMiss }) };
+}
+
 function formatRequest({ task, rules }: Format, scope: string, run: Run): string {
 	const lines = [`${task} ${scope}`, WHOSE_WORDS, "", ...rules, lengthRule(run.span.previous, run), ...focusLines(run)];
 	return ["<checkpoint-request>", ...lines, "</checkpoint-request>"].join("\n");
@@ -62,7 +81,6 @@ export async function cachedSummary(
 	}
 	const facts = format ? [] : await requiredFacts(run, undefined);
 	const last = lastRequest(run);
-	const earlier = last?.reply;
 	const request = warmRequest(run, {
 		name,
 		instruction(holds) {
@@ -77,6 +95,10 @@ export async function cachedSummary(
 	if (last && losesCacheToThinking(last, rulesFor(request.model, run))) {
 		return "this model drops its thinking at the next user message, so most of the request would miss the cache";
 	}
+	const model = modelName(request.model);
+	if (last && repeatsCostlyMiss(run, model, last)) {
+		return "the last such request to this model missed the cache, and the transcript is cheaper than another miss";
+	}
 	const [changer] = yieldsToChanges ? run.changedBy : [];
 	if (changer) {
 		run.warnOnce(
@@ -87,24 +109,32 @@ export async function cachedSummary(
 	}
 
 	run.progress(name);
-	const { text, response, failure } = await run.complete({ ...request, timeoutMs });
+	const failures = run.host?.shared(unheeded);
+	const failed = failures?.get(model) ?? 0;
+	const isWithinTurn =
+		failed < MAX_UNHEEDED && run.host?.shared(localServers).serves(request.model) && interruptsThinking(request);
+	const { text, response, failure } = await run.complete({
+		...(isWithinTurn ? withinTurn(request) : request),
+		timeoutMs,
+	});
+	if (isWithinTurn && failure?.kind === "rejected") failures?.set(model, failed + 1);
 	if (failure || !response) return failure?.message ?? "the model gave no answer";
 	const { draft, problems } = await run.validate(
 		{ text, source: name, raw: true, ...(format && { format: format.name }) },
 		{ response },
 	);
+	if (isWithinTurn) failures?.set(model, problems.length > 0 ? failed + 1 : 0);
+	const use = cacheUseOf(response, last?.reply);
+	run.host?.shared(latestCacheUses).set(model, use);
 	if (problems.length > 0) return problems.join("; ");
 
-	const { input, cacheRead, cacheWrite } = response.usage;
-	// A provider that reports no caching for the session's own requests cannot be said to have missed.
-	const cacheMiss =
-		!!earlier && earlier.usage.cacheRead + earlier.usage.cacheWrite > 0 && cacheRead < inputTokensOf(earlier) / 2;
-	if (cacheMiss) {
+	if (use.cacheMiss) {
 		run.warn(
-			`The summary request missed the prompt cache: ${formatCount(cacheRead)} of ${formatCount(inputTokensOf(response))} tokens were read from it. ` +
+			`The summary request missed the prompt cache: ${formatCount(use.cacheRead)} of ${formatCount(inputTokensOf(response))} tokens were read from it. ` +
+				"From now on the transcript is summarized where that is cheaper. " +
 				"Some models drop their thinking at the next user message, which has this effect. " +
 				"If another extension rewrites requests, list pi-compaction-pipeline last in Pi's packages.",
 		);
 	}
-	return { draft, cacheRead, input: input + cacheWrite, ...(cacheMiss && { cacheMiss }) };
+	return { draft, ...use };
 }

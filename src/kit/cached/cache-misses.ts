@@ -1,0 +1,44 @@
+/** What a provider reported for the last cached summary request decides whether another is worth sending. */
+import type { Run } from "../../pipeline/run.ts";
+import { modelName } from "../../session/models.ts";
+import { inputTokensOf } from "../../session/size.ts";
+import { fieldsOf } from "../../text/fields.ts";
+import { transcriptBytes } from "../prompt/packing.ts";
+import type { SentRequest } from "./warm-request.ts";
+
+const CHARS_PER_TOKEN = 4;
+
+export interface CacheUse {
+	/** The input tokens that were not read from the cache, and those that were. */
+	readonly input: number;
+	readonly cacheRead: number;
+	readonly cacheMiss?: true;
+}
+
+/** For `host.shared`, by model. It includes the drafts that never became a checkpoint. */
+export function latestCacheUses(): Map<string, CacheUse> {
+	return new Map();
+}
+
+/** A cached request goes to the model that answered last, so that reply says which model a checkpoint is about. */
+function recordedUse({ session }: Run, model: string): CacheUse | undefined {
+	let use: CacheUse | undefined;
+	let answered: string | undefined;
+	for (const entry of session.branch) {
+		if (entry.type === "message" && entry.message.role === "assistant") {
+			answered = modelName({ provider: entry.message.provider, id: entry.message.model });
+		} else if (entry.type === "compaction" && answered === model) {
+			const recorded = fieldsOf(fieldsOf(entry.details).cachedRequest);
+			if (recorded.used) use = recorded as unknown as CacheUse;
+		}
+	}
+	return use;
+}
+
+/** Whether the last such request missed the cache, and a miss like it would now cost more than the transcript. */
+export function repeatsCostlyMiss(run: Run, model: string, { reply }: SentRequest): boolean {
+	const use = run.host?.shared(latestCacheUses).get(model) ?? recordedUse(run, model);
+	if (!use?.cacheMiss) return false;
+	const missedTokens = (inputTokensOf(reply) * use.input) / (use.input + use.cacheRead);
+	return (transcriptBytes(run.items) + (run.span.previous?.length ?? 0)) / CHARS_PER_TOKEN < missedTokens;
+}
