@@ -1,6 +1,7 @@
 import backgroundJobs from "../plugins/annotate/background-jobs.ts";
 import fileLists from "../plugins/annotate/file-lists.ts";
 import fileSections from "../plugins/annotate/file-sections.ts";
+import pins from "../plugins/annotate/pins.ts";
 import requestImages from "../plugins/annotate/request-images.ts";
 import worktree from "../plugins/annotate/worktree.ts";
 import stretches from "../plugins/chunk/stretches.ts";
@@ -8,6 +9,7 @@ import byteCeiling from "../plugins/collect/byte-ceiling.ts";
 import conversation from "../plugins/collect/conversation.ts";
 import previousCheckpoint from "../plugins/collect/previous-checkpoint.ts";
 import windowCeiling from "../plugins/collect/window-ceiling.ts";
+import instantTip from "../plugins/commands/instant-tip.ts";
 import lastCompaction from "../plugins/commands/last-compaction.ts";
 import modelCommand from "../plugins/commands/model-command.ts";
 import thresholdCommands from "../plugins/commands/threshold-commands.ts";
@@ -28,6 +30,7 @@ import structuredTail from "../plugins/summarize/structured-tail.ts";
 import textTranscript from "../plugins/summarize/text-transcript.ts";
 import headroom from "../plugins/triggers/headroom.ts";
 import heldMessages from "../plugins/triggers/held-messages.ts";
+import loopNotice from "../plugins/triggers/loop-notice.ts";
 import threshold from "../plugins/triggers/threshold.ts";
 import finishedAnswer from "../plugins/validate/finished-answer.ts";
 import identifiers from "../plugins/validate/identifiers.ts";
@@ -60,6 +63,7 @@ export default definePreset({
 		sixSections,
 		substance,
 		retainedIdentifiers,
+		pins,
 		fileLists,
 		requestImages,
 		worktree,
@@ -76,5 +80,7 @@ export default definePreset({
 		providers,
 		thresholdCommands,
 		lastCompaction,
+		loopNotice,
+		instantTip,
 	),
 });

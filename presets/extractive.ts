@@ -1,4 +1,3 @@
-import pins from "../plugins/annotate/pins.ts";
 import shortReplies from "../plugins/annotate/short-replies.ts";
 import workingState from "../plugins/annotate/working-state.ts";
 import recall from "../plugins/commands/recall.ts";
@@ -19,7 +18,7 @@ export default definePreset({
 		masking: false,
 		"model-command": false,
 		extractive: { use: extractive, before: "identifiers" },
-		pins: { use: pins, before: "file-lists" },
+		"instant-tip": false,
 		"short-replies": { use: shortReplies, before: "file-lists" },
 		// Sections 2 and 4 already have the results of tests and builds.
 		"working-state": { use: workingState, before: "file-lists", options: { checks: false } },

@@ -1,5 +1,4 @@
 import log from "../plugins/annotate/log.ts";
-import pins from "../plugins/annotate/pins.ts";
 import shortReplies from "../plugins/annotate/short-replies.ts";
 import userWords from "../plugins/annotate/user-words.ts";
 import workingState from "../plugins/annotate/working-state.ts";
@@ -17,7 +16,7 @@ export default definePreset({
 		"window-ceiling": { options: { share: 0.12 } },
 		"prepare-ahead": prepareAhead,
 		"never-stranded": { use: neverStranded, after: "ladder" },
-		pins: { use: pins, before: "file-lists" },
+		"instant-tip": false,
 		"user-words": { use: userWords, before: "file-lists" },
 		"short-replies": { use: shortReplies, before: "file-lists" },
 		"working-state": { use: workingState, before: "file-lists" },

@@ -1,3 +1,4 @@
+import pins from "../plugins/annotate/pins.ts";
 import conversation from "../plugins/collect/conversation.ts";
 import previousCheckpoint from "../plugins/collect/previous-checkpoint.ts";
 import checkpoint from "../plugins/commit/checkpoint.ts";
@@ -6,6 +7,7 @@ import providers from "../plugins/requests/providers.ts";
 import responsesCompaction from "../plugins/requests/responses-compaction.ts";
 import configuredTarget from "../plugins/summarize/configured-target.ts";
 import masking from "../plugins/summarize/masking.ts";
+import loopNotice from "../plugins/triggers/loop-notice.ts";
 import finishedAnswer from "../plugins/validate/finished-answer.ts";
 import { byName, definePreset } from "../src/index.ts";
 
@@ -19,8 +21,10 @@ export default definePreset({
 		configuredTarget,
 		masking,
 		finishedAnswer,
+		pins,
 		checkpoint,
 		responsesCompaction,
 		providers,
+		loopNotice,
 	),
 });

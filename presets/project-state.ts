@@ -1,5 +1,6 @@
 import fileLists from "../plugins/annotate/file-lists.ts";
 import keptMessages from "../plugins/annotate/kept-messages.ts";
+import pins from "../plugins/annotate/pins.ts";
 import conversation from "../plugins/collect/conversation.ts";
 import previousCheckpoint from "../plugins/collect/previous-checkpoint.ts";
 import lastCompaction from "../plugins/commands/last-compaction.ts";
@@ -12,6 +13,7 @@ import noToolChoice from "../plugins/summarize/no-tool-choice.ts";
 import piSummarizer from "../plugins/summarize/pi-summarizer.ts";
 import projectState from "../plugins/summarize/project-state.ts";
 import calibratedThreshold from "../plugins/triggers/calibrated-threshold.ts";
+import loopNotice from "../plugins/triggers/loop-notice.ts";
 import finishedAnswer from "../plugins/validate/finished-answer.ts";
 import retainedIdentifiers from "../plugins/validate/retained-identifiers.ts";
 import { byName, definePreset } from "../src/index.ts";
@@ -26,8 +28,9 @@ export default definePreset({
 		...byName(conversation, previousCheckpoint, authorship),
 		...byName(projectState, cacheShared, piSummarizer, keptMessages, noToolChoice),
 		masking: { use: masking, options: { always: true } },
+		pins,
 		"file-lists": { use: fileLists, options: { maxRead: EVERY_FILE, maxChanged: EVERY_FILE } },
 		...byName(finishedAnswer, retainedIdentifiers, checkpoint),
-		...byName(calibratedThreshold, lastCompaction, providers),
+		...byName(calibratedThreshold, lastCompaction, providers, loopNotice),
 	},
 });

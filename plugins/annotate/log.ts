@@ -44,7 +44,7 @@ export default definePlugin({
 		);
 
 		hooks.validate.before((verdict) => {
-			if (!verdict.response) return verdict;
+			if (!verdict.response && verdict.draft.format !== "edited") return verdict;
 			const { text, log } = splitLog(verdict.draft.text);
 			const data = { ...verdict.draft.data, log: isLoop(log) ? "" : plainText(log) };
 			return { ...verdict, draft: { ...verdict.draft, text, data } };

@@ -1,5 +1,5 @@
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { definePlugin, type Host, plainText, type Run } from "../../src/index.ts";
+import { definePlugin, type Host, plainText, type Run, storedDetails } from "../../src/index.ts";
 import { PIN_ENTRY, type Pin, type PinChange, pinsOf, renderPin, renderPins } from "./pins/store.ts";
 
 const BUDGET_SHARE = 0.03;
@@ -10,11 +10,35 @@ function budgetOf(run: Run): number {
 	return run.room(BUDGET_SHARE, BUDGET_CEILING);
 }
 
-function addCommands(pi: ExtensionAPI, host: Host): void {
+function addCommands(pi: ExtensionAPI, host: Host, sessionCtx: ExtensionContext): void {
 	const read = (ctx: ExtensionContext): ReturnType<typeof pinsOf> => pinsOf(ctx.sessionManager.getBranch());
 	// The next checkpoint may be hours away, so the agent hears of a change at once, without a turn of its own.
 	const tellAgent = (content: string): void =>
 		pi.sendMessage({ customType: PIN_ENTRY, content, display: false }, { triggerTurn: false });
+
+	// Where Pi or another extension writes the checkpoint, it has no section of ours.
+	pi.on("session_compact", (_event, ctx) => {
+		const { active } = read(ctx);
+		const latest = ctx.sessionManager.getBranch().findLast(({ type }) => type === "compaction");
+		if (active.length > 0 && !storedDetails(latest)?.pins) tellAgent(renderPins(active));
+	});
+	pi.on("session_tree", ({ oldLeafId }, ctx) => {
+		const here = new Set(read(ctx).active.map(({ text }) => text));
+		const left = pinsOf(oldLeafId ? ctx.sessionManager.getBranch(oldLeafId) : []).active.filter(
+			({ text }) => !here.has(text),
+		);
+		if (left.length > 0)
+			host.notify(
+				ctx,
+				["These pins stay on the branch that you left. Pin them again to have them here:", ...left.map(renderPin)].join(
+					"\n",
+				),
+				"warning",
+			);
+	});
+	if (!host.settings().enabled && read(sessionCtx).active.length > 0) {
+		host.notify(sessionCtx, "While smart compaction is disabled, Pi's summaries do not carry your pins.", "warning");
+	}
 
 	host.command({
 		name: "pin",

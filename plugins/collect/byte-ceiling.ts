@@ -7,7 +7,7 @@ export default definePlugin({
 	apply(hooks) {
 		hooks.collect.before((span, run) => {
 			const limit = byteLimitOf(run);
-			if (limit === undefined) return span;
+			if (limit === undefined || run.trigger.revises) return span;
 			const kept = conversationOf(splitAt(run.session.context, span.firstKeptEntryId).kept);
 			let bytes = 0;
 			let cut: number | undefined;

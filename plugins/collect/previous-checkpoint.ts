@@ -8,7 +8,7 @@ export default definePlugin({
 	apply(hooks) {
 		hooks.collect.tap((span, { session }) => {
 			const entry = session.context[0]?.sourceEntry;
-			return entry?.type === "compaction" ? { ...span, previous: writtenText(entry) } : span;
+			return entry?.type === "compaction" ? { ...span, previous: writtenText(entry) || undefined } : span;
 		});
 	},
 });

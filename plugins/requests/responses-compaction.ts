@@ -34,7 +34,8 @@ export default definePlugin({
 		const start = (run: Run): void => {
 			const { model } = run.session;
 			// The protocol has no place for the user's focus.
-			if (!setting || !isEligible(model, run) || !run.host || run.trigger.instructions?.trim()) return;
+			if (!setting || !isEligible(model, run) || !run.host || run.trigger.instructions?.trim() || run.trigger.revises)
+				return;
 			attempt?.giveUp("a newer compaction started");
 			attempt = new Attempt(setting, run, model);
 		};

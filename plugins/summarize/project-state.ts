@@ -1,5 +1,13 @@
 import { Type } from "typebox";
-import { type Draft, definePlugin, formatCount, type Host, messageOf, type Run } from "../../src/index.ts";
+import {
+	type Draft,
+	definePlugin,
+	formatCount,
+	type Host,
+	messageOf,
+	type Run,
+	storedDetails,
+} from "../../src/index.ts";
 import { answerOptions, recordSelfCompact, STATE_SOURCE, watchRequests } from "../../src/kit/index.ts";
 import { isAllKept, Keeper } from "./project-state/keeper.ts";
 import { notesBudget, pointerSection, renderNotes } from "./project-state/render.ts";
@@ -53,6 +61,9 @@ export default definePlugin({
 		});
 
 		hooks.summarize.tap(async (_stretches, run) => {
+			// The state knows nothing of what the user corrected by hand, and `redo` asks for the original messages.
+			const isEdited = run.session.branch.some((entry) => storedDetails(entry)?.pipeline?.source === "edited");
+			if (isEdited || run.trigger.revises) return undefined;
 			try {
 				const state = run.host ? await run.host.shared(keeperOf).upToDate(run) : storedState(run);
 				const { draft, problems } = await run.validate(draftOf(state, run));

@@ -19,10 +19,10 @@ type Values<Declared extends Flags> = {
 };
 
 export interface Command<Declared extends Flags = Flags> {
-	/** Its one argument: `<required>` or `[optional]`. */
+	/** Its one argument, in brackets. */
 	readonly argument: string;
 	readonly flags: Declared;
-	/** An optional argument that was not given is `.`. `signal` aborts on Ctrl-C. */
+	/** An argument that was not given is `.`. `signal` aborts on Ctrl-C. */
 	run(argument: string, flags: Values<Declared>, signal: AbortSignal): Promise<void>;
 }
 

@@ -67,7 +67,7 @@ async function dispatch([name, ...args]: readonly string[], signal: AbortSignal)
 		]);
 		return print(`${usage}\n\n${summary}.\n\n${table(flags)}`);
 	}
-	if (positionals.length > 1 || (positionals.length === 0 && command.argument.startsWith("<"))) {
+	if (positionals.length > 1) {
 		throw new SessionError("input", `${name} takes one argument, and got ${positionals.length}.\n${usage}`);
 	}
 	await command.run(positionals[0] ?? ".", values as never, signal);

@@ -1,6 +1,7 @@
 /** The history as its compactions have divided it, each part with the log that its summarizer wrote. */
 import type { SessionEntry } from "@earendil-works/pi-coding-agent";
 import { storedDetails } from "../pipeline/record.ts";
+import { revisionOf } from "../session/revisions.ts";
 import { fieldsOf } from "../text/fields.ts";
 
 /** What one compaction replaced. */
@@ -21,6 +22,7 @@ interface Replaced {
 	/** Where the summarizer began, which may lie before the previous cut. */
 	readonly firstEntryId?: string;
 	readonly text?: string;
+	readonly isRevision?: boolean;
 }
 
 function replacedBy(entry: SessionEntry, positions: ReadonlyMap<string | undefined, number>): Replaced[] {
@@ -28,7 +30,13 @@ function replacedBy(entry: SessionEntry, positions: ReadonlyMap<string | undefin
 	const stored = fieldsOf(storedDetails(entry)?.log);
 	// Pi keeps nothing if the cut is unknown.
 	const firstKeptEntryId = positions.has(entry.firstKeptEntryId) ? entry.firstKeptEntryId : entry.id;
-	return [{ ...(stored.v === 1 && typeof stored.text === "string" && stored), firstKeptEntryId }];
+	return [
+		{
+			...(stored.v === 1 && typeof stored.text === "string" && stored),
+			firstKeptEntryId,
+			isRevision: !!revisionOf(entry),
+		},
+	];
 }
 
 /** Oldest first. `next` is a compaction that the branch does not hold yet. */
@@ -36,8 +44,9 @@ export function loggedParts(branch: readonly SessionEntry[], next?: Replaced): L
 	const positions = new Map<string | undefined, number>(branch.map(({ id }, at) => [id, at]));
 	const parts: { start: number; end: number; log: string | undefined }[] = [];
 	const compactions = [...branch.flatMap((entry) => replacedBy(entry, positions)), ...(next ? [next] : [])];
-	for (const { firstKeptEntryId, firstEntryId, text } of compactions) {
+	for (const { firstKeptEntryId, firstEntryId, text, isRevision } of compactions) {
 		const end = positions.get(firstKeptEntryId) ?? branch.length;
+		while (isRevision && (parts.at(-1)?.end ?? -1) >= end) parts.pop();
 		// A log takes the place of the parts that its summarizer read again.
 		while ((parts.at(-1)?.start ?? -1) >= (positions.get(firstEntryId) ?? Infinity)) parts.pop();
 		const start = parts.at(-1)?.end ?? 0;

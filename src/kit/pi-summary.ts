@@ -92,8 +92,15 @@ export async function piSummary(run: Run, target: Target, given: PiSummaryOption
 		stream.end(last.response);
 		return stream;
 	};
+	const { instructions, summaryWords } = run.settings;
 	const focus =
-		[run.trigger.instructions, instruction, extensionsNote(run.span.messages, run).trim()]
+		[
+			instructions,
+			summaryWords && `Aim for about ${summaryWords} words.`,
+			run.trigger.instructions,
+			instruction,
+			extensionsNote(run.span.messages, run).trim(),
+		]
 			.filter(Boolean)
 			.join("\n\n") || undefined;
 	const preparation = await prepare(run, fileLists, given.masked ?? model.provider !== run.session.model?.provider);

@@ -1,7 +1,7 @@
 /** What fills a session's context, and what its compactions did. It loads no plugin and no config. */
-import { type CompactionEntry, estimateTokens, getAgentDir } from "@earendil-works/pi-coding-agent";
+import { type CompactionEntry, getAgentDir } from "@earendil-works/pi-coding-agent";
 import { type PipelineRecord, storedDetails } from "../pipeline/record.ts";
-import type { AgentMessage } from "../session/messages.ts";
+import { type ContextPart, partsOf } from "../session/context-chart.ts";
 import { modelName } from "../session/models.ts";
 import { contextTokens } from "../session/size.ts";
 import type { Damage } from "./damage.ts";
@@ -11,14 +11,6 @@ import { loadModels, sessionModel } from "./pi-setup.ts";
 
 /** The options of {@link inspectSession}. */
 export type InspectOptions = Omit<OpenOptions, "cwd"> & Pick<SetupOptions, "agentDir">;
-
-/** One kind of content in the context, such as `thinking` or `results: bash`. */
-export interface ContextPart {
-	readonly name: string;
-	readonly count: number;
-	/** Estimated as Pi does, at four characters a token. */
-	readonly tokens: number;
-}
 
 /** A compaction on the current branch. Only this package records sizes after, times and a trace. */
 export interface PastCompaction
@@ -48,32 +40,6 @@ export interface SessionReport {
 	readonly parts: readonly ContextPart[];
 	readonly compactions: readonly PastCompaction[];
 	readonly damage: readonly Damage[];
-}
-
-const NAMES: Readonly<Record<string, string>> = {
-	system: "system prompt",
-	compactionSummary: "checkpoint",
-	branchSummary: "branch summaries",
-	user: "user messages",
-	bashExecution: "! commands",
-	custom: "extension messages",
-	text: "assistant text",
-	toolCall: "tool calls",
-};
-
-function piecesOf(message: AgentMessage): [name: string, piece: AgentMessage][] {
-	if (message.role === "toolResult") return [[`results: ${message.toolName}`, message]];
-	if (message.role !== "assistant") return [[NAMES[message.role] ?? message.role, message]];
-	return message.content.map((block) => [NAMES[block.type] ?? block.type, { ...message, content: [block] }]);
-}
-
-function partsOf(messages: readonly AgentMessage[]): ContextPart[] {
-	const parts = new Map<string, ContextPart>();
-	for (const [name, piece] of messages.flatMap(piecesOf)) {
-		const { count = 0, tokens = 0 } = parts.get(name) ?? {};
-		parts.set(name, { name, count: count + 1, tokens: tokens + estimateTokens(piece) });
-	}
-	return [...parts.values()].filter(({ tokens }) => tokens > 0).sort((a, b) => b.tokens - a.tokens);
 }
 
 function pastCompaction(entry: CompactionEntry): PastCompaction {
@@ -107,3 +73,5 @@ export async function inspectSession(path: string, options: InspectOptions = {})
 		damage,
 	};
 }
+
+export type { ContextPart };

@@ -75,6 +75,12 @@ export class ProgressLine {
 	}
 }
 
+/** Shows in the footer what has become of a draft. */
+export function showDraft(ctx: ExtensionContext, state: "writing" | "ready" | undefined): void {
+	const text = state && { writing: "Drafting a checkpoint…", ready: "Checkpoint draft ready" }[state];
+	unlessEnded(() => ctx.ui.setStatus(`${STATUS_KEY}-draft`, text));
+}
+
 /** The one line that follows a compaction. */
 export function outcomeLine({ tokensBefore, details }: Checkpoint): string {
 	const { tokensAfter, durationMs, usage, reason } = details.pipeline as PipelineRecord;

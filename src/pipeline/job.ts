@@ -96,7 +96,7 @@ export class Job {
 	async stage<Name extends StageName>(
 		name: Name,
 		input: InputOf<Name>,
-		otherwise?: (input: InputOf<Name>) => OutputOf<Name>,
+		otherwise?: (input: InputOf<Name>) => OutputOf<Name> | Promise<OutputOf<Name>>,
 	): Promise<OutputOf<Name>> {
 		const startedAt = performance.now();
 		const output = await this.#taps.call(name as Exclude<Name, "protect">, input as never, this, otherwise as never);

@@ -3,7 +3,7 @@
 import { assertSafeCut, splitAt, tokensAfterCut } from "../session/cut.ts";
 import { itemsOf } from "../session/items.ts";
 import { changeSince, type SessionMark, type SessionView } from "../session/view.ts";
-import type { Checkpoint } from "./data.ts";
+import type { Checkpoint, Draft } from "./data.ts";
 import { withoutEffect } from "./effects.ts";
 import { NoDraftError } from "./errors.ts";
 import { asJson, type Environment, Job } from "./job.ts";
@@ -25,6 +25,12 @@ export interface Drafted {
 	readonly journal: Journal;
 }
 
+/** A text from outside the `summarize` stage: in its place, or for when no step writes one. */
+export interface StandIn {
+	readonly instead?: Draft;
+	readonly orElse?: (run: Run) => Promise<Draft | undefined>;
+}
+
 export class Pipeline {
 	readonly composition: Composition;
 	readonly taps: Taps;
@@ -35,10 +41,11 @@ export class Pipeline {
 	}
 
 	/** The slow half. It can run in the background. */
-	async draft(trigger: Trigger, environment: Environment): Promise<Drafted> {
+	async draft(trigger: Trigger, environment: Environment, { instead, orElse }: StandIn = {}): Promise<Drafted> {
 		const job = new Job(this.taps, trigger, environment);
 		const { outputs, journal } = job;
 		const report = (reader: string | undefined): void => {
+			if (instead) return;
 			for (const message of withoutEffect(this.taps.requiredSteps, journal, reader)) job.reporter.warnOnce(message);
 		};
 		const giveUp = (): never => {
@@ -51,7 +58,9 @@ export class Pipeline {
 		outputs.items = await job.stage("dedupe", itemsOf(outputs.span.messages));
 		outputs.items = await job.stage("excerpt", outputs.items);
 		outputs.stretches = await job.stage("chunk", outputs.items, (items) => [{ items }]);
-		const draft = await job.stage("summarize", outputs.stretches, giveUp);
+		const lastResort = async (): Promise<Draft> =>
+			(await orElse?.(job.runFor("redo", new Watchdog(0, job.signal)))) ?? giveUp();
+		const draft = instead ?? (await job.stage("summarize", outputs.stretches, lastResort));
 		// A step may have copied a draft that passed, with or without what the validators added to it.
 		const passed = journal.accepted.get(draft.text);
 		const verdict = passed ? { draft: { ...passed, ...draft }, problems: [] } : await job.validate(draft);

@@ -26,6 +26,8 @@ export interface Trigger {
 	readonly firstKeptEntryId: string;
 	/** The text after `/compact`. */
 	readonly instructions?: string;
+	/** Set by `edit` and `redo`: the session is shown as before its latest checkpoint, and the cut must stay. */
+	readonly revises?: boolean;
 	readonly signal?: AbortSignal;
 }
 

@@ -20,10 +20,12 @@ interface Ahead {
 
 export class Drafts {
 	readonly #backOff: BackOff;
+	readonly #onChange: (state: Drafts["state"]) => void;
 	#ahead: Ahead | undefined;
 	#hasWarned = false;
 
-	constructor(backOff: BackOff) {
+	constructor(backOff: BackOff, onChange: (state: Drafts["state"]) => void) {
+		this.#onChange = onChange;
 		this.#backOff = backOff;
 	}
 
@@ -35,9 +37,12 @@ export class Drafts {
 	start(task: Task<Drafted>, ctx: ExtensionContext, tokens: () => number): void {
 		const ahead: Ahead = { task, mark: ctx.sessionManager.getLeafId() };
 		this.#ahead = ahead;
+		this.#onChange("writing");
 		void task.result.then((drafted) => {
 			ahead.drafted = drafted;
-			if (this.#ahead !== ahead || drafted) return;
+			if (this.#ahead !== ahead) return;
+			this.#onChange(drafted && "ready");
+			if (drafted) return;
 			this.#ahead = undefined;
 			const { error } = task;
 			if (!error) return;
@@ -83,6 +88,7 @@ export class Drafts {
 	}
 
 	drop(): void {
+		if (this.state) this.#onChange(undefined);
 		// A finished draft's signal stays as it is: the plugins that commit it would take an abort for a cancel.
 		if (!this.#ahead?.drafted) this.#ahead?.task?.abort();
 		this.#ahead = undefined;

@@ -5,11 +5,14 @@ import type { Moment } from "../pipeline/due.ts";
 import { messagesBytes } from "../providers/bytes.ts";
 import { asServed, lessonFor } from "../providers/learned.ts";
 import { findCut, shareBefore } from "../session/cut.ts";
-import { limitsOf } from "../session/limits.ts";
+import { isNearlyFull, limitsOf } from "../session/limits.ts";
 import { type AgentMessage, historyOf, newestFirst } from "../session/messages.ts";
+import { revisionOf } from "../session/revisions.ts";
 import { estimatedTokens } from "../session/size.ts";
 import type { SessionView } from "../session/view.ts";
 import type { Gauge } from "./gauge.ts";
+
+const AFTER_UNDO_TOKENS = 20_000;
 
 /** A {@link Moment}, and where a compaction would cut then. */
 export interface Measured extends Moment {
@@ -17,6 +20,8 @@ export interface Measured extends Moment {
 	readonly keepTokens: number;
 	readonly incomingTokens: number;
 	cut(): string | undefined;
+	/** The user has just undone a compaction, which must not come straight back. */
+	isUndone(): boolean;
 }
 
 export interface Circumstances extends Pick<Moment, "at" | "settings" | "pendingCut"> {
@@ -65,6 +70,12 @@ export function measure(
 		bytes: () => messagesBytes(messages) + messagesBytes(incoming),
 		growth: () => growthOf(ctx, incoming),
 		cut,
+		isUndone() {
+			const latest = newestFirst(ctx.sessionManager).find(({ type }) => type === "compaction");
+			if (!latest || revisionOf(latest) !== "undo" || isNearlyFull(tokens + incomingTokens, limits.window))
+				return false;
+			return (growthOf(ctx, incoming)?.tokens ?? Infinity) < AFTER_UNDO_TOKENS;
+		},
 		replaceable() {
 			const firstKept = cut();
 			return firstKept && context ? (shareBefore(context, firstKept) * tokens) / (tokens + incomingTokens) : 0;

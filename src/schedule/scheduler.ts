@@ -10,7 +10,7 @@ import type {
 } from "@earendil-works/pi-coding-agent";
 import { Boundary } from "../pi/boundary.ts";
 import { EarlyCompaction } from "../pi/early-compaction.ts";
-import { outcomeLine, unlessEnded } from "../pi/notices.ts";
+import { outcomeLine, showDraft, unlessEnded } from "../pi/notices.ts";
 import type { Checkpoint } from "../pipeline/data.ts";
 import type { Due, Moment } from "../pipeline/due.ts";
 import type { Drafted } from "../pipeline/pipeline.ts";
@@ -54,7 +54,8 @@ export class Scheduler {
 		this.#compactor = compactor;
 		this.#active = active;
 		this.#boundary = new Boundary(pi);
-		this.drafts = new Drafts(compactor.backOff);
+		this.drafts = new Drafts(compactor.backOff, (state) => showDraft(ctx, state));
+		active.signal.addEventListener("abort", () => this.drafts.drop());
 		this.background = new Background(pi, active.signal);
 		if (active.pipeline.taps.hasTriggers && active.isEnabled) {
 			this.#early = new EarlyCompaction(pi, ctx, active.signal, (at) => this.#wish(ctx, this.moment(ctx, at)));
@@ -104,8 +105,9 @@ export class Scheduler {
 		return checkpoint;
 	}
 
-	#due(due: Due | undefined, moment: Moment): Due | undefined {
-		return this.#active.pipeline.taps.due(due, moment, this.#active.hostFor);
+	#due(due: Due | undefined, moment: Measured): Due | undefined {
+		const wanted = this.#active.pipeline.taps.due(due, moment, this.#active.hostFor);
+		return wanted && moment.isUndone() ? "hold" : wanted;
 	}
 
 	/** The tokens to keep, if a compaction is to run now. Without `takesDraft`, a draft that is ready can wait. */

@@ -30,6 +30,10 @@ export const settingsSchema = Type.Object(
 		maxRequestBytes: Type.Optional(
 			Type.Integer({ minimum: 1, description: "Also compacts when the serialized messages reach this size." }),
 		),
+		instructions: Type.Optional(Type.String({ maxLength: 20_000, description: "Added to every summary request." })),
+		summaryWords: Type.Optional(
+			Type.Integer({ minimum: 50, description: "The length asked of a summary. Without it, the preset's." }),
+		),
 		prepareAtTokens: Type.Integer({
 			default: 120_000,
 			minimum: 1,

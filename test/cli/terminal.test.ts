@@ -1,5 +1,7 @@
 import { spawnSync } from "node:child_process";
 import { once } from "node:events";
+import { copyFileSync, mkdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { expect, test } from "vitest";
 import { createBed, SessionBuilder } from "../bed/index.ts";
@@ -12,12 +14,25 @@ test("help goes to stdout, and wrong usage exits 2 with the way out", async () =
 	for (const [args, hint] of [
 		[[], "Usage:"],
 		[["compct"], '"compact"'],
-		[["compact"], "<session.jsonl>"],
+		[["compact"], "Pi has no session for"],
 		[["compact", "a.jsonl", "--dryrun"], '"--dry-run"'],
-		[["compact", "a.jsonl", "--keep-recent", "lots"], "8k"],
+		[["compact", bed.sessionFile(bed.generate({ tokens: 100 })), "--keep-recent", "lots"], "8k"],
+		[["inspect", "0badc0de"], "No session has the id"],
 		[["inspect", "missing.jsonl"], "no such file"],
 	] as const) {
 		expect(await cli(bed, ...args)).toEqual({ code: 2, stdout: "", stderr: expect.stringContaining(hint) });
+	}
+});
+
+test("a session is found as Pi finds it: a project's latest, by id, or by folder", async () => {
+	const bed = await createBed();
+	const folder = join(bed.agentDir, "sessions", `--${bed.cwd.slice(1).replaceAll("/", "-")}--`);
+	mkdirSync(folder, { recursive: true });
+	const file = join(folder, "a.jsonl");
+	copyFileSync(bed.sessionFile(bed.generate({ tokens: 1000 })), file);
+	const { id } = JSON.parse(readFileSync(file, "utf8").split("\n")[0]);
+	for (const args of [[], [id.slice(0, 8)], [bed.cwd], [folder]]) {
+		expect(await cli(bed, "inspect", ...args)).toMatchObject({ code: 0, stderr: `Session: ${file}\n` });
 	}
 });
 
@@ -38,8 +53,9 @@ test("inspect charts the context and shows each compaction's trace, size, time a
 	);
 
 	await cli(bed, "compact", file, "--keep-recent", "1", "--out", "new.jsonl");
-	const { stdout } = await cli(bed, "inspect", "new.jsonl");
-	expect(stdout).toMatch(/Compaction 1 · \S+ · pi\n.*16 characters · time not recorded/);
+	expect((await cli(bed, "inspect", "new.jsonl")).stdout).not.toContain("ladder");
+	const { stdout } = await cli(bed, "inspect", "new.jsonl", "--trace");
+	expect(stdout).toMatch(/Compaction 1 · \S+ · pi\n.*4 tokens · time not recorded/);
 	expect(stdout).toMatch(/Compaction 2 · \S+ · default · manual.*\n.*k → .* tokens .* m?s · \$0\.0\d+\n/);
 	expect(stdout).toMatch(/summarize .*ladder \d/);
 });

@@ -1,4 +1,4 @@
-import { existsSync, globSync, mkdtempSync, rmSync } from "node:fs";
+import { existsSync, globSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
@@ -52,6 +52,22 @@ test("the demo compacts the sample in a fresh clone, without a key or an agent d
 	const output = await run(clone, ["npm", "run", "demo"], { PI_CODING_AGENT_DIR: agentDir });
 	expect(output).toContain("Never change the column order");
 	expect(existsSync(agentDir)).toBe(false);
+});
+
+test("the README's commands work one after the other in one clone", async () => {
+	const bed = await bedWithWork();
+	const env = { PI_CODING_AGENT_DIR: bed.agentDir };
+	const lines = [...readFileSync(join(clone, "README.md"), "utf8").matchAll(/^```sh\n(.*?)```/gms)].flatMap(
+		([, block]) => block.trim().split("\n"),
+	);
+	// The clone has had a plain `npm ci`, and `npm test` is run beside this.
+	const commands = lines.flatMap((line) => line.split(" && ")).filter((one) => !["npm ci", "npm test"].includes(one));
+	expect(commands).toContain('pi install "$PWD"');
+	for (const command of [...commands, ...commands]) {
+		await run(clone, ["bash", "-c", `PATH="$PWD/node_modules/.bin:$PATH"; ${command}`], env);
+	}
+	const pi = await bed.rpc({ extension: false, session: bed.generate({ tokens: 40_000 }) });
+	expect((await pi.compact()).details.pipeline.preset).toBe("default");
 });
 
 describe("pi install", () => {

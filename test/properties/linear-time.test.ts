@@ -109,5 +109,5 @@ test("a model's unfinished edits and keep lines, and endless paths", async () =>
 	});
 	expect(summary).not.toContain("keep-user-messages");
 	await expect(parseEdits(grow(["", "{   "]))).rejects.toThrow("no readable JSON");
-	expect(groupChanges([{ path: grow(["", "secrets/", "a.ts"]), code: "??" }]).untracked).toHaveLength(1);
+	expect(groupChanges([{ path: grow(["", "secrets/", "a.ts"]), code: "??" }], "/").untracked).toHaveLength(1);
 });

@@ -34,7 +34,7 @@ export function briefWithLog(run: Run, plain: Brief, mostWords: number): Brief {
 	const wanted = Math.min(LOG_WORDS * Math.sqrt(tokens / 100_000), MOST_LOG_WORDS, mostWords);
 	// Of a part without a log, the sections are the only account.
 	const isAllLogged = loggedParts(run.session.branch).every(({ log }) => log);
-	const sectionWords = isAllLogged ? SECTION_WORDS : plain.words;
+	const sectionWords = isAllLogged ? (run.settings.summaryWords ?? SECTION_WORDS) : plain.words;
 	const share = Math.min(1, targetWords(run, sectionWords + wanted + 50) / (sectionWords + wanted));
 	const rounded = (words: number): number => Math.max(50, Math.round((words * share) / 50) * 50);
 	return {

@@ -1,5 +1,7 @@
 /** Sorts uncommitted files by what may be shown of them. */
 
+import { lstatSync } from "node:fs";
+import { join } from "node:path";
 import { isSecretFile } from "./secret-files.ts";
 import { type Change, UNTRACKED } from "./status.ts";
 
@@ -8,6 +10,10 @@ const GENERATED_FILE =
 /** `build`, `out` and the like are also names of source folders, so they count only at the top of a package. */
 const GENERATED_FOLDER =
 	/^(?:(?:packages|apps|crates|libs|services)\/[^/]+\/|(?!(?:src|lib|tests?|scripts|tools|internal|pkg|cmd|docs|app)\/)[^/]+\/)?(?:build|out|target|coverage)\/|(?:^|\/)(?:dist|node_modules|__pycache__|\.(?:next|nuxt|svelte-kit|turbo|venv|gradle))\//;
+
+const MOST_UNSORTED = 100;
+const MOST_TIMED = 20_000;
+const LATEST_FILES = 10;
 
 export interface Groups {
 	/** Conflicts first. */
@@ -34,9 +40,25 @@ function groupOf({ path, from, code }: Change): keyof Groups {
 	return code === UNTRACKED ? "untracked" : "tracked";
 }
 
-export function groupChanges(changes: readonly Change[]): Groups {
+/** Of more files than can be named, those that were changed last go first. */
+function latestFirst(changes: Change[], root: string): Change[] {
+	if (changes.length <= MOST_UNSORTED) return changes;
+	const timeOf = ({ path, isConflict }: Change): number => {
+		try {
+			return isConflict ? Number.MAX_VALUE : lstatSync(join(root, path)).mtimeMs;
+		} catch {
+			return 0;
+		}
+	};
+	const timed = changes.slice(0, MOST_TIMED).map((change) => ({ change, time: timeOf(change) }));
+	const latest = timed.sort((a, b) => b.time - a.time).slice(0, LATEST_FILES);
+	return [...new Set([...latest.map(({ change }) => change), ...changes])];
+}
+
+export function groupChanges(changes: readonly Change[], root: string): Groups {
 	const conflictsFirst = changes.toSorted((a, b) => Number(!a.isConflict) - Number(!b.isConflict));
 	const { tracked = [], untracked = [], secret = [], generated = [] } = Object.groupBy(conflictsFirst, groupOf);
 	const folders = Map.groupBy(untracked, ({ path }) => path.slice(0, path.lastIndexOf("/") + 1));
-	return { tracked, untracked: [...folders.values()].sort((a, b) => a.length - b.length).flat(), secret, generated };
+	const crowdedLast = [...folders.values()].sort((a, b) => a.length - b.length).flat();
+	return { tracked: latestFirst(tracked, root), untracked: latestFirst(crowdedLast, root), secret, generated };
 }

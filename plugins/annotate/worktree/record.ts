@@ -86,7 +86,7 @@ async function record(run: Run, options: Options): Promise<Section[]> {
 	const { cwd } = run.session;
 	// The masker's first call loads and compiles its rules, which takes about as long as git does.
 	const [repository, status] = await Promise.all([run.shared(repositoryOf), run.shared(statusOf), warmUp()]);
-	const groups = groupChanges(status.changes);
+	const groups = groupChanges(status.changes, repository.root);
 	const budget = Math.max(STATUS_FLOOR, run.room(STATUS_SHARE, STATUS_CEILING));
 	const first = opening(status, repository.root, cwd);
 	const files = { ...STATUS, body: `${first}\n${listChanges(groups, budget - first.length - 1)}`.trim(), budget };

@@ -81,5 +81,5 @@ export function pageOfHits(
 	const rendered = shown.map((hit, rank) =>
 		render(hit, query, EXCERPT_CHARS[rank] ?? 0, positions.get(hit.passage.entry.id)),
 	);
-	return [`From the compacted history, best first. A higher # came later.${more}`, ...rendered].join("\n\n");
+	return [`Excerpts from the compacted history, best first. A higher # came later.${more}`, ...rendered].join("\n\n");
 }

@@ -10,6 +10,7 @@ import {
 import { textOf } from "../../session/messages.ts";
 import { formatCost, formatCount, formatDuration } from "../../text/format.ts";
 import { defineCommand, JSON_FLAG, PRESET_FLAG, tokenCount } from "../command.ts";
+import { findSession, SESSION_ARGUMENT } from "../find-session.ts";
 import { honourProxy } from "../proxy.ts";
 import { print, printJson, showProgress, tell } from "../terminal.ts";
 
@@ -39,7 +40,7 @@ function renderPlan({ requests, cost, maxCost }: CompactionPlan): string {
 }
 
 export default defineCommand({
-	argument: "<session.jsonl>",
+	argument: SESSION_ARGUMENT,
 	flags: {
 		preset: PRESET_FLAG,
 		model: { value: "provider/id", help: "The summarizer, from Pi's own models and logins" },
@@ -52,7 +53,8 @@ export default defineCommand({
 		"dry-run": { help: "Send nothing; print the requests and their estimated cost" },
 		json: JSON_FLAG,
 	},
-	async run(path, flags, signal) {
+	async run(argument, flags, signal) {
+		const path = await findSession(argument);
 		const { preset, model, instructions, cwd, out, json } = flags;
 		const options: CompactOptions = {
 			settings: { preset, model },

@@ -5,6 +5,7 @@ import { KINDS } from "../../eval/questions.ts";
 import { SessionError } from "../../library/errors.ts";
 import { formatCost, formatCount } from "../../text/format.ts";
 import { defineCommand, JSON_FLAG, tokenCount } from "../command.ts";
+import { findSession, SESSION_ARGUMENT } from "../find-session.ts";
 import { honourProxy } from "../proxy.ts";
 import { print, printJson, showProgress, table, tell } from "../terminal.ts";
 
@@ -97,7 +98,7 @@ async function confirm(signal: AbortSignal): Promise<void> {
 }
 
 export default defineCommand({
-	argument: "<session.jsonl>",
+	argument: SESSION_ARGUMENT,
 	flags: {
 		model: {
 			value: "provider/id",
@@ -115,7 +116,8 @@ export default defineCommand({
 		"dry-run": { help: "Send nothing; print the estimated cost" },
 		json: JSON_FLAG,
 	},
-	async run(path, flags, signal) {
+	async run(argument, flags, signal) {
+		const path = await findSession(argument);
 		const { model, relay, recall, json } = flags;
 		const presets = (flags.preset ?? []).flatMap((names) => names.split(",")).map((name) => name.trim());
 		if (presets.includes("")) throw new SessionError("input", "--preset takes names, such as default,extractive.");

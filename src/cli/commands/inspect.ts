@@ -1,44 +1,11 @@
-import { inspectSession, type PastCompaction, type SessionReport } from "../../library/inspect.ts";
+import { inspectSession, type PastCompaction } from "../../library/inspect.ts";
 import type { TraceStep } from "../../pipeline/record.ts";
+import { renderContext } from "../../session/context-chart.ts";
 import { formatCost, formatCount, formatDuration } from "../../text/format.ts";
-import { head, oneLine } from "../../text/plain-text.ts";
+import { oneLine } from "../../text/plain-text.ts";
 import { defineCommand, JSON_FLAG } from "../command.ts";
+import { findSession, SESSION_ARGUMENT } from "../find-session.ts";
 import { print, printJson, table, tell } from "../terminal.ts";
-
-const BAR_WIDTH = 32;
-const NAME_WIDTH = 28;
-
-function bar(share: number): string {
-	const eighths = Math.max(1, Math.round(share * BAR_WIDTH * 8));
-	return "█".repeat(eighths >> 3) + " ▏▎▍▌▋▊▉".charAt(eighths & 7).trim();
-}
-
-function percent(part: number, whole: number): string {
-	return `${Math.round((100 * part) / whole)}%`;
-}
-
-function renderContext({ parts, contextTokens, contextWindow }: SessionReport): string {
-	const unseen = contextTokens - parts.reduce((sum, { tokens }) => sum + tokens, 0);
-	const largest = Math.max(parts[0]?.tokens ?? 0, unseen);
-	const row = (name: string, count: string, tokens: number): string[] => [
-		head(name, NAME_WIDTH),
-		count,
-		formatCount(tokens),
-		percent(tokens, contextTokens),
-		bar(tokens / largest),
-	];
-	const rows = parts.map(({ name, count, tokens }) => row(name, `${count}×`, tokens));
-	const hasUnseen = unseen >= contextTokens / 100 && unseen > 0;
-	if (hasUnseen) rows.push(row("unaccounted for *", "", unseen));
-	const window = contextWindow ? `, ${percent(contextTokens, contextWindow)} of ${formatCount(contextWindow)}` : "";
-	return [
-		`Context: ${formatCount(contextTokens)} tokens${window}`,
-		table(rows, [1, 2, 3]),
-		hasUnseen && "  * The provider's count above the estimate: prompts and tools not in the file, denser text.",
-	]
-		.filter(Boolean)
-		.join("\n");
-}
 
 function renderStep({ plugin, step, calls, ms, error }: TraceStep): string {
 	const name = step ? `${plugin} (${step})` : plugin;
@@ -50,7 +17,7 @@ function renderCompaction(compaction: PastCompaction, index: number): string {
 		compaction;
 	const figures = [
 		`${formatCount(tokensBefore)}${tokensAfter === undefined ? "" : ` → ${formatCount(tokensAfter)}`} tokens`,
-		`checkpoint of ${formatCount(compaction.summaryChars)} characters`,
+		`checkpoint of ${formatCount(compaction.summaryChars / 4)} tokens`,
 		durationMs === undefined ? "time not recorded" : formatDuration(durationMs),
 		typeof cost === "number" ? formatCost(cost) : "cost not recorded",
 	];
@@ -66,13 +33,17 @@ function renderCompaction(compaction: PastCompaction, index: number): string {
 }
 
 export default defineCommand({
-	argument: "<session.jsonl>",
-	flags: { json: JSON_FLAG },
-	async run(path, { json }, signal) {
+	argument: SESSION_ARGUMENT,
+	flags: { json: JSON_FLAG, trace: { help: "Show the steps of each compaction, with their times" } },
+	async run(argument, { json, trace }, signal) {
+		const path = await findSession(argument);
 		const report = await inspectSession(path, { signal, onWarning: tell });
 		if (json) return printJson(report);
 		const { entries, formatVersion, model, compactions } = report;
-		const past = compactions.length > 0 ? compactions.map(renderCompaction) : ["No compactions on this branch."];
+		const past =
+			compactions.length > 0
+				? compactions.map((one, at) => renderCompaction(trace ? one : { ...one, trace: [] }, at))
+				: ["No compactions on this branch."];
 		const title = oneLine(`${entries} entries · format version ${formatVersion} · ${model}`);
 		print([title, renderContext(report), ...past].join("\n\n"));
 	},

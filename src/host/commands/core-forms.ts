@@ -4,8 +4,10 @@ import { setTrust } from "../../config/trust.ts";
 import { respond } from "../../pi/notices.ts";
 import type { Subcommand } from "../../pipeline/host.ts";
 import { suggest } from "../../settings/check.ts";
-import { head } from "../../text/plain-text.ts";
+import { head, plainText } from "../../text/plain-text.ts";
 import type { Runtime } from "../runtime.ts";
+import { contextText } from "./context.ts";
+import { edit, redo, undo } from "./revise.ts";
 import { activePreset, composed, statusText } from "./status.ts";
 
 type Shown = ReturnType<Subcommand["run"]>;
@@ -38,6 +40,18 @@ async function answerTrust(runtime: Runtime, ctx: ExtensionCommandContext, trust
 	return undefined;
 }
 
+const PURPOSES: Readonly<Record<string, string>> = {
+	default: "A structured summary, when the context is full",
+	instant: "Remembers most, hardly waits, can search the past",
+	extractive: "Calls no model",
+	native: "Pi's own summary, on a model of your choice",
+	"project-state": "A list of rules and open work, at a higher bill",
+};
+
+function withPurpose(name: string): string {
+	return `${name.padEnd(14)} ${PURPOSES[name] ?? ""}`.trim();
+}
+
 /** `/smart-compaction preset [name]`. */
 function presetForm(runtime: Runtime): Subcommand {
 	const names = Object.keys(runtime.presets);
@@ -51,7 +65,7 @@ function presetForm(runtime: Runtime): Subcommand {
 			if (!argument && !ctx.hasUI) return `Preset: ${current}\nAvailable: ${names.join(", ")}`;
 			// The cursor starts on the first row, so Enter alone keeps the preset.
 			const rows = names.toSorted((a, b) => Number(b === current) - Number(a === current));
-			const typed = argument || (await ctx.ui.select(`Preset: ${current}`, rows));
+			const typed = argument || (await ctx.ui.select(`Preset: ${current}`, rows.map(withPurpose)))?.split(" ", 1)[0];
 			if (!typed) return undefined;
 			const preset = names.find((name) => name.toLowerCase() === typed.toLowerCase());
 			if (!preset) throw new Error(`There is no preset "${head(typed, 40)}". ${suggest(head(typed, 40), names)}`);
@@ -60,6 +74,43 @@ function presetForm(runtime: Runtime): Subcommand {
 			return confirm(runtime, ctx, `Preset: ${activePreset(runtime)}.${note}`);
 		},
 	};
+}
+
+/** The settings that every summary request follows. */
+function wishForms(runtime: Runtime): Subcommand[] {
+	const form =
+		<Value>(
+			key: "instructions" | "summaryWords",
+			label: string,
+			parse: (argument: string) => Value,
+		): Subcommand["run"] =>
+		async (argument, ctx) => {
+			if (argument)
+				await runtime.updateSettings({ [key]: /^(?:off|clear)$/i.test(argument) ? undefined : parse(argument) }, ctx);
+			return confirm(runtime, ctx, `${label}: ${runtime.settings[key] ?? "not set"}`);
+		};
+	const words = (argument: string): number => {
+		const count = Number(argument.replaceAll(",", ""));
+		if (Number.isInteger(count) && count >= 50 && count <= 20_000) return count;
+		throw new Error("Give a number of words from 50 to 20,000.");
+	};
+	const choices = (): string[] => ["off"];
+	return [
+		{
+			name: "instructions",
+			usage: "[text|off]",
+			description: "Add a wish to every summary request",
+			choices,
+			run: form("instructions", "Instructions", plainText),
+		},
+		{
+			name: "summary-words",
+			usage: "[count|off]",
+			description: "Set the length of the summary",
+			choices,
+			run: form("summaryWords", "Summary words", words),
+		},
+	];
 }
 
 export function coreForms(runtime: Runtime): Subcommand[] {
@@ -74,6 +125,17 @@ export function coreForms(runtime: Runtime): Subcommand[] {
 			return "Smart compaction is disabled. Pi compacts by itself.";
 		}),
 		presetForm(runtime),
+		withoutArgument("context", "Show what fills the context", (ctx) => contextText(runtime, ctx)),
+		withoutArgument("show", "Read the latest checkpoint", async (ctx) => (await import("./show.ts")).show(ctx)),
+		withoutArgument("edit", "Correct the latest checkpoint", (ctx) => edit(runtime, ctx)),
+		{
+			name: "redo",
+			usage: "[instructions]",
+			description: "Write the latest checkpoint again",
+			run: (argument, ctx) => redo(runtime, ctx, argument),
+		},
+		withoutArgument("undo", "Take back the latest compaction", (ctx) => undo(runtime, ctx)),
+		...wishForms(runtime),
 		withoutArgument("pipeline", "Show every step, option and where it was set", async () => {
 			const { connection, problem, settingsFile } = runtime;
 			if (problem || !connection) throw new Error(problem ?? "The session has ended.");

@@ -27,6 +27,7 @@ function lastUsedAt({ sentAt, reply }: SentRequest, { branch }: SessionView): nu
 export function whyCold(last: SentRequest, model: Model<Api>, run: Run): string | undefined {
 	const { session, trigger } = run;
 	const { reply } = last;
+	if (trigger.revises) return "the messages to summarize are no longer in the context";
 	if (trigger.reason === "overflow") return "the context overflowed";
 	if (reply.provider !== model.provider || reply.model !== model.id) return "the last request went to another model";
 	const rules = rulesFor(model, run);

@@ -39,7 +39,7 @@ export const SYSTEM_PROMPT =
 type Sizing = Pick<Run, "room" | "settings" | "session">;
 
 /** About 1,500 words, or as many as `wanted`; fewer where the window or the output limit would be crowded. */
-export function targetWords(run: Sizing, wanted = TARGET_WORDS): number {
+export function targetWords(run: Sizing, wanted = run.settings.summaryWords ?? TARGET_WORDS): number {
 	const model = summarizerOf(run)?.model;
 	const byOutput = model ? outputAllowance(model, run) / 2.5 : Infinity;
 	const words = Math.min(run.room(0.1, Infinity) / CHARS_PER_WORD, byOutput, wanted);
@@ -66,7 +66,10 @@ export interface Brief {
 
 function mergedWords(previous: string | undefined, run: Sizing): number {
 	const previousWords = Math.round((previous?.length ?? 0) / CHARS_PER_WORD / 50) * 50;
-	return targetWords(run, Math.min(Math.max(previousWords, TARGET_WORDS), TARGET_WORDS * 2));
+	return targetWords(
+		run,
+		run.settings.summaryWords ?? Math.min(Math.max(previousWords, TARGET_WORDS), TARGET_WORDS * 2),
+	);
 }
 
 /** For `run.shared`. A plugin can provide another. */
@@ -80,11 +83,10 @@ export function lengthRule(previous: string | undefined, run: Sizing): string {
 	return `Merge the previous checkpoint with what happened since. Take about ${mergedWords(previous, run)} words: condense the oldest finished work first, by shorter wording that keeps its names and values, and drop no rule or open task.`;
 }
 
-/** The text after `/compact`, if there is any. */
-export function focusLines({ trigger: { instructions } }: Pick<Run, "trigger">): string[] {
-	return instructions?.trim()
-		? [`The user asks for this focus:\n<focus>\n${escapeTags(plainText(instructions))}\n</focus>`]
-		: [];
+/** The user's standing instructions and the text after `/compact`, if there are any. */
+export function focusLines({ trigger, settings }: Pick<Run, "trigger" | "settings">): string[] {
+	const wishes = [settings.instructions, trigger.instructions].filter((text) => text?.trim()).join("\n\n");
+	return wishes ? [`The user asks for this focus:\n<focus>\n${escapeTags(plainText(wishes))}\n</focus>`] : [];
 }
 
 /** The instruction that ends every summarizer request. */

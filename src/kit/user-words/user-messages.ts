@@ -5,6 +5,7 @@ import { historyOf, type SpanMessage } from "../../session/messages.ts";
 import { plainText } from "../../text/plain-text.ts";
 import { questionOf, userSideItems } from "./authors.ts";
 
+const FRESH_STEER_REPLIES = 3;
 const SKILL_BLOCK = /^<skill name="([^"\n]{1,200})" location="[^"\n]{1,4096}">\n[\s\S]*?\n<\/skill>(?:\n\n|$)/;
 
 /** One message of the user, or one answer through a question tool. */
@@ -19,7 +20,7 @@ export interface UserMessage {
 	readonly unanswered: boolean;
 	/** It began the run that is under way, or the agent has yet to react to it. */
 	readonly current: boolean;
-	/** It came during the run that is under way. Nothing shows whether the agent has dealt with it. */
+	/** It came during the run that is under way, so lately that the agent may still be at it. */
 	readonly midRun: boolean;
 	/** The entries of earlier, identical messages. */
 	readonly copies: readonly string[];
@@ -29,7 +30,9 @@ type Source = Pick<Run, "session" | "shared">;
 
 function openRequests(history: readonly SpanMessage[]): Record<"unanswered" | "current" | "midRun", Set<string>> {
 	const unanswered = new Set<string>();
-	const midRun = new Set<string>();
+	/** By the number of replies before each. */
+	const steers = new Map<string, number>();
+	let replies = 0;
 	let opener: string | undefined;
 	let unread: string[] = [];
 	let hasStopped = true;
@@ -37,8 +40,8 @@ function openRequests(history: readonly SpanMessage[]): Record<"unanswered" | "c
 		if (message.role === "user") {
 			if (hasStopped) {
 				opener = entryId;
-				midRun.clear();
-			} else midRun.add(entryId);
+				steers.clear();
+			} else steers.set(entryId, replies);
 			hasStopped = false;
 			unread.push(entryId);
 			unanswered.add(entryId);
@@ -46,12 +49,14 @@ function openRequests(history: readonly SpanMessage[]): Record<"unanswered" | "c
 			const hasFailed = message.stopReason === "aborted" || message.stopReason === "error";
 			hasStopped = hasFailed || !message.content.some(({ type }) => type === "toolCall");
 			if (!hasFailed) unread = [];
+			replies++;
 			if (!hasStopped || message.stopReason !== "stop") continue;
 			opener = undefined;
 			unanswered.clear();
-			midRun.clear();
+			steers.clear();
 		}
 	}
+	const midRun = new Set([...steers].flatMap(([id, before]) => (replies - before <= FRESH_STEER_REPLIES ? id : [])));
 	return { unanswered, midRun, current: new Set([opener ?? [], hasStopped ? [] : unread].flat()) };
 }
 

@@ -85,7 +85,7 @@ describe("a later compaction", () => {
 		["a tenth of a small window", { model: { contextWindow: 32_000 } }, 1800],
 	])("after a checkpoint of 2,000 words, asks for %s", async (_limit, setup, words) => {
 		const { requests } = await compact(chat().user("Old").compaction("change ".repeat(2000)).user("New"), setup);
-		expect(requests[0].text).toContain(`about ${words} words at most`);
+		expect(requests[0].text).toContain(`about ${words} words`);
 	});
 
 	test.each([

@@ -26,6 +26,7 @@ test("an overflow with no summarizer recovers, and the next compaction summarize
 	expect(text).not.toContain("A detail deep inside.");
 
 	bed.provider.options.contextWindow = undefined;
+	await pi.setModel("loop", "main");
 	bed.provider.summary.always(summaryText({ goal: "Caught up." }));
 	await pi.compact();
 	const sent = bed.provider.lastRequest("summary").text;

@@ -340,3 +340,12 @@ describe("size", () => {
 		expect(diff.match(/\[… rest left out\]/g)).toHaveLength(7);
 	});
 });
+
+test("among thousands of dirty files, the newest edit is named", async () => {
+	const files = (text) => Object.fromEntries(Array.from({ length: 2000 }, (_, n) => [`f${n}.ts`, text]));
+	const repo = repository(files("a\n"));
+	repo.write(files("b\n"));
+	await sleep(20);
+	repo.write({ "f999.ts": "c\n" });
+	expect((await repo.record()).status).toContain("f999.ts");
+});

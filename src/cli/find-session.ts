@@ -1,0 +1,39 @@
+/** Finds a session as Pi does: by its file, by the start of its id, or as a project's latest. */
+import { statSync } from "node:fs";
+import { resolve } from "node:path";
+import { type SessionInfo, SessionManager, SettingsManager } from "@earendil-works/pi-coding-agent";
+import { SessionError } from "../library/errors.ts";
+import { tell } from "./terminal.ts";
+
+export const SESSION_ARGUMENT = "[session file, id or folder]";
+
+function sessionDirFor(cwd: string): string | undefined {
+	return process.env.PI_CODING_AGENT_SESSION_DIR || SettingsManager.create(cwd).getSessionDir();
+}
+
+/** A folder is a project, or one that holds session files. */
+async function candidatesFor(argument: string, isFolder: boolean): Promise<SessionInfo[]> {
+	const cwd = resolve(isFolder ? argument : ".");
+	const local = await SessionManager.list(cwd, sessionDirFor(cwd));
+	if (isFolder) return local.length > 0 ? local : SessionManager.listAll(cwd);
+	const hasId = ({ id }: SessionInfo): boolean => id.startsWith(argument);
+	return (local.some(hasId) ? local : await SessionManager.listAll(sessionDirFor(cwd))).filter(hasId);
+}
+
+export async function findSession(argument: string): Promise<string> {
+	const stats = statSync(argument, { throwIfNoEntry: false });
+	if (stats && !stats.isDirectory()) return argument;
+	const isPath = !stats && /[\\/]|\.jsonl$/i.test(argument);
+	const found = isPath ? [] : await candidatesFor(argument, !!stats);
+	const session = found.find(({ id }) => id === argument) ?? found.toSorted((a, b) => +b.modified - +a.modified)[0];
+	if (!session) {
+		const cause = stats
+			? `Pi has no session for ${resolve(argument)}.`
+			: isPath
+				? `There is no such file: ${argument}.`
+				: `No session has the id "${argument}".`;
+		throw new SessionError("input", `${cause} Give a session file, a session's id or a project's folder.`);
+	}
+	tell(`Session: ${session.path}`);
+	return session.path;
+}

@@ -1,0 +1,49 @@
+/** `/smart-compaction context`. */
+import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { commandOf, pathOf } from "../../kit/tools/calls.ts";
+import { nextStart } from "../../schedule/next-start.ts";
+import { partsOf, renderContext } from "../../session/context-chart.ts";
+import { type Item, itemsOf } from "../../session/items.ts";
+import { conversationOf, isSent } from "../../session/messages.ts";
+import { formatCount } from "../../text/format.ts";
+import { shortLine } from "../../text/plain-text.ts";
+import { table } from "../../text/table.ts";
+import type { Runtime } from "../runtime.ts";
+
+const LARGEST_ITEMS = 5;
+const DRAFT = { writing: "A draft is being written.", ready: "A draft is ready.", none: "No draft is ready." };
+
+function describe(item: Item): string {
+	const subject = pathOf(item) ?? commandOf(item) ?? item.text;
+	return shortLine(`${[item.tool?.name, item.kind].filter(Boolean).join(" ")}: ${subject}`, 62);
+}
+
+export function contextText({ connection, compactor, problem }: Runtime, ctx: ExtensionContext): string {
+	if (!connection) throw new Error(problem ?? "The session has ended.");
+	const { entries, messages } = ctx.sessionManager.buildSessionProjection();
+	const { scheduler } = connection;
+	const now = scheduler.moment(ctx, "request", []);
+	const { tokens, model } = now;
+	const parts = partsOf(messages.filter(isSent));
+	const stored = parts.reduce((sum, part) => sum + part.tokens, 0);
+	const largest = itemsOf(conversationOf(entries))
+		.sort((a, b) => b.text.length - a.text.length)
+		.slice(0, LARGEST_ITEMS);
+	const start = compactor.mayCompact(ctx) ? nextStart(connection, now) : undefined;
+	const next =
+		start === undefined
+			? "Automatic compaction is off, paused or left to Pi."
+			: `The next compaction starts at ${formatCount(start)} tokens.`;
+	return [
+		renderContext({ parts, contextTokens: Math.max(tokens, stored), contextWindow: model?.contextWindow }),
+		tokens < stored * 0.9 && `Extensions cut the last request down to ${formatCount(tokens)} tokens.`,
+		largest.length > 0 &&
+			`Largest items:\n${table(
+				largest.map((item) => [formatCount(Math.ceil(item.text.length / 4)), describe(item)]),
+				[0],
+			)}`,
+		`${next} ${DRAFT[scheduler.drafts.state ?? "none"]}`,
+	]
+		.filter(Boolean)
+		.join("\n");
+}

@@ -1,0 +1,2 @@
+/** Pi lists an extension by the name of its file. */
+export { default } from "./extension.ts";

@@ -1,0 +1,30 @@
+/** Puts another checkpoint in force while Pi is idle. Pi's own compaction refuses to run right after a compaction. */
+import type {
+	CompactionEntry,
+	ExtensionAPI,
+	ExtensionCommandContext,
+	SessionManager,
+} from "@earendil-works/pi-coding-agent";
+import type { RevisionKind } from "../session/revisions.ts";
+
+export type Replacement = Pick<CompactionEntry, "summary" | "firstKeptEntryId" | "tokensBefore" | "details">;
+
+export async function replaceCheckpoint(
+	pi: ExtensionAPI,
+	ctx: ExtensionCommandContext,
+	kind: RevisionKind,
+	{ summary, firstKeptEntryId, tokensBefore, details }: Replacement,
+): Promise<void> {
+	// Extensions get the real manager under a read-only type.
+	const sessions = ctx.sessionManager as SessionManager;
+	const id = sessions.appendCompaction(
+		summary,
+		firstKeptEntryId,
+		tokensBefore,
+		{ ...(details as object), revision: { v: 1, kind } },
+		true,
+	);
+	// Moving to an entry makes Pi build its context and its screen anew, but only from another entry.
+	pi.appendEntry("pi-compaction-redraw");
+	await ctx.navigateTree(id);
+}
