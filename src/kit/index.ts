@@ -11,7 +11,7 @@ export { jsonBytes, messagesBytes } from "../providers/bytes.ts";
 export { forProvider, hasImage, replaceImages } from "../providers/images.ts";
 export { byteLimitOf, type Lesson, learn, learnByteLimit } from "../providers/learned.ts";
 export { inRoleOrder } from "../providers/role-order.ts";
-export { providerRows, rulesFor } from "../providers/rules.ts";
+export { type ProviderRow, type ProviderRules, providerRows, rulesFor } from "../providers/rules.ts";
 export { unsentBody } from "../providers/unsent-body.ts";
 export { isNearlyFull, limitsOf } from "../session/limits.ts";
 export { newestFirst } from "../session/messages.ts";

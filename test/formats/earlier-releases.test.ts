@@ -63,6 +63,13 @@ describe.each(content.releases())("written by %s", (release) => {
 		expect(await pi.command("/smart-compaction")).toContain("Learned request limit");
 	});
 
+	test.skipIf(release === "0.1.0")("a log, an edit and a learned window", async () => {
+		const { pi, compactAgain } = await open("revised", "instant");
+		expect(await pi.command("/smart-compaction context")).toContain("of 150k");
+		expect(await pi.command("/smart-compaction undo")).toContain("earlier text");
+		expect((await compactAgain()).summary).toContain(content.LOGGED);
+	});
+
 	test.each(PRESETS)("a checkpoint of %s is known as ours, and the next one builds on it", async (preset) => {
 		const { bed, pi, compactAgain } = await open(preset);
 		expect(await pi.command("/smart-compaction")).toMatch(/Last compaction: .* → .* tokens/);

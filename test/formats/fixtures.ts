@@ -13,6 +13,8 @@ export const PIN = "Answer in British English.";
 export const RETIRED_PIN = "Use tabs.";
 /** What the summarizer, the project state and the agent each say of the work. */
 export const WORK = "The parser is half ported.";
+export const LOGGED = "Chose integer cents.";
+export const EDITED = "The lexer is next.";
 export const ARTIFACT = "an-encrypted-artifact";
 /** When the session behind the calibration file was last changed, in seconds. */
 export const PAST_SESSION = { name: "sessions/past/past.jsonl", changedAt: 1_700_000_000 };

@@ -79,6 +79,16 @@ for (const preset of PRESETS) {
 	);
 }
 
+await record("revised.session.jsonl", bedFor("instant"), async (pi, { provider }) => {
+	provider.agent.queue(httpError(400, "prompt is too long: 190000 tokens > 150000 maximum"));
+	provider.summary.always(`${summaryText()}\n<log>\n${content.LOGGED}\n</log>`);
+	await pi.prompt(RULE);
+	await pi.prompt(padded("The kept question."));
+	await pi.compact();
+	pi.answer(`${content.EDITED}\n<log>\n${content.LOGGED}\n</log>`);
+	await commands(pi, "edit");
+});
+
 mkdirSync(folder, { recursive: true });
 for (const [name, text] of files) writeFileSync(join(folder, name), text);
 console.log(`Wrote ${files.size} fixtures to ${folder}`);

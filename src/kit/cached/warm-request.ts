@@ -42,7 +42,7 @@ export interface SentRequest {
 	readonly reply: AssistantMessage;
 }
 
-/** What {@link warmRequest} adds to the last request. */
+/** What {@link warmRequest} adds to the last request. @inline */
 export interface Addition {
 	readonly name: string;
 	/** The text of the user message that ends the request, given the session's messages that the request holds. */

@@ -26,6 +26,7 @@ export interface UserMessage {
 	readonly copies: readonly string[];
 }
 
+/** @inline */
 type Source = Pick<Run, "session" | "shared">;
 
 function openRequests(history: readonly SpanMessage[]): Record<"unanswered" | "current" | "midRun", Set<string>> {
@@ -90,7 +91,7 @@ export function withoutRepeats(messages: readonly UserMessage[]): UserMessage[] 
 	return [...latest.values()];
 }
 
-/** {@link everyUserMessage}, {@link withoutRepeats}. */
+/** What the user said, oldest first, with identical messages once; only before the cut if one is given. */
 export function userMessages(run: Source, firstKeptEntryId?: string): UserMessage[] {
 	return withoutRepeats(everyUserMessage(run, firstKeptEntryId));
 }
