@@ -28,9 +28,10 @@ function piecesOf({ key, tokens }: CountedBlock) {
 	}));
 }
 
-/** The providers' prompt caches, as their documentation describes them. Nothing expires by itself. */
+/** The providers' prompt caches, as their documentation describes them. Nothing expires without `cacheLifetime`. */
 export class PrefixCache {
-	#stored = new Set<string>();
+	/** When each prefix was last used. */
+	#stored = new Map<string, number>();
 
 	clear(): void {
 		this.#stored.clear();
@@ -50,20 +51,22 @@ export class PrefixCache {
 					prefix.marker ? prefixes.slice(Math.max(0, index + 1 - LOOKBACK_BLOCKS), index + 1) : [],
 				)
 			: prefixes;
-		const found = searched.reduce(
-			(best, { hash, tokens }) => (this.#stored.has(hash) ? Math.max(best, tokens) : best),
-			0,
-		);
+		const now = options.cacheLifetime?.now() ?? 0;
+		const isKept = ({ hash }: Prefix) => now - this.#stored.get(hash) < (options.cacheLifetime?.ms ?? Infinity);
+		const hits = searched.filter(isKept);
+		const found = hits.reduce((best, { tokens }) => Math.max(best, tokens), 0);
+		for (const { hash } of hits) this.#stored.set(hash, now);
 
 		if (options.oneSlot) this.clear();
-		const added = written.filter(({ hash }) => !this.#stored.has(hash));
-		for (const { hash } of added) this.#stored.add(hash);
+		const added = written.filter((prefix) => !isKept(prefix));
+		for (const { hash } of added) this.#stored.set(hash, now);
 		const undo = () => {
 			for (const { hash } of added) this.#stored.delete(hash);
 		};
 
 		const cacheRead = explicit ? found : found - (found % OPENAI_STEP_TOKENS);
-		const cacheWrite = explicit ? Math.max(0, (written.at(-1)?.tokens ?? 0) - cacheRead) : 0;
+		const cacheWrite =
+			explicit || options.billsCacheWrites ? Math.max(0, (written.at(-1)?.tokens ?? 0) - cacheRead) : 0;
 		return { input: request.tokens - cacheRead - cacheWrite, cacheRead, cacheWrite, undo };
 	}
 }

@@ -162,6 +162,10 @@ export interface ProviderOptions {
 	maxBodyBytes?: number;
 	/** Shorter prefixes are not cached. Default 1,024. */
 	minCacheTokens?: number;
+	/** A cached prefix is lost this long after its last use, by the clock `now`. Default: never. */
+	cacheLifetime?: { ms: number; now(): number };
+	/** OpenAI's dialects: as from GPT-5.6 on, what enters the cache is billed as a write. */
+	billsCacheWrites?: boolean;
 	/** Anthropic: a thinking signature is valid only after the prefix that produced it. */
 	boundSignatures?: boolean;
 	/** As on older Claude and GPT models, thinking before the user's latest text leaves the prompt. */
