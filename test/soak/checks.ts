@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { buildSessionProjection } from "@earendil-works/pi-coding-agent";
+import { CONTINUE_MESSAGE } from "../../src/pi/notices.ts";
 import type { RecordedRequest } from "../bed/standalone.ts";
 import { FIRST_SERIAL, UNUSABLE } from "./unreliable-model.ts";
 
@@ -91,6 +92,14 @@ export class SessionFile {
 export function checkPairing(requests: RecordedRequest[]): void {
 	const refused = requests.find(({ refusal }) => refusal === "pairing");
 	assert(!refused, `orphaned tool call or result in a ${refused?.kind} request`);
+}
+
+/** Compacting at our bound must not stop and resume the agent. Only a failed request may be followed by "Continue.". */
+export function checkUnbroken(events): void {
+	const messages = events.filter(({ type }) => type === "message_end").map(({ message }) => message);
+	const resumed = messages.findIndex(({ customType }) => customType === CONTINUE_MESSAGE.customType);
+	const isAfterError = messages.slice(0, resumed).some(({ stopReason }) => stopReason === "error");
+	assert(resumed < 0 || isAfterError, 'an uninterrupted run was resumed with "Continue."');
 }
 
 /** The request holds each message that no checkpoint has replaced, once and in order, and none that one has. */

@@ -12,6 +12,11 @@ export class Random {
 		return low + Math.floor((this.#state / 2 ** 32) * (high - low + 1));
 	}
 
+	/** A stream of its own: however much is drawn from it, this one's choices stay the same. */
+	fork(): Random {
+		return new Random(this.between(0, 2 ** 31));
+	}
+
 	percent(chance: number): boolean {
 		return this.between(1, 100) <= chance;
 	}

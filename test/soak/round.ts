@@ -4,7 +4,8 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { RpcPi } from "../bed/drivers/rpc.ts";
 import { APIS, Bed } from "../bed/standalone.ts";
-import { checkContext, checkPairing, SessionFile, tagsIn } from "./checks.ts";
+import { checkContext, checkPairing, checkUnbroken, SessionFile, tagsIn } from "./checks.ts";
+import type { Ending, Outcome } from "./control.ts";
 import type { Random } from "./random.ts";
 import { UnreliableModel } from "./unreliable-model.ts";
 
@@ -20,8 +21,10 @@ const INTERRUPTIONS = {
 	model: 2,
 	kill: 1,
 };
+/** These stop a run on purpose, and whether one comes in time differs from one Pi to the next. */
+const STOPPING = ["abort", "compact", "kill"];
 const SMALL = { contextWindow: 32_000, maxTokens: 4000 };
-/** Longer than the extension waits before it resumes an interrupted agent. */
+/** Longer than the extension waits before it resumes an agent that a manual compaction stopped. */
 const QUIET_MS = 130;
 
 export class Round {
@@ -30,17 +33,21 @@ export class Round {
 	file: SessionFile;
 	/** What was done, for the report of a failure. */
 	readonly history: string[] = [];
+	#seeds: Random;
+	/** This step's. */
 	#random: Random;
 	#count: (event: string) => void;
 	#model: UnreliableModel;
-	#preset: string;
+	/** Undefined for Pi alone. */
+	#preset: string | undefined;
 	#messages = 0;
 	/** The messages of this step that Pi has accepted. */
 	#accepted: string[] = [];
 	#checkedRequests = 0;
 	#wasKilled = false;
 
-	static async open(random: Random, preset: string, count: (event: string) => void): Promise<Round> {
+	/** With no preset, Pi runs alone: it takes the same steps, and nothing is checked. */
+	static async open(random: Random, preset: string | undefined, count: (event: string) => void): Promise<Round> {
 		const api = random.pick(APIS);
 		const provider = { "openai-responses": "openai", "openai-codex-responses": "openai-codex" }[api] ?? "loop";
 		const bed = await Bed.open({
@@ -51,6 +58,7 @@ export class Round {
 				compaction: { keepRecentTokens: 1000, reserveTokens: 12_000 },
 				retry: { enabled: random.percent(50), baseDelayMs: 5, maxRetries: 1 },
 			},
+			extension: preset !== undefined,
 			smartCompaction: { preset, hardLimitTokens: random.pick([14_000, 400_000]), prepareAtTokens: 8000 },
 			agentFiles: { "compaction.json": random.percent(60) ? { model: "other/helper" } : {} },
 			before: [join(import.meta.dirname, "remote-control.ts")],
@@ -65,19 +73,22 @@ export class Round {
 		return round;
 	}
 
-	private constructor(bed: Bed, random: Random, preset: string, count: (event: string) => void) {
+	private constructor(bed: Bed, random: Random, preset: string | undefined, count: (event: string) => void) {
 		this.bed = bed;
-		this.#random = random;
+		this.#seeds = random;
 		this.#preset = preset;
 		this.#count = count;
 		this.#model = new UnreliableModel(bed, random, count);
 	}
 
-	/** Returns the number of compactions that it led to. */
-	async step(): Promise<number> {
-		const random = this.#random;
+	async step(): Promise<Outcome> {
+		const random = this.#seeds.fork();
+		this.#random = random.fork();
+		this.#model.beginStep(random);
+		const firstEvent = this.pi.events.length;
 		const step = random.weighted(STEPS);
 		const isBusy = step === "prompt" || step === "compact";
+		let isComparable = isBusy;
 		let interruption: Promise<unknown> | undefined;
 		let timer: Promise<void> | undefined;
 		this.#accepted = [];
@@ -87,6 +98,7 @@ export class Round {
 			const delayMs = random.percent(35) ? random.between(0, 60) : undefined;
 			const when = delayMs === undefined ? `while the ${side} waits` : "at any moment";
 			const kinds = Array.from({ length: random.between(1, 2) }, () => random.weighted(INTERRUPTIONS));
+			isComparable = !kinds.some((kind) => STOPPING.includes(kind));
 			const act = () => {
 				interruption = Promise.all([...new Set(kinds)].map((kind) => this.#do(kind, when)));
 				interruption.catch(() => {});
@@ -100,7 +112,18 @@ export class Round {
 		await interruption;
 		if (this.#wasKilled) await this.#restart();
 		await this.#settle(interruption !== undefined);
-		return this.#check(!isBusy || interruption !== undefined);
+		const run = isComparable ? this.#endingSince(firstEvent) : undefined;
+		if (step === "prompt" && !interruption) checkUnbroken(this.pi.events.slice(firstEvent));
+		const probe = !isBusy || interruption !== undefined ? await this.#probe() : undefined;
+		const compactions = this.#preset ? this.#check(probe !== undefined) : this.file.check().length;
+		return { compactions, run, probe };
+	}
+
+	#endingSince(firstEvent: number): Ending {
+		const messages = this.pi.events.slice(firstEvent).filter(({ type }) => type === "message_end");
+		const last = messages.findLast(({ message }) => message.role === "assistant")?.message;
+		const faults = this.#model.isCalm ? [] : [...this.#model.faults];
+		return { stopReason: last?.stopReason, error: last?.errorMessage, faults };
 	}
 
 	async #do(action: string, when: string): Promise<void> {
@@ -127,7 +150,9 @@ export class Round {
 			return this.pi.kill();
 		},
 		preset: () => {
-			this.#preset = this.#random.pick(PRESETS);
+			const preset = this.#random.pick(PRESETS);
+			if (!this.#preset) return undefined;
+			this.#preset = preset;
 			return this.pi.command(`/smart-compaction preset ${this.#preset}`);
 		},
 		model: () => {
@@ -175,15 +200,17 @@ export class Round {
 	}
 
 	/** A calm prompt also takes up whatever an abort left in Pi's queues. */
-	async #probe(): Promise<void> {
+	async #probe(): Promise<Ending> {
+		const firstEvent = this.pi.events.length;
 		this.#model.isCalm = true;
 		await this.#prompt();
 		await this.#settle(false);
+		const ending = this.#endingSince(firstEvent);
 		this.#model.isCalm = false;
+		return ending;
 	}
 
-	async #check(probes: boolean): Promise<number> {
-		if (probes) await this.#probe();
+	#check(probes: boolean): number {
 		const compactions = this.file.check();
 		const stored = new Set(tagsIn(this.file.entries));
 		for (const tag of this.#accepted) assert(stored.has(tag), `lost message: ${tag}`);

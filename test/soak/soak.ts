@@ -3,6 +3,7 @@ import { copyFileSync, mkdtempSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
+import { compare } from "./control.ts";
 import { Random } from "./random.ts";
 import { PRESETS, Round } from "./round.ts";
 
@@ -39,19 +40,41 @@ function report(round: Round, error: unknown): void {
 }
 
 for (let index = 0; goesOn(); index++) {
-	const round = await unlessHung(Round.open(new Random(seed * 1000 + index), PRESETS[index % PRESETS.length], count));
+	const random = () => new Random(seed * 1000 + index);
+	const round = await unlessHung(Round.open(random(), PRESETS[index % PRESETS.length], count));
+	const control = await unlessHung(Round.open(random(), undefined, () => {}));
+	let hasControl = true;
+	const loseControl = (error: Error) => {
+		console.error(`Pi alone failed, so this round goes on without its control: ${error.message}`);
+		count("control: lost rounds");
+		hasControl = false;
+	};
 	try {
-		for (let step = 0; step < STEPS_PER_ROUND && goesOn(); step++) compactions += await unlessHung(round.step());
+		for (let step = 0; step < STEPS_PER_ROUND && goesOn(); step++) {
+			const [ours, alone] = await Promise.all([
+				unlessHung(round.step()),
+				hasControl && unlessHung(control.step()).catch(loseControl),
+			]);
+			compactions += ours.compactions;
+			if (!alone) continue;
+			for (const part of ["run", "probe"] as const) {
+				if (ours[part] && alone[part]) count(`control: ${part} ${compare(ours[part], alone[part])}`);
+			}
+		}
 		await unlessHung(round.finish());
 	} catch (error) {
 		report(round, error);
 	} finally {
-		await round.bed.close();
+		await Promise.all([round.bed.close(), control.bed.close()]);
 	}
 	console.log(`Round ${index + 1}: ${compactions} compactions after ${Math.round(performance.now() / 1000)} s`);
 }
 
 for (const [event, times] of [...counts].sort()) console.log(`${String(times).padStart(6)}  ${event}`);
+if (compactions > 0 && !counts.has("control: run finished by both")) {
+	console.error("No run was finished both with the extension and by Pi alone, so the control showed nothing.");
+	process.exitCode = 1;
+}
 if (compactions < wanted) {
 	console.error(`Only ${compactions} of ${wanted} compactions in ${minutes} minutes. Raise --minutes.`);
 	process.exitCode = 1;

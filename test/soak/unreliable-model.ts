@@ -29,42 +29,54 @@ export class UnreliableModel {
 	isCalm = false;
 	/** Runs once, while the next request of that side waits for its answer. */
 	ambush: { side: "agent" | "summarizer"; act(): void } | undefined;
-	#random: Random;
+	/** Since the step began. */
+	faults: string[] = [];
+	#agent: Random;
+	#summarizer: Random;
 	#count: (event: string) => void;
 	#serial = FIRST_SERIAL;
 
 	constructor({ provider }: Bed, random: Random, count: (event: string) => void) {
-		this.#random = random;
+		this.beginStep(random);
 		this.#count = count;
 		for (const script of [provider.agent, provider.summary, provider.state, provider.remoteCompaction]) {
 			script.always((request) => this.#answer(request));
 		}
 	}
 
+	/** Each side has its own stream, so that the agent gets the same replies however many summaries are asked for. */
+	beginStep(random: Random): void {
+		this.#agent = random.fork();
+		this.#summarizer = random.fork();
+		this.faults = [];
+	}
+
 	async #answer(request: RecordedRequest) {
 		const side = request.kind === "agent" ? "agent" : "summarizer";
-		const random = this.#random;
+		const random = this.#summarizer;
 		if (this.ambush?.side === side) {
 			this.ambush.act();
 			this.ambush = undefined;
 			await sleep(random.between(0, 40));
 		}
-		if (side === "agent") return this.#fault(FAULTS, 3) ?? this.#turn();
+		if (side === "agent") return this.#fault(side, FAULTS, 3) ?? this.#turn();
 		const serial = ++this.#serial;
-		const reply = this.#fault({ ...FAULTS, ...BAD_ANSWERS }, 15) ?? this.#sideAnswer(request, serial);
+		const reply = this.#fault(side, { ...FAULTS, ...BAD_ANSWERS }, 15) ?? this.#sideAnswer(request, serial);
 		// A slow answer lets background work overlap whatever comes next.
 		return { ...reply, usage: { output: serial }, delayMs: random.percent(20) ? random.between(20, 200) : 0 };
 	}
 
-	#fault(faults: object, chance: number) {
-		if (this.isCalm || !this.#random.percent(chance)) return undefined;
-		const [name, reply] = this.#random.pick(Object.entries(faults));
+	#fault(side: string, faults: object, chance: number) {
+		const random = side === "agent" ? this.#agent : this.#summarizer;
+		if (this.isCalm || !random.percent(chance)) return undefined;
+		const [name, reply] = random.pick(Object.entries(faults));
+		this.faults.push(`${side}: ${name}`);
 		this.#count(`fault: ${name}`);
 		return reply;
 	}
 
 	#turn() {
-		const random = this.#random;
+		const random = this.#agent;
 		if (this.isCalm || random.percent(30)) return { text: "Done." };
 		const call = () => emit(random.between(500, 16_000), { fail: random.percent(10) }).toolCalls ?? [];
 		return { toolCalls: random.percent(25) ? [...call(), ...call()] : call() };

@@ -1,0 +1,32 @@
+/** Compares a step with the same step under Pi alone. */
+import assert from "node:assert/strict";
+
+/** A run's last answer, and the random faults that the run met. */
+export interface Ending {
+	stopReason: string | undefined;
+	error?: string;
+	faults: string[];
+}
+
+export interface Outcome {
+	compactions: number;
+	/** Undefined if the step has no run, or one that was to be stopped. */
+	run?: Ending;
+	/** The fault-free prompt after the step. */
+	probe?: Ending;
+}
+
+const isFinished = ({ stopReason }: Ending) => stopReason === "stop";
+
+/** Throws where Pi finished and we did not. Otherwise says how the two compare. */
+export function compare(ours: Ending, alone: Ending): string {
+	if (isFinished(ours)) return isFinished(alone) ? "finished by both" : "finished only by us";
+	if (!isFinished(alone)) return "finished by neither";
+	const times = ({ faults }: Ending, fault: string) => faults.filter((one) => one === fault).length;
+	const hadWorseLuck = ours.faults.some((fault) => times(ours, fault) > times(alone, fault));
+	assert(
+		ours.stopReason === "error" && hadWorseLuck,
+		`Pi alone finished a run that we did not: ${JSON.stringify({ ours, alone })}`,
+	);
+	return "lost to a fault that Pi did not meet";
+}
