@@ -10,7 +10,7 @@ import { benchTurn } from "./overhead/turn.ts";
 import { benchWorktree } from "./overhead/worktree.ts";
 import { inNewProcess } from "./processes.ts";
 import { benchRecall } from "./recall.ts";
-import { benchReplay, MANY_COMPACTIONS, WINDOW_1M, WINDOW_128K } from "./replay/scenarios.ts";
+import { BILLS, BLOCKED, benchReplay, MANY_COMPACTIONS, SMALL_WINDOWS } from "./replay/scenarios.ts";
 import { atLeast, atMost, figure, type Report } from "./report.ts";
 
 async function recallReport(files: string[]): Promise<Report> {
@@ -54,9 +54,10 @@ async function calibrationReport(): Promise<Report> {
 }
 
 export const PARTS: Record<string, (files: string[]) => Promise<Report>> = {
-	"replay-128k": (files) => benchReplay(WINDOW_128K, files),
+	"replay-bills": (files) => benchReplay(BILLS, files),
+	"replay-small": (files) => benchReplay(SMALL_WINDOWS, files),
 	"replay-many": (files) => benchReplay(MANY_COMPACTIONS, files),
-	"replay-1m": (files) => benchReplay(WINDOW_1M, files),
+	"replay-blocked": (files) => benchReplay(BLOCKED, files),
 	"start-up": benchStartUp,
 	turn: benchTurn,
 	compaction: benchCompaction,

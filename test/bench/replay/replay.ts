@@ -2,15 +2,22 @@
 import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
 import { RecordedTools } from "../../../src/eval/recorded-tools.ts";
-import { type Exchange, say, type Turn } from "../../../src/eval/script.ts";
-import { Bed, bill, type RecordedRequest } from "../../bed/standalone.ts";
+import { type Exchange, say } from "../../../src/eval/script.ts";
+import { Bed, type RecordedRequest } from "../../bed/standalone.ts";
 import { bedOptionsFor } from "../contenders.ts";
 import { sum } from "../report.ts";
 import { blockedMs, type Interval } from "./blocked-time.ts";
+import { dollars, type Vendor, vendorOptions } from "./catalogue.ts";
+import { SimulatedClock } from "./clock.ts";
 import { countFacts } from "./facts.ts";
-import { installForgetfulModel, isSummary, marksIn } from "./forgetful-model.ts";
+import { installForgetfulModel, isSummary, LOG_TOPIC, marksIn } from "./forgetful-model.ts";
+import type { TimedTurn } from "./script.ts";
 
-export const SUMMARY_MS = 1500;
+const REREAD_TOKENS = 12_000;
+const SUMMARY_MS = 1500;
+/** Of recorded time. After that the replay waits for the draft, and gives the extension time to read it. */
+const LONGEST_DRAFT_MS = 30_000;
+const READING_MS = 50;
 const TURNS_PER_SUMMARY = 5;
 const PROJECT_FILES = 200;
 const CHANGED_FILES = 10;
@@ -19,17 +26,33 @@ const UPDATE_GRACE_MS = 250;
 
 export interface ReplayOptions {
 	contender: string;
-	contextWindow: number;
+	/** Whose default model answers. Default: Anthropic's. */
+	vendor?: Vendor;
+	/** In place of the model's. The provider still takes a longer request, since the recording cannot adapt. */
+	contextWindow?: number;
+	skipsPauses?: boolean;
 	summaryMs?: number;
 	/** Pi's settings. */
 	settings?: object;
 }
 
-async function openProject({ contender, contextWindow, settings }: ReplayOptions): Promise<Bed> {
+async function openProject(options: ReplayOptions, clock: SimulatedClock): Promise<Bed> {
+	const { contender, vendor = "anthropic", contextWindow, settings } = options;
 	const source = (value: number) => `export const limit = ${value};\n`.repeat(8);
 	const paths = Array.from({ length: PROJECT_FILES }, (_, index) => `src/module-${index}.ts`);
 	const files = Object.fromEntries(paths.map((path) => [path, source(1)]));
-	const bed = await Bed.open({ ...bedOptionsFor(contender), model: { contextWindow }, settings, files, git: true });
+	const ours = bedOptionsFor(contender);
+	const { model, provider } = vendorOptions(vendor, clock);
+	const bed = await Bed.open({
+		...ours,
+		model: { ...model, contextWindow: contextWindow ?? model.contextWindow },
+		provider: { ...ours.provider, ...provider },
+		thinking: "medium",
+		// The bed turns cache warming off; unset, it is Pi's default.
+		settings: { cacheWarming: undefined, ...settings },
+		files,
+		git: true,
+	});
 	for (const path of [...paths.slice(0, CHANGED_FILES), "src/untracked.ts"]) bed.write(path, source(2));
 	return bed;
 }
@@ -41,20 +64,53 @@ async function waitForStateUpdates({ provider }: Bed): Promise<void> {
 	if (update) await sleep(UPDATE_GRACE_MS / 10);
 }
 
-async function play(script: Exchange[], bed: Bed, { contender, summaryMs = SUMMARY_MS }: ReplayOptions) {
+async function play(script: Exchange[], bed: Bed, clock: SimulatedClock, options: ReplayOptions) {
+	const { contender, summaryMs = SUMMARY_MS, skipsPauses } = options;
+	const model = installForgetfulModel(bed.provider, summaryMs, bed.model.contextWindow);
+	const pauses: Interval[] = [];
+	let turns: TimedTurn[] = [];
+	let factsKept = 0;
+	let draftingMs = 0;
+	let pause: Promise<void> | undefined;
+	const openCalls = () => bed.provider.requests.filter(({ kind, endedAt }) => kind !== "agent" && !endedAt);
+	const passRecordedTime = async () => {
+		const ms = turns[0]?.afterMs;
+		if (skipsPauses || !ms) return;
+		draftingMs = openCalls().length > 0 ? draftingMs + ms : 0;
+		if (draftingMs > LONGEST_DRAFT_MS) {
+			await Promise.all(openCalls().map(({ done }) => done));
+			await sleep(READING_MS);
+		}
+		await clock.advance(ms, async () => {
+			while (pi.session.cacheWarmingStatus?.state === "refreshing") await sleep(1);
+		});
+	};
 	const tools = new RecordedTools(script);
+	for (const tool of tools.definitions) {
+		const { execute } = tool;
+		tool.execute = async (id, ...rest) => {
+			pause ??= passRecordedTime();
+			await pause;
+			// On the Responses API, Pi appends the item's id to the call's.
+			return execute(id.split("|")[0], ...rest);
+		};
+	}
 	const pi = await bed.sdk({ tools: tools.definitions, ui: true });
-	const model = installForgetfulModel(bed.provider, summaryMs);
 	const stored: number[] = [];
 	pi.session.subscribe((event) => {
-		if (event.type === "compaction_end" || event.entry?.type === "compaction") stored.push(performance.now());
+		// Pi also ends a compaction that was declined.
+		const isStored = event.type === "compaction_end" ? event.result : event.entry?.type === "compaction";
+		if (isStored) stored.push(performance.now());
 	});
-	const pauses: Interval[] = [];
-	let turns: Turn[] = [];
-	let factsKept = 0;
+	const warmings = new Set<RecordedRequest>();
 	bed.provider.agent.always((request) => {
+		if (pi.session.cacheWarmingStatus?.state === "refreshing") {
+			warmings.add(request);
+			return ".";
+		}
 		const turn = turns.shift();
 		assert(turn, `${contender} asked for a turn that the recording does not have.`);
+		pause = undefined;
 		if (turns.length === 0) factsKept = countFacts(request.text);
 		const isDrafting = model.drafts.some(({ request }) => !request.endedAt);
 		const delayMs = isDrafting ? summaryMs / TURNS_PER_SUMMARY : 0;
@@ -62,6 +118,7 @@ async function play(script: Exchange[], bed: Bed, { contender, summaryMs = SUMMA
 	});
 	for (const exchange of script) {
 		turns = [...exchange.turns];
+		await passRecordedTime();
 		await say(exchange, pi.session);
 		const failure = pi.session.messages.at(-1)?.errorMessage ?? pi.notifications.at(-1)?.message;
 		assert.equal(turns.length + tools.unanswered.size, 0, `${contender} stopped short of the recording: ${failure}`);
@@ -71,16 +128,23 @@ async function play(script: Exchange[], bed: Bed, { contender, summaryMs = SUMMA
 	}
 	const endedAt = performance.now();
 	const checkpoints = (await pi.compactions()).map(({ summary }) => summary);
+	if (contender.startsWith("instant") && checkpoints.length > 0) {
+		assert(
+			checkpoints.some((text) => text.includes(LOG_TOPIC)),
+			"No checkpoint holds the summarizer's log.",
+		);
+	}
 	await pi.close();
 	await Promise.all(bed.provider.requests.map(({ done }) => done));
 	assert.deepEqual(pi.extensionErrors, []);
 	const warnings = pi.notifications.filter(({ level }) => level !== "info").map(({ message }) => message);
-	return { ...model, checkpoints, stored, pauses, endedAt, factsKept, warnings };
+	warnings.push(...pi.eventsOf("compaction_end").flatMap(({ errorMessage }) => errorMessage ?? []));
+	return { ...model, checkpoints, stored, pauses, endedAt, factsKept, warnings, warmings };
 }
 
-function figuresOf(played: Awaited<ReturnType<typeof play>>, requests: RecordedRequest[]) {
-	const { checkpoints, drafts, stored, pauses, endedAt } = played;
-	const turns = requests.filter(({ kind, refusal }) => kind === "agent" && !refusal);
+function figuresOf(played: Awaited<ReturnType<typeof play>>, { provider: { requests }, model }: Bed) {
+	const { checkpoints, drafts, stored, pauses, endedAt, warmings } = played;
+	const turns = requests.filter((request) => request.kind === "agent" && !request.refusal && !warmings.has(request));
 	const used = new Set([...played.builtUpon, ...checkpoints.flatMap(marksIn)]);
 	const unused = drafts.filter(({ mark }) => !used.has(mark)).map(({ request }) => request);
 	const last = drafts.at(-1)?.request;
@@ -91,7 +155,10 @@ function figuresOf(played: Awaited<ReturnType<typeof play>>, requests: RecordedR
 		...stored.map((at) => ({ from: at, to: at })),
 	];
 	const each = (total: number) => (checkpoints.length > 0 ? total / checkpoints.length : Number.NaN);
-	const billUpTo = (request: RecordedRequest) => bill(requests.slice(0, requests.indexOf(request) + 1));
+	const bill = (some: RecordedRequest[]) => sum(some.map(({ usage }) => dollars(model, usage)));
+	const reread = dollars(model, { [model.cost.cacheWrite > 0 ? "cacheWrite" : "input"]: REREAD_TOKENS });
+	const sessionBill = bill(requests) + checkpoints.length * reread;
+	const laterTurns = turns.filter(({ startedAt }) => startedAt > stored[0]).length;
 	return {
 		compactions: checkpoints.length,
 		blockedMs: each(blockedMs(turns, { compacting, pauses, endedAt })),
@@ -99,21 +166,28 @@ function figuresOf(played: Awaited<ReturnType<typeof play>>, requests: RecordedR
 		uncachedTokens: each(sum(calls.map(({ usage }) => usage.input + usage.cacheWrite))),
 		summaryBill: each(bill(calls)),
 		checkpointTokens: each(sum(checkpoints.map((text) => text.length / 4))),
-		sessionBill: bill(requests),
+		sessionBill,
+		/** As if what was re-read also made every later request longer. */
+		carriedBill: sessionBill + laterTurns * dollars(model, { cacheRead: REREAD_TOKENS }),
 		discarded: unused.filter((request) => request !== cutOff).length,
+		warmings: warmings.size,
 		factsKept: played.factsKept,
 		warnings: played.warnings,
-		turns: turns.map((request) => ({ tokens: request.tokens, spent: billUpTo(request) })),
+		turns: turns.map(({ tokens, usage }) => ({ tokens, cached: usage.cacheRead })),
 	};
 }
 
 export type Figures = ReturnType<typeof figuresOf>;
 
-/** `blockedMs`, `calls`, `uncachedTokens`, `summaryBill` and `checkpointTokens` are means per compaction. */
+/**
+ * Bills are in dollars. `blockedMs`, `calls`, `uncachedTokens`, `summaryBill` and `checkpointTokens` are means per
+ * compaction, and `blockedMs` holds only with `skipsPauses`.
+ */
 export async function replay(script: Exchange[], options: ReplayOptions): Promise<Figures> {
-	const bed = await openProject(options);
+	const clock = new SimulatedClock();
+	const bed = await openProject(options, clock);
 	try {
-		return figuresOf(await play(script, bed, options), bed.provider.requests);
+		return figuresOf(await clock.run(() => play(script, bed, clock, options)), bed);
 	} finally {
 		await bed.close();
 	}

@@ -2,105 +2,152 @@
 import { basename, join } from "node:path";
 import { scriptOf } from "../../../src/eval/script.ts";
 import { generateSession } from "../../bed/standalone.ts";
-import { CONTENDERS, PI_ALONE } from "../contenders.ts";
+import { CONTENDERS, PI_ALONE, WITH_PRUNE } from "../contenders.ts";
 import { inNewProcess } from "../processes.ts";
 import { atLeast, atMost, figure, type Report, type Target } from "../report.ts";
+import { defaultModel } from "./catalogue.ts";
 import { contextChart } from "./chart.ts";
 import { FACT_COUNT, plantFacts } from "./facts.ts";
-import { type Figures, replay } from "./replay.ts";
-import { lengthen, readScript } from "./script.ts";
+import { type Figures, type ReplayOptions, replay } from "./replay.ts";
+import { clip, lengthen, readScript } from "./script.ts";
 
 type Results = Record<string, Figures>;
+type Setting = Omit<ReplayOptions, "contender">;
 
 interface Scenario {
-	contextWindow: number;
-	/** A shorter recording is lengthened to this. */
+	/** A table each. */
+	settings: Setting[];
+	contenders: string[];
+	/** The size of the session that is generated when none is given. */
 	tokens: number;
+	/** A shorter recording is lengthened to that size. */
+	lengthens?: boolean;
+	/** The most of the window that a prompt or a turn may take. */
+	clipsTo?: number;
 	plantsFacts?: boolean;
 	hasChart?: boolean;
-	targets(results: Results): Target[];
+	columns(figures: Figures, pi: Figures): Record<string, string | number>;
+	targets(results: Results, contextWindow: number): Target[];
 }
 
 const ENOUGH_COMPACTIONS = 9;
-const LARGE_CONTEXT = 350_000;
+/** Where no time is reported, the replay need not wait as long. */
+const UNTIMED = { summaryMs: 100 };
+const BILLED = [PI_ALONE, "default", "instant", WITH_PRUNE];
 
-const noWaste = ({ instant }: Results) => atMost("instant: drafts thrown away", instant.discarded, 0, "", 0);
+const money = (dollars: number, digits: number) => (Number.isFinite(dollars) ? `$${figure(dollars, digits)}` : "–");
+const times = (ratio: number) => `${figure(ratio, 2)}×`;
+const sessionShare = ({ [PI_ALONE]: pi, instant }: Results, limit: number) =>
+	atMost("instant: session bill, of Pi's", instant.sessionBill / pi.sessionBill, limit, "×");
 
-export const WINDOW_128K: Scenario = {
-	contextWindow: 128_000,
-	tokens: 125_000,
-	targets(results) {
-		const { [PI_ALONE]: pi, default: ours, instant } = results;
+function billColumns(figures: Figures, pi: Figures) {
+	return {
+		Calls: figure(figures.calls, 1),
+		Uncached: figures.uncachedTokens,
+		"Summary bill": money(figures.summaryBill, 3),
+		Checkpoint: figures.checkpointTokens,
+		Discarded: figures.discarded,
+		"Session bill": money(figures.sessionBill, 2),
+		"Of Pi's": times(figures.sessionBill / pi.sessionBill),
+	};
+}
+
+export const BILLS: Scenario = {
+	settings: (["anthropic", "openai", "deepseek"] as const).map((vendor) => ({ ...UNTIMED, vendor })),
+	contenders: BILLED,
+	tokens: 420_000,
+	hasChart: true,
+	columns: (figures, pi) => ({ ...billColumns(figures, pi), Carried: times(figures.carriedBill / pi.carriedBill) }),
+	targets(results, contextWindow) {
+		const { [PI_ALONE]: pi, instant } = results;
+		const cheaper = atLeast("instant: lower summary bill than Pi", pi.summaryBill / instant.summaryBill, 2.5, "×");
+		return [sessionShare(results, contextWindow >= 1_000_000 ? 0.4 : 0.65), ...(pi.compactions > 0 ? [cheaper] : [])];
+	},
+};
+
+/** Pi's defaults reserve and keep more than such a window holds, so that it would compact before every request. */
+const fitted = (contextWindow: number): Setting => ({
+	contextWindow,
+	settings: { compaction: { reserveTokens: contextWindow / 4, keepRecentTokens: contextWindow / 4 } },
+});
+
+export const SMALL_WINDOWS: Scenario = {
+	settings: [fitted(16_000), fitted(32_000), { contextWindow: 64_000 }].map((one) => ({ ...UNTIMED, ...one })),
+	contenders: BILLED,
+	tokens: 200_000,
+	clipsTo: 1 / 8,
+	columns: billColumns,
+	targets: (results) => [sessionShare(results, 1.1)],
+};
+
+export const MANY_COMPACTIONS: Scenario = {
+	settings: [{ ...UNTIMED, contextWindow: 64_000 }],
+	contenders: CONTENDERS,
+	tokens: 290_000,
+	lengthens: true,
+	plantsFacts: true,
+	columns: (figures, pi) => ({ ...billColumns(figures, pi), "Facts kept": `${figures.factsKept} of ${FACT_COUNT}` }),
+	targets({ instant: { compactions, factsKept, discarded } }) {
+		const kept = compactions >= ENOUGH_COMPACTIONS ? factsKept : Number.NaN;
 		return [
-			atMost("default: model calls per compaction", ours.calls, 1, "", 1),
-			atLeast("default: fewer uncached tokens than Pi", pi.uncachedTokens / ours.uncachedTokens, 15, "×", 1),
-			atLeast("default: lower summary bill than Pi", pi.summaryBill / ours.summaryBill, 2.5, "×"),
-			atMost("instant: time blocked, of Pi's", (100 * instant.blockedMs) / pi.blockedMs, 2, "%", 1),
-			noWaste(results),
+			atLeast(`instant: facts kept after ${compactions} compactions`, kept, FACT_COUNT, "", 0),
+			atMost("instant: drafts thrown away", discarded, 0, "", 0),
 		];
 	},
 };
 
-export const MANY_COMPACTIONS: Scenario = {
-	contextWindow: 64_000,
-	tokens: 290_000,
-	plantsFacts: true,
-	targets(results) {
-		const { compactions, factsKept } = results.instant;
-		const kept = compactions >= ENOUGH_COMPACTIONS ? factsKept : Number.NaN;
-		return [atLeast(`instant: facts kept after ${compactions} compactions`, kept, FACT_COUNT, "", 0), noWaste(results)];
-	},
+export const BLOCKED: Scenario = {
+	settings: [{ contextWindow: 128_000, skipsPauses: true }],
+	contenders: CONTENDERS,
+	tokens: 125_000,
+	lengthens: true,
+	columns: ({ blockedMs }) => ({ "Blocked, ms": blockedMs }),
+	targets: ({ [PI_ALONE]: pi, instant }) => [
+		atMost("instant: time blocked, of Pi's", (100 * instant.blockedMs) / pi.blockedMs, 2, "%", 1),
+	],
 };
 
-export const WINDOW_1M: Scenario = {
-	contextWindow: 1_000_000,
-	tokens: 420_000,
-	hasChart: true,
-	targets(results) {
-		const { [PI_ALONE]: pi, instant } = results;
-		// The longer the session, the easier the target, so it is taken at the first turn that qualifies.
-		const turn = pi.turns.findIndex(({ tokens }) => tokens > LARGE_CONTEXT);
-		const share = instant.turns[turn]?.spent / pi.turns[turn]?.spent;
-		return [atMost("instant: bill until Pi's context passes 350k, of Pi's", share, 0.5, "×"), noWaste(results)];
-	},
-};
-
-function rowOf(contender: string, results: Results, { plantsFacts }: Scenario) {
-	const figures = results[contender];
-	return {
-		"": contender,
-		Compactions: figures.compactions,
-		"Blocked, ms": figures.blockedMs,
-		Calls: figure(figures.calls, 1),
-		Uncached: figures.uncachedTokens,
-		"Summary bill": figures.summaryBill,
-		Checkpoint: figures.checkpointTokens,
-		"Session bill": figures.sessionBill,
-		"Of Pi's": `${figure(figures.sessionBill / results[PI_ALONE].sessionBill, 2)}×`,
-		Discarded: figures.discarded,
-		...(plantsFacts && { "Facts kept": `${figures.factsKept} of ${FACT_COUNT}` }),
-	};
+function pricesOf({ model: { cost }, cacheSeconds }: ReturnType<typeof defaultModel>): string {
+	const write = cost.cacheWrite > 0 ? `, cache write $${cost.cacheWrite}` : "";
+	const prices = `input $${cost.input}, cache read $${cost.cacheRead}${write}, output $${cost.output}`;
+	return `A million tokens: ${prices}. The cache lasts ${cacheSeconds / 60} minutes.`;
 }
 
 export async function benchReplay(scenario: Scenario, files: string[]): Promise<Report> {
-	const { contextWindow, tokens } = scenario;
+	const { settings, contenders, tokens } = scenario;
 	const report: Report = { tables: [], targets: [] };
 	for (const file of files.length > 0 ? files : [undefined]) {
 		const name = file ? basename(file) : "A generated session";
 		const recorded = file ? await readScript(file) : scriptOf(generateSession({ tokens }).entries);
-		const script = file ? lengthen(recorded, tokens) : recorded;
-		const results: Results = {};
-		for (const contender of CONTENDERS) {
-			const args = [scenario.plantsFacts ? plantFacts(script) : script, { contender, contextWindow }];
-			results[contender] = await inNewProcess(join(import.meta.dirname, "replay.ts"), replay, ...args);
-			for (const warning of new Set(results[contender].warnings)) console.error(`${contender} warned: ${warning}`);
+		const script = file && scenario.lengthens ? lengthen(recorded, tokens) : recorded;
+		const source = `${name}${script.length > recorded.length ? ", lengthened" : ""}${scenario.clipsTo ? ", clipped" : ""}`;
+		for (const setting of settings) {
+			const results: Results = {};
+			const played = scenario.clipsTo ? clip(script, setting.contextWindow * scenario.clipsTo) : script;
+			for (const contender of contenders) {
+				const args = [scenario.plantsFacts ? plantFacts(played) : played, { ...setting, contender }];
+				results[contender] = await inNewProcess(join(import.meta.dirname, "replay.ts"), replay, ...args);
+				for (const warning of new Set(results[contender].warnings)) console.error(`${contender} warned: ${warning}`);
+			}
+			const pi = results[PI_ALONE];
+			const offer = defaultModel(setting.vendor ?? "anthropic");
+			const { contextWindow = offer.model.contextWindow } = setting;
+			const caption = `${source}: ${figure(pi.turns.length)} turns, ${offer.model.name}, a window of ${figure(contextWindow)} tokens`;
+			const rows = contenders.map((each) => ({
+				"": each,
+				Compactions: results[each].compactions,
+				...scenario.columns(results[each], pi),
+			}));
+			report.tables.push({ caption: `${caption}.${setting.vendor ? `\n${pricesOf(offer)}` : ""}`, rows });
+			const where = [
+				...(settings.length > 1 ? [setting.vendor ? offer.model.name : `${contextWindow / 1000}k`] : []),
+				...(files.length > 1 ? [name] : []),
+			].join(", ");
+			for (const target of scenario.targets(results, contextWindow)) {
+				report.targets.push({ ...target, what: where ? `${target.what} (${where})` : target.what });
+			}
+			if (scenario.hasChart) report.chart ??= contextChart(caption, results);
 		}
-		const source = `${name}${script.length > recorded.length ? ", lengthened" : ""}`;
-		const caption = `${source}: ${figure(results[PI_ALONE].turns.length)} turns, a window of ${figure(contextWindow)} tokens`;
-		report.tables.push({ caption: `${caption}.`, rows: CONTENDERS.map((each) => rowOf(each, results, scenario)) });
-		const suffix = files.length > 1 ? ` (${name})` : "";
-		report.targets.push(...scenario.targets(results).map((target) => ({ ...target, what: target.what + suffix })));
-		if (scenario.hasChart) report.chart ??= contextChart(caption, results);
 	}
 	return report;
 }
