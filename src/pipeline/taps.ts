@@ -116,12 +116,12 @@ export class Taps {
 		name: Name,
 		input: InputOf<Name>,
 		job: Job,
-		otherwise?: (input: InputOf<Name>) => OutputOf<Name>,
+		otherwise?: (input: InputOf<Name>) => OutputOf<Name> | Promise<OutputOf<Name>>,
 	): Promise<OutputOf<Name>> {
 		const run = (phase: Phase, value: unknown): Promise<unknown> | undefined =>
 			this.#hooks.get(labelOf(name, phase))?.promise(value, job);
 		const prepared = ((await run("before", input)) ?? input) as InputOf<Name>;
-		const output = (await run("tap", prepared)) ?? (BAIL_HOOKS.has(name) ? otherwise?.(prepared) : prepared);
+		const output = (await run("tap", prepared)) ?? (BAIL_HOOKS.has(name) ? await otherwise?.(prepared) : prepared);
 		return ((await run("after", output)) ?? output) as OutputOf<Name>;
 	}
 
