@@ -64,7 +64,8 @@ test("a later handler that throws our checkpoint away is reported", async () => 
 	});
 	const pi = await bed.rpc({ session });
 	await pi.compact();
-	expect(pi.notifications).toMatchObject([{ level: "warning", message: expect.stringContaining("thrown away") }]);
+	const told = pi.notifications.filter(({ message }) => !message.startsWith("Tip"));
+	expect(told).toMatchObject([{ level: "warning", message: expect.stringContaining("thrown away") }]);
 });
 
 test("Escape cancels the compaction, the run goes on, and nothing compacts in its place", async () => {

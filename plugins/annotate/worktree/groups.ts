@@ -13,6 +13,7 @@ const GENERATED_FOLDER =
 
 const MOST_UNSORTED = 100;
 const MOST_TIMED = 20_000;
+const FIRST_FILES = 3;
 const LATEST_FILES = 10;
 
 export interface Groups {
@@ -52,7 +53,8 @@ function latestFirst(changes: Change[], root: string): Change[] {
 	};
 	const timed = changes.slice(0, MOST_TIMED).map((change) => ({ change, time: timeOf(change) }));
 	const latest = timed.sort((a, b) => b.time - a.time).slice(0, LATEST_FILES);
-	return [...new Set([...latest.map(({ change }) => change), ...changes])];
+	// The first few stay first: among untracked files, they are those that stand apart from a dump.
+	return [...new Set([...changes.slice(0, FIRST_FILES), ...latest.map(({ change }) => change), ...changes])];
 }
 
 export function groupChanges(changes: readonly Change[], root: string): Groups {

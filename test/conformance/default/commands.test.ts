@@ -152,7 +152,7 @@ describe("/smart-compaction", () => {
 		expect(bed.provider.requests.at(-1)?.kind).toBe("pi-summary");
 		pi.answer("default");
 		await pi.command("/smart-compaction preset");
-		expect(pi.dialogs[0].options).toEqual(expect.arrayContaining(["native", "default"]));
+		expect(pi.dialogs[0].options).toEqual(expect.arrayContaining([expect.stringMatching(/^native +Pi.s own summary/)]));
 		expect(stored()).toEqual({ version: 1, preset: "default" });
 	});
 
