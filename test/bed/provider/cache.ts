@@ -65,8 +65,9 @@ export class PrefixCache {
 		};
 
 		const cacheRead = explicit ? found : found - (found % OPENAI_STEP_TOKENS);
-		const cacheWrite =
-			explicit || options.billsCacheWrites ? Math.max(0, (written.at(-1)?.tokens ?? 0) - cacheRead) : 0;
+		// Pi asks for the explicit mode, with no breakpoint, where it wants nothing cached.
+		const billsWrites = options.billsCacheWrites && request.body.prompt_cache_options?.mode !== "explicit";
+		const cacheWrite = explicit || billsWrites ? Math.max(0, (written.at(-1)?.tokens ?? 0) - cacheRead) : 0;
 		return { input: request.tokens - cacheRead - cacheWrite, cacheRead, cacheWrite, undo };
 	}
 }
