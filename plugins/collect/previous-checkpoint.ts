@@ -1,14 +1,25 @@
-import { definePlugin } from "../../src/index.ts";
+import { Type } from "typebox";
+import { definePlugin, storedDetails } from "../../src/index.ts";
 import { writtenText } from "../../src/kit/index.ts";
 
 /** Adds the written part of the previous summary, whoever wrote it. Computed sections are made afresh each time. */
 export default definePlugin({
 	name: "previous-checkpoint",
 	skippable: true,
-	apply(hooks) {
+	options: Type.Object({
+		withLog: Type.Boolean({
+			default: true,
+			description: "Whether a log in it is summarized too. The log plugin keeps it instead.",
+		}),
+	}),
+	apply(hooks, { withLog }) {
 		hooks.collect.tap((span, { session }) => {
 			const entry = session.context[0]?.sourceEntry;
-			return entry?.type === "compaction" ? { ...span, previous: writtenText(entry) || undefined } : span;
+			if (entry?.type !== "compaction") return span;
+			// Beside a log, the text holds only the present.
+			const at = withLog && storedDetails(entry)?.layout?.sections.find(({ id }) => id === "log")?.at;
+			const log = at ? entry.summary.slice(...at).replace(/^<\/?recorded.*/gm, "") : "";
+			return { ...span, previous: (writtenText(entry) + log).trim() || undefined };
 		});
 	},
 });

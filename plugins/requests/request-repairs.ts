@@ -1,4 +1,4 @@
-import { isContextOverflow } from "@earendil-works/pi-ai";
+import { isContextOverflow, isRetryableAssistantError } from "@earendil-works/pi-ai";
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import { type AgentMessage, definePlugin, estimatedTokens, formatCount, type Host } from "../../src/index.ts";
 import { inRoleOrder, type Lesson, learn, resumer } from "../../src/kit/index.ts";
@@ -26,8 +26,8 @@ function noticeOf({ window }: Lesson): string {
 function connect(pi: ExtensionAPI, host: Host): { alternates: boolean } {
 	const state = { alternates: false };
 	let sent: readonly AgentMessage[] = [];
-	/** The window in which a giant was refused. */
-	let refusedIn: number | undefined;
+	/** The giants that were refused, each by its window and its time. */
+	const refused = new Set<string>();
 
 	pi.on("context", ({ messages }, ctx) => {
 		const { model, lesson, limits } = host.moment(ctx);
@@ -35,24 +35,32 @@ function connect(pi: ExtensionAPI, host: Host): { alternates: boolean } {
 		const mostImages = lesson.images ?? model?.inputLimits?.images?.maxPerRequest;
 		sent = withoutKeptThoughts(withoutOrphans(messages, host.warnOnce), keepRecentTokens, host.warnOnce);
 		if (mostImages) sent = withinImageLimit(sent, mostImages, host.warnOnce);
-		sent = withoutGiants(sent, window * (refusedIn === window ? GIANT_SHARE : SURE_SHARE), window, host.warnOnce);
+		const mostTokens = ({ timestamp }: AgentMessage): number =>
+			window * (refused.has(`${window} ${timestamp}`) ? GIANT_SHARE : SURE_SHARE);
+		sent = withoutGiants(sent, mostTokens, window, host.warnOnce);
 		state.alternates = !!lesson.alternatingRoles;
 		return { messages: model ? inRoleOrder(sent, model, lesson) : [...sent] };
 	});
 
 	pi.on("message_end", ({ message }, ctx) => {
 		if (message.role !== "assistant" || message.stopReason !== "error") return;
+		// An outage or a rate limit says nothing lasting.
+		if (!isContextOverflow(message) && isRetryableAssistantError(message)) return;
 		const { model, lesson: known, limits } = host.moment(ctx);
 		const lesson = lessonIn(message.errorMessage ?? "", { window: limits.window, images: imageCount(sent) });
 		const window = lesson?.window ?? limits.window;
 		const isNew = !!model && !!lesson && !(lesson.alternatingRoles && known.alternatingRoles);
-		const hasGiant = isContextOverflow(message) && sent.some((one) => estimatedTokens([one]) > window * GIANT_SHARE);
+		const giants = isContextOverflow(message)
+			? sent.filter((one) => estimatedTokens([one]) > window * GIANT_SHARE)
+			: [];
+		for (const { timestamp } of giants) refused.add(`${window} ${timestamp}`);
 		if (isNew) learn(pi, model, lesson);
 		if (isNew && !lesson.images) host.warnOnce(noticeOf(lesson));
-		if (isNew || (hasGiant && refusedIn !== window)) host.shared(resumer)();
-		if (!hasGiant) return;
-		refusedIn = window;
-		host.warnOnce("One message is too large for the window. The model gets a summary of it, or its start and its end.");
+		if (isNew || giants.length > 0) host.shared(resumer)();
+		if (giants.length > 0)
+			host.warnOnce(
+				"A very large message overflowed the window. The model gets a summary of it, or its start and its end.",
+			);
 	});
 	return state;
 }

@@ -7,6 +7,8 @@ import type {
 } from "@earendil-works/pi-coding-agent";
 import type { RevisionKind } from "../session/revisions.ts";
 
+const MARK = "pi-compaction-redraw";
+
 export type Replacement = Pick<CompactionEntry, "summary" | "firstKeptEntryId" | "tokensBefore" | "details">;
 
 export async function replaceCheckpoint(
@@ -17,14 +19,17 @@ export async function replaceCheckpoint(
 ): Promise<void> {
 	// Extensions get the real manager under a read-only type.
 	const sessions = ctx.sessionManager as SessionManager;
-	const id = sessions.appendCompaction(
+	sessions.appendCompaction(
 		summary,
 		firstKeptEntryId,
 		tokensBefore,
 		{ ...(details as object), revision: { v: 1, kind } },
 		true,
 	);
+	// Pi refuses `/compact` while the last entry is a compaction.
+	pi.appendEntry(MARK);
+	const id = sessions.getLeafId() ?? "";
 	// Moving to an entry makes Pi build its context and its screen anew, but only from another entry.
-	pi.appendEntry("pi-compaction-redraw");
+	pi.appendEntry(MARK);
 	await ctx.navigateTree(id);
 }

@@ -1,6 +1,6 @@
 // Seeing, correcting and undoing a compaction.
 import { describe, expect, test } from "vitest";
-import { callTool, createBed, emit, generateSession, summaryText } from "../bed/index.ts";
+import { callTool, createBed, emit, generateSession, httpError, summaryText } from "../bed/index.ts";
 
 const ORIGINAL = "Only the first message says QUOKKA.";
 const warnings = (pi) => pi.notifications.filter(({ level }) => level !== "info").map(({ message }) => message);
@@ -113,6 +113,28 @@ test("an undone compaction does not come straight back, but does once the contex
 	bed.provider.agent.queue(emit(50_000), emit(50_000));
 	await pi.prompt("Work.");
 	expect(bed.provider.requestsOf("summary")).toHaveLength(2);
+});
+
+test("undo is refused after an overflow, which the estimate did not foresee", async () => {
+	const bed = await createBed();
+	bed.provider.agent.queue(httpError(400, "prompt is too long: 221755 tokens > 200000 maximum"));
+	const pi = await bed.rpc({ session: bed.generate({ tokens: 40_000 }) });
+	await pi.prompt("Go.");
+	expect(await pi.command("/smart-compaction undo")).toContain("refused it as too large");
+});
+
+test("/compact works right after undo", async () => {
+	const { pi } = await compacted();
+	await pi.command("/smart-compaction undo");
+	expect((await pi.compact("the tests")).summary).toContain("Resume anchor");
+});
+
+test("a redo that fails leaves the checkpoint, however full the context once was", async () => {
+	const { bed, pi } = await compacted("instant", { model: { contextWindow: 46_000 } });
+	const before = await pi.compactions();
+	bed.provider.summary.always(httpError(401));
+	expect(await pi.command("/smart-compaction redo")).toContain("401");
+	expect(await pi.compactions()).toEqual(before);
 });
 
 test("standing wishes reach every summary request", async () => {

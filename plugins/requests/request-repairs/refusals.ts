@@ -6,8 +6,8 @@ const WINDOW =
 	/(?:n_ctx"?: ?|available context size \(|tokens > (?=\d+ maximum)|context (?:length|window|size) (?:is only|is|of only|of) |maximum (?:model length|number of tokens allowed) \(?)(\d[\d,]{3,10})/i;
 const TOO_MANY_IMAGES =
 	/too many images|images?\b.{0,60}\b(?:maximum|limit|at most|exceed)|(?:maximum|limit|at most|up to)\b.{0,40}\bimages?\b/i;
-/** The size of one image, which no count would mend. */
-const IMAGE_SIZE = /pixel|dimension|\b[km]i?b\b|bytes|resolution/i;
+/** The size of one image, or a quota, which no count would mend. */
+const IMAGE_SIZE = /pixel|dimension|size|[\d ][km]i?b\b|bytes|resolution|\bper.?(?:min|hour|day)/i;
 const ROLE_ORDER = /roles? must alternate|unexpected role .?user.? after role/i;
 
 export function lessonIn(

@@ -49,14 +49,14 @@ export function withinImageLimit(
 /** A compaction keeps the newest message whatever its size. */
 export function withoutGiants(
 	messages: readonly AgentMessage[],
-	mostTokens: number,
+	mostTokens: (message: AgentMessage) => number,
 	window: number,
 	tell: Tell,
 ): AgentMessage[] {
 	return messages.map((message) => {
 		if (message.role === "assistant" || message.role === "system" || "summary" in message) return message;
 		const tokens = estimatedTokens([message]);
-		if (tokens <= mostTokens) return message;
+		if (tokens <= mostTokens(message)) return message;
 		tell(
 			`A message of ${formatCount(tokens)} tokens does not fit the window of ${formatCount(window)}. The model sees only its start and its end; the session keeps all of it.`,
 		);

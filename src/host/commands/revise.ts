@@ -121,17 +121,20 @@ export async function undo(runtime: Runtime, ctx: ExtensionCommandContext): Prom
 	const branch = ctx.sessionManager.getBranch();
 	const earlier = standingCheckpoints(branch).at(-2)?.entry;
 	const now = Math.max(tokensOf(branch), ctx.getContextUsage()?.tokens ?? 0);
-	const then = now + tokensOf(uncompactedSince(branch, earlier)) - tokensOf(branch);
+	const isSameCut = earlier?.firstKeptEntryId === latest.entry.firstKeptEntryId;
+	const { reason, tokensAfter = Infinity } = storedDetails(latest.entry)?.pipeline ?? {};
+	// The size before the compaction may be the provider's count, which is higher than the estimate for dense text.
+	const counted = isSameCut ? -Infinity : latest.entry.tokensBefore - tokensAfter;
+	const then = now + Math.max(counted, tokensOf(uncompactedSince(branch, earlier)) - tokensOf(branch));
+	const hasNewModel = branch.slice(branch.indexOf(latest.entry)).some(({ type }) => type === "model_change");
 	const window = (runtime.connection?.scheduler.moment(ctx, "idle").model ?? ctx.model)?.contextWindow ?? 0;
-	if (then > now && isNearlyFull(then, window)) {
+	if ((reason === "overflow" && !hasNewModel) || (then > now && isNearlyFull(then, window))) {
 		const sizes = `from ${formatCount(now)} to ${formatCount(then)} tokens, and the window is ${formatCount(window)}`;
-		throw new Error(
-			`Not undone: it would not fit. The context would grow ${sizes}. Try edit or redo, or a larger model.`,
-		);
+		const cause = reason === "overflow" ? "the provider refused it as too large" : "it would not fit";
+		throw new Error(`Not undone: ${cause}. The context would grow ${sizes}. Try edit or redo, or a larger model.`);
 	}
 	const whole = { summary: NOTHING_SUMMARIZED, firstKeptEntryId: branch[0]?.id ?? "", tokensBefore: now };
 	await replaceCheckpoint(runtime.pi, ctx, "undo", earlier ?? whole);
-	const isSameCut = earlier?.firstKeptEntryId === latest.entry.firstKeptEntryId;
 	return isSameCut
 		? "The earlier text of the checkpoint is back."
 		: `Undone: ${formatCount(now)} → ${formatCount(then)} tokens.`;

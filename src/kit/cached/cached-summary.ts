@@ -64,6 +64,13 @@ function cacheUseOf({ usage }: AssistantMessage, earlier: AssistantMessage | und
 	return { cacheRead, input: input + cacheWrite, ...(cacheMiss && { cacheMiss }) };
 }
 
+function previousNote(previous: string | undefined): string {
+	if (!previous) return "";
+	return previous.includes("\n## Log\n")
+		? `${PREVIOUS_NOTE} Its log is not, so merge what matters of that.`
+		: PREVIOUS_NOTE;
+}
+
 function formatRequest({ task, rules }: Format, scope: string, run: Run): string {
 	const lines = [`${task} ${scope}`, WHOSE_WORDS, "", ...rules, lengthRule(run.span.previous, run), ...focusLines(run)];
 	return ["<checkpoint-request>", ...lines, "</checkpoint-request>"].join("\n");
@@ -84,7 +91,7 @@ export async function cachedSummary(
 	const request = warmRequest(run, {
 		name,
 		instruction(holds) {
-			const scope = scopeUpToCut(run, holds) + (previous ? PREVIOUS_NOTE : "") + extensionsNote(messages, run);
+			const scope = scopeUpToCut(run, holds) + previousNote(previous) + extensionsNote(messages, run);
 			return format ? formatRequest(format, scope, run) : checkpointRequest({ scope, previous, facts }, run);
 		},
 		beforeEntryId: firstKeptEntryId,

@@ -84,6 +84,18 @@ describe.each(["default", "instant"])("%s", (preset) => {
 	});
 });
 
+test.each([
+	[429, "Rate limit reached on input-images per min: Limit 250"],
+	[400, "Image size exceeds the limit of 20MB"],
+])("a %d that says %j teaches no limit on images", async (status, message) => {
+	const bed = await createBed();
+	bed.provider.agent.queue(...Array(4).fill(emit(40, { imageBytes: 600 })), httpError(status, message));
+	const pi = await bed.sdk();
+	await pi.prompt("Look.");
+	await pi.prompt("Again.");
+	expect(imagesIn(bed.provider.lastRequest("agent"))).toBe(4);
+});
+
 test("a pause after failures does not outlast the room: instant commits its stand-in", async () => {
 	const bed = await createBed({
 		thinking: "medium",

@@ -20,6 +20,11 @@ test("one call writes both, and each log is kept word for word without being ask
 	expect(second.summary).toMatch(/log-1 .*\nChose cents\.\n {2}Fixed {2}`a<b`\.\n.*log-2 .*\nPorted the importer\./s);
 });
 
+test("after a change to default, the log is summarized with the rest", async () => {
+	const first = await compact(work(), instant(logged("Chose cents.")));
+	expect((await compact(work(first.commit()))).requests[0].text).toContain("Chose cents.");
+});
+
 test("default asks for none", async () => {
 	expect((await compact(work())).requests[0].text).not.toContain("<log>");
 });
