@@ -18,7 +18,7 @@ export class Connection implements Active {
 	readonly commands = new Map<string, PluginCommand>();
 	readonly statusLines: Parameters<Host["status"]>[0][] = [];
 	readonly #controller = new AbortController();
-	readonly signal = this.#controller.signal;
+	readonly signal: AbortSignal = this.#controller.signal;
 	readonly #hosts = new Map<string, Host>();
 	readonly #shared = new Map<SharedFactory<unknown>, unknown>();
 	readonly #ctx: ExtensionContext;
