@@ -7,7 +7,7 @@ import { renderLog } from "./log/render.ts";
 
 const WINDOW_SHARE = 0.1;
 /** The log gives way to keep a checkpoint under 10,000 tokens, but only down to this share of its room. */
-const CHECKPOINT_CHARS = 38_000;
+const CHECKPOINT_CHARS = 38_800;
 const LEAST_SHARE = 0.6;
 /** Its legend and a line or two. */
 const SMALLEST_BUDGET = 600;

@@ -9,6 +9,7 @@ const RECALL_LEGEND = "To read a part's whole log, give its id to `recall`.";
 /** Of the budget, for the parts that are not shown whole. */
 const INDEX_SHARE = 0.15;
 const TOPIC_CHARS = 140;
+const USEFUL_START_CHARS = 1000;
 const RANGE_CHARS = 90;
 
 function period({ from }: LoggedPart, { to }: LoggedPart): string {
@@ -55,8 +56,8 @@ export function renderLog(parts: readonly LoggedPart[], budget: number, hasRecal
 		const older = part.number - 1;
 		const forIndex = older && RANGE_CHARS + Math.min(budget * INDEX_SHARE, older * (TOPIC_CHARS + 70));
 		let text = part.log ? whole(part, part.log) : indexLine(part, hasRecall);
-		// The start of the newest log says more than its line in the index.
-		if (shown.length === 0 && part.log && text.length > room - forIndex) {
+		// The start of a log says more than its line in the index.
+		if (part.log && text.length > room - forIndex && (shown.length === 0 || room - forIndex > USEFUL_START_CHARS)) {
 			text = whole(part, fitLines(escapeTags(part.log).split("\n"), room - forIndex - RANGE_CHARS));
 		}
 		if (text.length > room - forIndex) break;
