@@ -43,7 +43,7 @@ async function bedWithWork() {
 }
 
 function expectWholeCheckpoint(summary: string) {
-	expect(summary).toContain("an uncommitted line");
+	expect(summary).toContain("=== a.txt (+1 -1");
 	expect(summary).toContain("From my plugin");
 }
 
