@@ -6,6 +6,8 @@ import { briefWithLog } from "./log/prompt.ts";
 import { renderLog } from "./log/render.ts";
 
 const WINDOW_SHARE = 0.1;
+/** In a smaller window the share shrinks too, since the system prompt and the kept messages take more of it. */
+const ROOMY_WINDOW = 48_000;
 /** The log gives way to keep a checkpoint under 10,000 tokens, but only down to this share of its room. */
 const CHECKPOINT_CHARS = 38_800;
 const LEAST_SHARE = 0.6;
@@ -38,7 +40,8 @@ export default definePlugin({
 		}),
 	}),
 	apply(hooks, { maxChars }) {
-		const roomOf = (run: Run): number => run.room(WINDOW_SHARE, maxChars);
+		const roomOf = (run: Run): number =>
+			run.room(WINDOW_SHARE * Math.min(1, (run.session.model?.contextWindow || Infinity) / ROOMY_WINDOW), maxChars);
 		hooks.provide(brief, (run) =>
 			run.trigger.reason === "branch" ? brief(run) : briefWithLog(run, brief(run), roomOf(run) / CHARS_PER_WORD_ASKED),
 		);
