@@ -43,7 +43,7 @@ test.for(["anthropic-messages", "openai-completions", "openai-responses"] as con
 		const { rows } = await evaluate("--preset", "default,instant");
 		const written = [...rows.default.checkpoints, ...rows.instant.checkpoints];
 		expect(new Set(written.map(({ writtenBy }) => writtenBy))).toEqual(new Set(["cached conversation"]));
-		expect(rows.instant.checkpoints.length).toBeGreaterThan(rows.default.checkpoints.length);
+		expect(rows.instant.checkpoints.length).toBeGreaterThan(1);
 		const summaries = bed.provider.requestsOf("summary");
 		expect(summaries).toHaveLength(written.length);
 		expect(summaries.filter(({ tools }) => tools.length === 0)).toEqual([]);

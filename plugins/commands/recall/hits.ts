@@ -5,10 +5,10 @@ import { type Hit, hitIn, type Query } from "./ranking.ts";
 
 const HITS_PER_PAGE = 5;
 /** The best hit most often holds the answer, and the last ones only need to be recognised. */
-const EXCERPT_CHARS = [480, 260, 160, 100, 100];
+const EXCERPT_CHARS = [440, 210, 120, 70, 70];
 /** An excerpt goes on to the end of its line, where a value often stands, if that is this near. */
 const LINE_END_CHARS = 120;
-const LABEL_CHARS = 90;
+const LABEL_CHARS = 80;
 /** Of a long result, so many passages are searched for the part to show beside its call. */
 const RESULT_PASSAGES = 40;
 
