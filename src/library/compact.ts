@@ -1,9 +1,11 @@
 /** Compacts a session file as `/compact` in Pi would, without changing it. */
+
 import { existsSync } from "node:fs";
 import type { CompactionResult, SessionEntry } from "@earendil-works/pi-coding-agent";
 import { manualFailureOf } from "../pi/manual-compaction.ts";
 import { NoDraftError } from "../pipeline/errors.ts";
 import { storedDetails } from "../pipeline/record.ts";
+import { contextOf } from "../session/messages.ts";
 import { contextTokens } from "../session/size.ts";
 import { formatCount, messageOf } from "../text/format.ts";
 import type { Damage } from "./damage.ts";
@@ -101,7 +103,7 @@ async function compact(path: string, options: CompactOptions): Promise<Compacted
 			summary: result.summary,
 			firstKeptEntryId: result.firstKeptEntryId,
 			tokensBefore: result.tokensBefore,
-			tokensAfter: contextTokens(manager.buildSessionProjection().entries),
+			tokensAfter: contextTokens(contextOf(manager)),
 			durationMs: Math.round(performance.now() - startedAt),
 			cost: costOf(added),
 			details: result.details,

@@ -4,14 +4,14 @@ import type { ExtensionAPI, ExtensionContext, SessionBoundaryDraft } from "@eare
 import type { Checkpoint } from "../pipeline/data.ts";
 import type { PipelineRecord } from "../pipeline/record.ts";
 import { splitAt } from "../session/cut.ts";
-import { type AgentMessage, conversationOf } from "../session/messages.ts";
+import { type AgentMessage, contextOf, conversationOf } from "../session/messages.ts";
 
 /**
  * The request's own copies of the kept messages, and what other extensions put ahead of the conversation. The stored
  * messages would bring back whatever those extensions removed or redacted.
  */
 function keptOf(request: readonly AgentMessage[], firstKeptEntryId: string, ctx: ExtensionContext): AgentMessage[] {
-	const { before, kept } = splitAt(ctx.sessionManager.buildSessionProjection().entries, firstKeptEntryId);
+	const { before, kept } = splitAt(contextOf(ctx.sessionManager), firstKeptEntryId);
 	// A request's messages have no ids, and two of them can share a role and a time.
 	const keyOf = ({ role, timestamp }: AgentMessage): string => `${role} ${timestamp}`;
 	const summarized = Map.groupBy(
@@ -67,6 +67,6 @@ export class Boundary {
 /** Another compaction, or an edit of a message that the checkpoint summarizes. */
 function conflicts(entry: SessionBoundaryDraft, checkpoint: Checkpoint, ctx: ExtensionContext): boolean {
 	if (entry.type !== "context_edit") return entry.type === "compaction";
-	const { before } = splitAt(ctx.sessionManager.buildSessionProjection().entries, checkpoint.firstKeptEntryId);
+	const { before } = splitAt(contextOf(ctx.sessionManager), checkpoint.firstKeptEntryId);
 	return before.some(({ sourceEntry }) => sourceEntry.id === entry.targetId);
 }

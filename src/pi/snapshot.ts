@@ -1,15 +1,8 @@
 /** Takes a {@link SessionView} of a running Pi. */
 import { PI_ATTRIBUTION, type ProviderHeaders } from "@earendil-works/pi-ai";
-import {
-	buildSessionProjection,
-	type ExtensionAPI,
-	type ExtensionContext,
-	type ProjectedSessionEntry,
-	type SessionEntry,
-	VERSION,
-} from "@earendil-works/pi-coding-agent";
+import { type ExtensionAPI, type ExtensionContext, VERSION } from "@earendil-works/pi-coding-agent";
 import { asServed, learnedOf } from "../providers/learned.ts";
-import { newestFirst } from "../session/messages.ts";
+import { contextOf, newestFirst } from "../session/messages.ts";
 import { contextTokens } from "../session/size.ts";
 import { isVirtual, type SessionView } from "../session/view.ts";
 import { liveSession } from "./live-session.ts";
@@ -35,13 +28,6 @@ export function sessionTarget(pi: ExtensionAPI, ctx: ExtensionContext): Pick<Ses
 	return selected;
 }
 
-/** Pi's projection, which would otherwise walk the compacted history three more times. */
-function contextOf(branch: readonly SessionEntry[]): ProjectedSessionEntry[] {
-	const cut = branch.findLast((entry) => entry.type === "compaction")?.firstKeptEntryId;
-	const start = cut ? branch.findLastIndex(({ id }) => id === cut) : 0;
-	return buildSessionProjection(branch.slice(Math.max(0, start))).entries;
-}
-
 /** With Pi's identity and other extensions' header hooks. Those may add credentials, so no other provider gets them. */
 function modelsAsPiCallsThem(ctx: ExtensionContext, provider: string | undefined): SessionView["models"] {
 	const { modelRegistry } = ctx;
@@ -64,7 +50,7 @@ function modelsAsPiCallsThem(ctx: ExtensionContext, provider: string | undefined
 export function viewSession(pi: ExtensionAPI, ctx: ExtensionContext, tokens?: number): SessionView {
 	const { sessionManager } = ctx;
 	const branch = sessionManager.getBranch();
-	const context = contextOf(branch);
+	const context = contextOf(sessionManager);
 	const target = sessionTarget(pi, ctx);
 	return {
 		id: sessionManager.getSessionId(),

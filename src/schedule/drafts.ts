@@ -1,4 +1,5 @@
 /** The one draft that is written ahead of its compaction. */
+
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { notify, unlessEnded } from "../pi/notices.ts";
 import { NoDraftError } from "../pipeline/errors.ts";
@@ -6,6 +7,7 @@ import type { Task } from "../pipeline/host.ts";
 import type { Environment } from "../pipeline/job.ts";
 import type { Drafted } from "../pipeline/pipeline.ts";
 import { untilAborted } from "../pipeline/watchdog.ts";
+import { contextOf } from "../session/messages.ts";
 import { changeSince, type SessionMark } from "../session/view.ts";
 import { messageOf } from "../text/format.ts";
 import type { BackOff } from "./back-off.ts";
@@ -72,7 +74,7 @@ export class Drafts {
 			this.drop();
 			if (task) this.#backOff.setBack("prepare", moment.tokens);
 		} else if (drafted && (task || wasRefused)) {
-			if (keepsTooMuch(drafted, sessionManager.buildSessionProjection().entries, moment, wasRefused)) this.drop();
+			if (keepsTooMuch(drafted, contextOf(sessionManager), moment, wasRefused)) this.drop();
 		}
 	}
 

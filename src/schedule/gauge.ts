@@ -1,7 +1,7 @@
 /** The size of the next request: what the last one really held, and what the session has gained since. */
 import type { ExtensionContext, SessionEntry } from "@earendil-works/pi-coding-agent";
 import { changesLearned, type Learned, learnedOf } from "../providers/learned.ts";
-import { type AgentMessage, isSent, newestFirst, projectionOf } from "../session/messages.ts";
+import { type AgentMessage, contextOf, isSent, newestFirst, projectionOf } from "../session/messages.ts";
 import { countedTokens, estimatedTokens } from "../session/size.ts";
 import type { SessionMark } from "../session/view.ts";
 
@@ -33,7 +33,7 @@ export class Gauge {
 
 	#catchUp(sessions: Sessions): void {
 		const newer = this.#entriesSinceMark(sessions);
-		const entries = newer ? projectionOf(newer) : sessions.buildSessionProjection().entries;
+		const entries = newer ? projectionOf(newer) : contextOf(sessions);
 		const messages = entries.flatMap((entry) => entry.messages).filter(isSent);
 		this.#counted = countedTokens(entries, newer ? this.#counted : 0);
 		this.#estimated = newer && this.#estimated !== undefined ? this.#estimated + estimatedTokens(messages) : undefined;

@@ -6,7 +6,7 @@ import { messagesBytes } from "../providers/bytes.ts";
 import { asServed, lessonFor } from "../providers/learned.ts";
 import { findCut, shareBefore } from "../session/cut.ts";
 import { isNearlyFull, limitsOf } from "../session/limits.ts";
-import { type AgentMessage, historyOf, newestFirst } from "../session/messages.ts";
+import { type AgentMessage, contextOf, historyOf, newestFirst } from "../session/messages.ts";
 import { revisionOf } from "../session/revisions.ts";
 import { estimatedTokens } from "../session/size.ts";
 import type { SessionView } from "../session/view.ts";
@@ -55,7 +55,7 @@ export function measure(
 	const keepTokens = Math.max(1, limits.keepRecentTokens - incomingTokens);
 	let context: SessionView["context"] | undefined;
 	const cut = (): string | undefined => {
-		context ??= ctx.sessionManager.buildSessionProjection().entries;
+		context ??= contextOf(ctx.sessionManager);
 		return findCut(context, keepTokens);
 	};
 	return {

@@ -15,7 +15,7 @@ import type { Checkpoint } from "../pipeline/data.ts";
 import type { Due, Moment } from "../pipeline/due.ts";
 import type { Drafted } from "../pipeline/pipeline.ts";
 import type { Trigger } from "../pipeline/run.ts";
-import type { AgentMessage } from "../session/messages.ts";
+import { type AgentMessage, newestFirst } from "../session/messages.ts";
 import { Background, sharesServer } from "./background.ts";
 import type { Active, Compactor } from "./compactor.ts";
 import { Drafts } from "./drafts.ts";
@@ -197,7 +197,7 @@ export class Scheduler {
 		this.#onReplaced();
 		if (!given || given === "nothing") return;
 		// Pi finds the event's entry by its text, and so may name an older one.
-		const stored = ctx.sessionManager.getBranch().findLast((entry) => entry.type === "compaction");
+		const stored = newestFirst(ctx.sessionManager).find((entry) => entry.type === "compaction");
 		if (stored?.summary === given.summary) this.#compactor.notices.add(ctx, outcomeLine(given));
 		else this.#compactor.notices.add(ctx, REPLACED, "warning");
 	}

@@ -1,5 +1,6 @@
 /** Reads the messages of a session as the model is allowed to see them. */
 import {
+	buildSessionProjection,
 	type ContextEditEntry,
 	type ExtensionContext,
 	type ProjectedSessionEntry,
@@ -45,24 +46,30 @@ function applyEdit(message: AgentMessage, { content }: NonNullable<ContextEditEn
 	} as AgentMessage;
 }
 
-/** Every entry with the messages that it holds once context edits are applied; up to an entry if given. */
-export function projectionOf(branch: readonly SessionEntry[], beforeEntryId?: string): ProjectedSessionEntry[] {
+/** Every entry with the messages that it holds once context edits are applied. */
+export function projectionOf(branch: readonly SessionEntry[]): ProjectedSessionEntry[] {
 	const edits = new Map<string, ContextEditEntry["replacement"]>();
 	for (const entry of branch) if (entry.type === "context_edit") edits.set(entry.targetId, entry.replacement);
-	const end = branch.findLastIndex((entry) => entry.id === beforeEntryId);
-	return (end < 0 ? branch : branch.slice(0, end)).map((sourceEntry) => {
+	return branch.map((sourceEntry) => {
 		const edit = edits.get(sourceEntry.id);
 		const messages = edit === null ? [] : sessionEntryToContextMessages(sourceEntry);
 		return { sourceEntry, messages: edit ? messages.map((message) => applyEdit(message, edit)) : messages };
 	});
 }
 
+/** Several plugins read the history of one snapshot. */
+const histories = new WeakMap<readonly SessionEntry[], readonly SpanMessage[]>();
+
 /** The conversation of the whole branch, compacted parts too, with context edits applied; up to an entry if given. */
 export function historyOf(
 	{ branch }: { readonly branch: readonly SessionEntry[] },
 	beforeEntryId?: string,
 ): SpanMessage[] {
-	return conversationOf(projectionOf(branch, beforeEntryId));
+	const history = histories.get(branch) ?? conversationOf(projectionOf(branch));
+	histories.set(branch, history);
+	const end = beforeEntryId === undefined ? -1 : branch.findLastIndex(({ id }) => id === beforeEntryId);
+	const later = new Set(end < 0 ? [] : branch.slice(end).map(({ id }) => id));
+	return history.slice(0, history.findLastIndex(({ entryId }) => !later.has(entryId)) + 1);
 }
 
 /** The branch from its last entry back, for a walk that soon ends. `getBranch` copies all of it. */
@@ -72,6 +79,18 @@ export function* newestFirst(sessions: ExtensionContext["sessionManager"]): Gene
 		yield entry;
 		entry = entry.parentId ? sessions.getEntry(entry.parentId) : undefined;
 	}
+}
+
+/** What the model sees now. Pi's own projection would walk all of the compacted history three times. */
+export function contextOf(sessions: ExtensionContext["sessionManager"]): ProjectedSessionEntry[] {
+	const entries: SessionEntry[] = [];
+	let cut: string | undefined;
+	for (const entry of newestFirst(sessions)) {
+		entries.push(entry);
+		if (entry.type === "compaction") cut ??= entry.firstKeptEntryId;
+		if (entry.id === cut) break;
+	}
+	return buildSessionProjection(entries.reverse()).entries;
 }
 
 /** The readable text of a message, without its reasoning and tool calls. An image becomes `[image]`. */

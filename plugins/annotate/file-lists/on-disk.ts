@@ -8,6 +8,8 @@ import { filesChangedInGit, isLookup, pathOf, stringsIn } from "../../../src/kit
 /** The clock that stamps files ticks coarsely, and so runs behind the one that stamps entries. */
 const CLOCK_LAG_MS = 10;
 const MOST_NAMED = 1000;
+/** What older calls changed was found by earlier compactions, and is remembered. */
+const LATEST_ITEMS = 20_000;
 const MOST_FROM_GIT = 5000;
 const READ_CHARS = 2000;
 
@@ -39,7 +41,7 @@ function isWithin(time: number, periods: readonly Period[]): boolean {
 /** The words of the latest calls that could be files of the project, each with the time of the last such call. */
 function namedInCalls(items: readonly Item[], cwd: string): Map<string, number> {
 	const words = new Map<string, number>();
-	for (const item of items.toReversed()) {
+	for (const item of items.slice(-LATEST_ITEMS).reverse()) {
 		if (words.size >= MOST_NAMED) break;
 		if (item.kind !== "call") continue;
 		const path = pathOf(item);
@@ -76,7 +78,7 @@ export async function changedOnDisk(items: readonly Item[], run: Run): Promise<O
 	const all = toolPeriods(branch);
 	if (all.length === 0) return { changed: [], gone: new Set() };
 	const cut = branch.findLastIndex(({ id }) => id === run.span.firstKeptEntryId);
-	const beforeCut = toolPeriods(branch.slice(0, cut));
+	const beforeCut = all.slice(0, all.length - toolPeriods(branch.slice(cut)).length);
 	const asked = run.shared(filesChangedInGit);
 	const named = namedInCalls(items, cwd);
 	const fromGit = (await asked).slice(0, MOST_FROM_GIT);

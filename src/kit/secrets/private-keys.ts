@@ -8,6 +8,8 @@ const MARKER_OR_BASE64 = new RegExp(
 	`-----BEGIN${KEY_KIND}|(?<![A-Za-z\\d+/])[A-Za-z\\d+/]{16}[A-Za-z\\d+/]*={0,2}`,
 	"g",
 );
+/** Without a marker, only this gives a key away. It is much quicker to rule out than the pattern above. */
+const FULL_LINE = /[A-Za-z\d+/]{64}/;
 const ONLY_GAP = new RegExp(`^${GAP}$`);
 const BEFORE_END = new RegExp(`^${GAP}-----END${KEY_KIND}`);
 const BEFORE_FULL_LINE = new RegExp(`^${GAP}[A-Za-z\\d+/]{64}`);
@@ -23,6 +25,7 @@ function looksRandom(run: string): boolean {
 }
 
 export function maskPrivateKeys(text: string): string {
+	if (!text.includes("PRIVATE KEY") && !FULL_LINE.test(text)) return text;
 	let keyEnd = -Infinity;
 	const masked = text.replace(MARKER_OR_BASE64, (run: string, at: number) => {
 		const end = at + run.length;
