@@ -96,6 +96,12 @@ export class Runtime {
 		return this.#refreshing;
 	}
 
+	/** Throws the reason if no plugins are in force. */
+	requireConnection(): Connection {
+		if (this.problem || !this.connection) throw new Error(this.problem ?? "The session has ended.");
+		return this.connection;
+	}
+
 	async updateSettings(changes: Partial<Settings>, ctx: ExtensionContext): Promise<void> {
 		await this.settingsFile.update(changes);
 		await this.refresh(ctx);

@@ -80,6 +80,8 @@ export class EarlyCompaction {
 	#answer(settings: Settings, session: AgentSession): Settings {
 		if (this.#changes) return { ...settings, ...this.#changes };
 		if (!this.#nextCheck || !session.isStreaming) return settings;
+		// Pi never checks while tools run. The reader is a subagent's session that shares these settings.
+		if (session.state.pendingToolCalls.size > 0) return settings;
 		this.#isCheckOwed = false;
 		this.isWorking = true;
 		const keepRecentTokens = this.#wish(this.#nextCheck);

@@ -4,16 +4,16 @@ import { type Layout, storedDetails } from "./record.ts";
 
 /** The tags in which Pi and other extensions append what they computed: file lists, diffs and running jobs. */
 const COMPUTED_TAG =
-	/^<((?:[\w-]{0,40}[-_])?(?:files|diff|patch|worktree|terminals|processes|subagents|jobs|status|state)(?:[-_][\w-]{0,40})?|recorded)(?: [^\n>]{0,200})?(\/?)>/gm;
+	/^<((?:[\w-]{0,40}[-_])?(?:files|diff|patch|worktree|terminals|processes|subagents|jobs|git[-_]stat(?:us|e))(?:[-_][\w-]{0,40})?|recorded)(?: [^\n>]{0,200})?\/?>/gm;
 
 /** Removes the blocks that software appended to a summary, as far as their tags tell. */
 export function withoutComputedBlocks(text: string): string {
 	const unclosed = new Set<string>();
 	let kept = "";
 	let position = 0;
-	for (const { 0: opening, 1: tag = "", 2: selfClosing, index } of text.matchAll(COMPUTED_TAG)) {
+	for (const { 0: opening, 1: tag = "", index } of text.matchAll(COMPUTED_TAG)) {
 		if (index < position || unclosed.has(tag)) continue;
-		const closing = selfClosing || opening.endsWith("/>") ? opening : `</${tag}>`;
+		const closing = opening.endsWith("/>") ? opening : `</${tag}>`;
 		const end = text.indexOf(closing, index);
 		if (end < 0) {
 			// Each unclosed name costs a scan to the end, so a text full of them is left alone.

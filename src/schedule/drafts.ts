@@ -18,6 +18,8 @@ interface Ahead {
 	readonly mark: SessionMark;
 	readonly task?: Task<Drafted>;
 	drafted?: Drafted;
+	/** For a draft that was vetoed: the size of the context then. */
+	readonly keptAt?: number;
 }
 
 export class Drafts {
@@ -61,18 +63,20 @@ export class Drafts {
 	}
 
 	/** An extension that comes after us can still veto a compaction. Its next try then costs no second summary. */
-	keep(drafted: Drafted): void {
-		if (this.#ahead?.drafted !== drafted) this.#ahead = { mark: drafted.mark, drafted };
+	keep(drafted: Drafted, keptAt: number): void {
+		if (this.#ahead?.drafted !== drafted) this.#ahead = { mark: drafted.mark, drafted, keptAt };
 	}
 
 	/** Drops a draft that has gone stale, or that the context has outgrown. */
 	check(ctx: ExtensionContext, moment: Measured, wasRefused = false): void {
 		if (!this.#ahead) return;
-		const { mark, task, drafted } = this.#ahead;
+		const { mark, task, drafted, keptAt = Infinity } = this.#ahead;
 		const { sessionManager } = ctx;
 		if (changeSince(mark, { branch: sessionManager.getBranch() })) {
 			this.drop();
 			if (task) this.#backOff.setBack("prepare", moment.tokens);
+		} else if (moment.tokens > keptAt + moment.limits.keepRecentTokens) {
+			this.drop();
 		} else if (drafted && (task || wasRefused)) {
 			if (keepsTooMuch(drafted, contextOf(sessionManager), moment, wasRefused)) this.drop();
 		}

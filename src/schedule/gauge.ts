@@ -7,6 +7,14 @@ import type { SessionMark } from "../session/view.ts";
 
 type Sessions = ExtensionContext["sessionManager"];
 
+/** Many providers drop earlier thinking from the prompt, so only their own count can say that it takes room. */
+function tokensWithoutThinking(messages: readonly AgentMessage[]): number {
+	const isKept = ({ type }: { type: string }): boolean => type !== "thinking";
+	return estimatedTokens(
+		messages.map((one) => (one.role === "assistant" ? { ...one, content: one.content.filter(isKept) } : one)),
+	);
+}
+
 export class Gauge {
 	/** Kept here because it changes only with the entries that the gauge reads anyway. */
 	learned: Learned = learnedOf([]);
@@ -19,14 +27,14 @@ export class Gauge {
 	/** The larger of Pi's estimate and the provider's count, so that a count that is too low hides no growth. */
 	read(sessions: Sessions): { readonly tokens: number; readonly messages: readonly AgentMessage[] } {
 		this.#catchUp(sessions);
-		this.#estimated ??= estimatedTokens(this.#messages);
+		this.#estimated ??= tokensWithoutThinking(this.#messages);
 		return { tokens: Math.max(this.#estimated, this.#counted), messages: this.#messages };
 	}
 
 	/** Starts again from a request as other extensions have left it. `isCounted` is false for one just compacted. */
 	sent(messages: readonly AgentMessage[], sessions: Sessions, isCounted = true): void {
 		this.#catchUp(sessions);
-		this.#messages = [...messages];
+		this.#messages = messages.filter(isSent);
 		this.#estimated = undefined;
 		if (!isCounted) this.#counted = 0;
 	}
@@ -36,7 +44,8 @@ export class Gauge {
 		const entries = newer ? projectionOf(newer) : contextOf(sessions);
 		const messages = entries.flatMap((entry) => entry.messages).filter(isSent);
 		this.#counted = countedTokens(entries, newer ? this.#counted : 0);
-		this.#estimated = newer && this.#estimated !== undefined ? this.#estimated + estimatedTokens(messages) : undefined;
+		this.#estimated =
+			newer && this.#estimated !== undefined ? this.#estimated + tokensWithoutThinking(messages) : undefined;
 		if (messages.length > 0 || !newer) this.#messages = newer ? this.#messages.concat(messages) : messages;
 		if (!newer || newer.some(changesLearned)) this.learned = learnedOf(sessions.getBranch());
 		this.#mark = sessions.getLeafId();

@@ -129,7 +129,8 @@ export class Scheduler {
 		return this.#compactor.compact(this.#active, ctx, trigger, {
 			announces,
 			draft: (environment) => drafts.take(environment, check),
-			onEnd: (drafted) => (drafted && !isFocused ? drafts.keep(drafted) : drafts.drop()),
+			onEnd: (drafted) =>
+				drafted && !isFocused ? drafts.keep(drafted, this.gauge.read(ctx.sessionManager).tokens) : drafts.drop(),
 		});
 	}
 

@@ -1,6 +1,6 @@
 // Seeing, correcting and undoing a compaction.
 import { describe, expect, test } from "vitest";
-import { callTool, createBed, emit, generateSession, httpError, summaryText } from "../bed/index.ts";
+import { callTool, createBed, emit, generateSession, hold, httpError, summaryText } from "../bed/index.ts";
 
 const ORIGINAL = "Only the first message says QUOKKA.";
 const warnings = (pi) => pi.notifications.filter(({ level }) => level !== "info").map(({ message }) => message);
@@ -187,4 +187,22 @@ test("a user of default hears of instant once ever", async () => {
 	await again.prompt("More.");
 	await again.compact();
 	expect(tips(again)).toEqual([]);
+});
+
+test("an abort cancels redo", async () => {
+	const { bed, pi } = await compacted();
+	const held = hold(summaryText({ goal: "The unwanted text." }));
+	bed.provider.summary.queue(held);
+	const redo = pi.command("/smart-compaction redo");
+	await held.request;
+	await pi.abort();
+	expect(await redo).toContain("Cancelled. The checkpoint is unchanged.");
+	expect(await pi.compactions()).toHaveLength(1);
+});
+
+test("edit opens no editor whose text it could not save", async () => {
+	const { bed, pi } = await compacted();
+	bed.write(bed.agentPath("smart-compaction.json"), "{ oops");
+	expect(await pi.command("/smart-compaction edit")).toContain("smart-compaction.json");
+	expect(pi.dialogs).toEqual([]);
 });

@@ -3,7 +3,7 @@ import { existsSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import type { Readable } from "node:stream";
 
-/** Status and diff together stay under the 30 seconds that a pipeline step may take. */
+/** One slow command still leaves time, within the 30 seconds of a pipeline step, to say so. */
 const TIMEOUT_MS = 12_000;
 const MAX_OUTPUT_CHARS = 16_000_000;
 const GIT_VARIABLES = ["GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM", "GIT_CEILING_DIRECTORIES"];

@@ -137,10 +137,9 @@ export function coreForms(runtime: Runtime): Subcommand[] {
 		withoutArgument("undo", "Take back the latest compaction", (ctx) => undo(runtime, ctx)),
 		...wishForms(runtime),
 		withoutArgument("pipeline", "Show every step, option and where it was set", async () => {
-			const { connection, problem, settingsFile } = runtime;
-			if (problem || !connection) throw new Error(problem ?? "The session has ended.");
+			const { pipeline } = runtime.requireConnection();
 			const { describePipeline, renderDescription } = await import("../../config/describe.ts");
-			return renderDescription(describePipeline(connection.pipeline, { file: settingsFile }));
+			return renderDescription(describePipeline(pipeline, { file: runtime.settingsFile }));
 		}),
 		withoutArgument("trust", "Load this project's compaction config", (ctx) => answerTrust(runtime, ctx, true)),
 		withoutArgument("untrust", "Ignore this project's compaction config", (ctx) => answerTrust(runtime, ctx, false)),

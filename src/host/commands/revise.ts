@@ -6,12 +6,14 @@ import {
 	type SessionEntry,
 } from "@earendil-works/pi-coding-agent";
 import { piSummary } from "../../kit/pi-summary.ts";
+import { interruptibly } from "../../pi/interrupt.ts";
 import { ProgressLine } from "../../pi/notices.ts";
 import { type Replacement, replaceCheckpoint } from "../../pi/replace-checkpoint.ts";
 import type { Draft } from "../../pipeline/data.ts";
 import type { Environment } from "../../pipeline/job.ts";
 import type { StandIn } from "../../pipeline/pipeline.ts";
 import { storedDetails } from "../../pipeline/record.ts";
+import type { Trigger } from "../../pipeline/run.ts";
 import { writtenText } from "../../pipeline/written-text.ts";
 import { isNearlyFull } from "../../session/limits.ts";
 import { type Standing, standingCheckpoints, uncompactedSince } from "../../session/revisions.ts";
@@ -46,14 +48,13 @@ async function rewrite(
 	ctx: ExtensionCommandContext,
 	latest: Standing,
 	standIn: StandIn,
-	instructions?: string,
+	{ instructions, signal }: Pick<Trigger, "instructions" | "signal"> = {},
 ): Promise<Replacement> {
-	const { connection, compactor, problem } = runtime;
-	if (problem || !connection) throw new Error(problem ?? "The session has ended.");
+	const connection = runtime.requireConnection();
 	const { firstKeptEntryId, tokensBefore } = latest.entry;
 	const line = new ProgressLine(ctx);
 	const environment = (): Environment => {
-		const live = compactor.environment(connection, ctx, undefined, line);
+		const live = runtime.compactor.environment(connection, ctx, signal, line);
 		const branch = uncompactedSince(live.session.branch, latest.base);
 		return {
 			...live,
@@ -62,7 +63,7 @@ async function rewrite(
 	};
 	try {
 		const drafted = await connection.pipeline.draft(
-			{ reason: "manual", firstKeptEntryId, instructions, revises: true },
+			{ reason: "manual", firstKeptEntryId, instructions, signal, revises: true },
 			environment(),
 			standIn,
 		);
@@ -87,6 +88,8 @@ export async function edit(runtime: Runtime, ctx: ExtensionCommandContext): Prom
 	const latest = latestCheckpoint(ctx);
 	if (!ctx.hasUI) throw new Error("There is no editor in this mode. Use Pi's terminal or RPC.");
 	requireIdle(ctx);
+	// Before the user has typed what could not be saved.
+	runtime.requireConnection();
 	const before = editableText(latest.entry);
 	const text = (await ctx.ui.editor("Edit the checkpoint", before))?.trim();
 	if (text === undefined || text === before.trim()) return "The checkpoint is unchanged.";
@@ -106,12 +109,11 @@ export async function redo(runtime: Runtime, ctx: ExtensionCommandContext, instr
 			? piSummary(run, { model, thinkingLevel })
 			: undefined;
 	};
-	await replaceCheckpoint(
-		runtime.pi,
-		ctx,
-		"redo",
-		await rewrite(runtime, ctx, latest, { orElse: byPi }, instructions || undefined),
+	const rewritten = await interruptibly(ctx, (signal) =>
+		rewrite(runtime, ctx, latest, { orElse: byPi }, { instructions: instructions || undefined, signal }),
 	);
+	if (!rewritten) return "Cancelled. The checkpoint is unchanged.";
+	await replaceCheckpoint(runtime.pi, ctx, "redo", rewritten);
 	return "The checkpoint was written again. /smart-compaction undo brings back the old one.";
 }
 

@@ -18,12 +18,12 @@ function signature({ name, usage }: Subcommand): string {
 function helpText(forms: readonly Subcommand[]): string {
 	const width = Math.max(...forms.map((form) => signature(form).length));
 	const rows = forms.map((form) => `  ${signature(form).padEnd(width)}  ${form.description}`);
-	return [`Usage: /${COMMAND} [form]`, ...rows].join("\n");
+	return [`Usage: /${COMMAND} [subcommand]`, ...rows].join("\n");
 }
 
 /** The core's forms come first, so that no plugin can take the way out of a broken set-up. */
 function allForms(runtime: Runtime): readonly Subcommand[] {
-	const help: Subcommand = { name: "help", description: "List these forms", run: () => helpText(forms) };
+	const help: Subcommand = { name: "help", description: "List these subcommands", run: () => helpText(forms) };
 	const core = coreForms(runtime);
 	const taken = new Set([...core, help].map(({ name }) => name));
 	const added = [...(runtime.connection?.subcommands.values() ?? [])];
@@ -42,7 +42,7 @@ export async function dispatch(runtime: Runtime, line: string, ctx: ExtensionCom
 		const names = forms.map(({ name }) => name);
 		const cause =
 			runtime.problem && !runtime.connection ? `No plugin is loaded: ${runtime.problem}` : suggest(word, names);
-		respond(ctx, `/${COMMAND} has no form "${word}". ${cause}\n${helpText(forms)}`, "error");
+		respond(ctx, `/${COMMAND} has no subcommand "${word}". ${cause}\n${helpText(forms)}`, "error");
 		return;
 	}
 	try {
