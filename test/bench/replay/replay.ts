@@ -134,12 +134,13 @@ async function play(script: Exchange[], bed: Bed, clock: SimulatedClock, options
 			"No checkpoint holds the summarizer's log.",
 		);
 	}
+	const batches = (await pi.entries()).filter(({ customType }) => customType === "pi-compaction-prune").length;
 	await pi.close();
 	await Promise.all(bed.provider.requests.map(({ done }) => done));
 	assert.deepEqual(pi.extensionErrors, []);
 	const warnings = pi.notifications.filter(({ level }) => level !== "info").map(({ message }) => message);
 	warnings.push(...pi.eventsOf("compaction_end").flatMap(({ errorMessage }) => errorMessage ?? []));
-	return { ...model, checkpoints, stored, pauses, endedAt, factsKept, warnings, warmings };
+	return { ...model, checkpoints, batches, stored, pauses, endedAt, factsKept, warnings, warmings };
 }
 
 function figuresOf(played: Awaited<ReturnType<typeof play>>, { provider: { requests }, model }: Bed) {
@@ -157,7 +158,8 @@ function figuresOf(played: Awaited<ReturnType<typeof play>>, { provider: { reque
 	const each = (total: number) => (checkpoints.length > 0 ? total / checkpoints.length : Number.NaN);
 	const bill = (some: RecordedRequest[]) => sum(some.map(({ usage }) => dollars(model, usage)));
 	const reread = dollars(model, { [model.cost.cacheWrite > 0 ? "cacheWrite" : "input"]: REREAD_TOKENS });
-	const sessionBill = bill(requests) + checkpoints.length * reread;
+	// A batch of `prune` takes the files out of the context just as a compaction does.
+	const sessionBill = bill(requests) + (checkpoints.length + played.batches) * reread;
 	const laterTurns = turns.filter(({ startedAt }) => startedAt > stored[0]).length;
 	return {
 		compactions: checkpoints.length,
