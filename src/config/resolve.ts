@@ -59,8 +59,8 @@ export async function resolveConfigs(options: ResolveOptions): Promise<Resolved>
 	const problems = [...new Set(resolution.problems)];
 	if (problems.length > 0) throw new Error(["The configuration is not valid:", ...problems].join("\n- "));
 
-	const overruled = extended?.name && extended.name !== name;
-	const note = `${extended?.source}: extends "${extended?.name}" has no effect while the preset "${name}" is chosen.`;
+	const overruled = extended && extended.name !== name;
+	const note = `${extended?.source}: extends ${JSON.stringify(extended?.name)} has no effect while the preset "${name}" is chosen.`;
 	return {
 		preset: name || "custom",
 		presetSource: chosen === undefined ? extended?.source : undefined,

@@ -7,7 +7,9 @@ let ajv: Promise<Ajv> | undefined;
 async function loadAjv(): Promise<Ajv> {
 	const { Ajv } = await import("ajv");
 	const options = { allErrors: true, verbose: true, strict: false, validateSchema: false, meta: false };
-	return new Ajv({ ...options, logger: false, formats: { regex: (source) => !regexProblem(source) } });
+	const formats = { regex: (source: string) => !regexProblem(source) };
+	// Ajv would otherwise refuse the second schema with the same `$id`.
+	return new Ajv({ ...options, formats, logger: false, addUsedSchema: false });
 }
 
 function regexProblem(source: string): string | undefined {
@@ -29,7 +31,8 @@ export function suggest(name: string, valid: readonly string[]): string {
 }
 
 function describe(error: ErrorObject, root: string): string {
-	const path = [root, ...error.instancePath.split("/")].filter(Boolean);
+	const keys = error.instancePath.split("/").map((part) => part.replaceAll("~1", "/").replaceAll("~0", "~"));
+	const path = [root, ...keys].filter(Boolean);
 	const key = path.join(".") || "the top level";
 	const found = JSON.stringify(error.data)?.slice(0, 80);
 	if (error.keyword === "additionalProperties") {

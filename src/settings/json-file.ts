@@ -83,10 +83,11 @@ export class JsonFile<T extends object> {
 
 	#readText(): string {
 		try {
-			return new TextDecoder().decode(readFileSync(this.path));
+			// A lenient read would have the next write replace what it could not decode.
+			return new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(this.path));
 		} catch (error) {
 			if ((error as NodeJS.ErrnoException).code === "ENOENT") return "";
-			throw this.#broken(`it cannot be read (${messageOf(error)}).`);
+			throw this.#broken(error instanceof TypeError ? "it is not UTF-8." : `it cannot be read (${messageOf(error)}).`);
 		}
 	}
 

@@ -52,6 +52,12 @@ describe("changes by name", () => {
 		expect(composition.plugins[1]).toMatchObject({ name: "two", plugin: x, options: { size: 1 }, source: "file1" });
 	});
 
+	test("options whose schema has an $id can be checked more than once", async () => {
+		const mine = { ...plugin("mine"), options: { ...options, $id: "mine" } };
+		const configs = [{ mine: { use: mine, options: { size: 2 } } }, { mine: { options: { size: 3 } } }];
+		expect(pluginOf(await resolve(configs.map((plugins) => ({ plugins }))), "mine").options.size).toBe(3);
+	});
+
 	test("all mistakes come together, with file, key and the nearest name", async () => {
 		const needy = { name: "needy", options: Type.Object({ token: Type.String() }), apply() {} };
 		const error = await resolve([
@@ -102,6 +108,11 @@ describe("the choice of preset", () => {
 
 	test("extends: false starts from nothing", async () => {
 		expect(namesOf(await resolve([{ extends: false, plugins: { x: plugin("x") } }]))).toEqual(["x"]);
+	});
+
+	test("extends: false is reported while the setting overrules it", async () => {
+		const { skipped } = await resolve([{ extends: false }], "other");
+		expect(skipped).toEqual(['file0: extends false has no effect while the preset "other" is chosen.']);
 	});
 
 	test.each(Object.keys(builtIn))("the built-in %s resolves with nothing left over", async (preset) => {

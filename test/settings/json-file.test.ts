@@ -88,6 +88,7 @@ test.each([
 	['{"thresholdmode": "hard"}', /Did you mean "thresholdMode"/],
 	['{"thresholdPercent": "95", "model": "gpt"}', /model cannot be "gpt".*thresholdPercent must be number/],
 	[Buffer.from("\ufeff{}", "utf16le"), /UTF-8/],
+	[Buffer.from('{"instructions": "Résumé"}', "latin1"), /not UTF-8/],
 ])("a broken file is named with its cause and never overwritten: %s", async (content, cause) => {
 	const { file, path } = settingsFile(content);
 	await expect(file.read()).rejects.toThrow(cause);
@@ -111,4 +112,9 @@ test.skipIf(process.getuid?.() === 0)("a read-only file is not replaced", async 
 test("a byte order mark and a blank file are read like clean ones", async () => {
 	expect((await settingsFile('\ufeff{"enabled": false}\r\n').file.read()).enabled).toBe(false);
 	expect(await settingsFile(" \n").file.read()).toEqual(await settingsFile().file.read());
+});
+
+test("a key that is a path is named as it is written", async () => {
+	const file = new JsonFile(settingsFile('{"/home/~me": "yes"}').path, { additionalProperties: { type: "boolean" } });
+	await expect(file.read()).rejects.toThrow("/home/~me must be boolean");
 });
