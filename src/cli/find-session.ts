@@ -16,7 +16,7 @@ async function candidatesFor(argument: string, isFolder: boolean): Promise<Sessi
 	const cwd = resolve(isFolder ? argument : ".");
 	const local = await SessionManager.list(cwd, sessionDirFor(cwd));
 	if (isFolder) return local.length > 0 ? local : SessionManager.listAll(cwd);
-	const hasId = ({ id }: SessionInfo): boolean => id.startsWith(argument);
+	const hasId = ({ id }: SessionInfo): boolean => argument !== "" && id.startsWith(argument);
 	return (local.some(hasId) ? local : await SessionManager.listAll(sessionDirFor(cwd))).filter(hasId);
 }
 

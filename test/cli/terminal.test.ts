@@ -34,6 +34,14 @@ test("a session is found as Pi finds it: a project's latest, by id, or by folder
 	for (const args of [[], [id.slice(0, 8)], [bed.cwd], [folder]]) {
 		expect(await cli(bed, "inspect", ...args)).toMatchObject({ code: 0, stderr: `Session: ${file}\n` });
 	}
+	// As from an unset shell variable.
+	expect(await cli(bed, "inspect", "")).toMatchObject({ code: 2, stdout: "" });
+});
+
+test("inspect gives a short checkpoint in whole tokens", async () => {
+	const bed = await createBed();
+	const file = bed.sessionFile(bed.session().user("Go.").compaction("Ten chars."));
+	expect((await cli(bed, "inspect", file)).stdout).toContain("checkpoint of 3 tokens");
 });
 
 test("an old Node is told what it needs", () => {

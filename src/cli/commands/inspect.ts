@@ -17,7 +17,7 @@ function renderCompaction(compaction: PastCompaction, index: number): string {
 		compaction;
 	const figures = [
 		`${formatCount(tokensBefore)}${tokensAfter === undefined ? "" : ` → ${formatCount(tokensAfter)}`} tokens`,
-		`checkpoint of ${formatCount(compaction.summaryChars / 4)} tokens`,
+		`checkpoint of ${formatCount(Math.ceil(compaction.summaryChars / 4))} tokens`,
 		durationMs === undefined ? "time not recorded" : formatDuration(durationMs),
 		typeof cost === "number" ? formatCost(cost) : "cost not recorded",
 	];
