@@ -28,7 +28,8 @@ export default definePlugin({
 	apply(hooks) {
 		hooks.connect.tap((pi, host) => {
 			let sent: readonly AgentMessage[] = [];
-			let accepted: readonly AgentMessage[] = [];
+			/** The last request that each provider took. */
+			const accepted = new Map<string | undefined, readonly AgentMessage[]>();
 			let status: number | undefined;
 
 			pi.on("context_with_system", ({ messages }, ctx) => {
@@ -39,9 +40,9 @@ export default definePlugin({
 				status = undefined;
 				return { messages: fitted };
 			});
-			pi.on("after_provider_response", (response) => {
+			pi.on("after_provider_response", (response, ctx) => {
 				status = response.status;
-				if (status < 300) accepted = sent;
+				if (status < 300) accepted.set(sessionTarget(pi, ctx).model?.provider, sent);
 			});
 			pi.on("message_end", ({ message }, ctx) => {
 				// Groq also answers 413 to more tokens than a minute allows, which says nothing about bytes.
@@ -49,7 +50,7 @@ export default definePlugin({
 				status = undefined;
 				const provider = sessionTarget(pi, ctx).model?.provider;
 				if (!provider || host.settings().maxRequestBytes !== undefined) return;
-				const bytes = guessLimit(messagesBytes(sent), messagesBytes(accepted));
+				const bytes = guessLimit(messagesBytes(sent), messagesBytes(accepted.get(provider) ?? []));
 				learnByteLimit(pi, provider, bytes);
 				// Pi retries after a 413 only if it has something to compact, and images weigh little in tokens.
 				if (sent.some(hasImage)) host.shared(resumer)();

@@ -1,4 +1,4 @@
-import { type AgentMessage, textOf } from "../session/messages.ts";
+import { type AgentMessage, isSent, textOf } from "../session/messages.ts";
 
 /** A message's role, ids and punctuation. */
 const ENVELOPE_BYTES = 60;
@@ -21,5 +21,5 @@ function messageBytes(message: AgentMessage): number {
 
 /** The size of messages in a request. */
 export function messagesBytes(messages: readonly AgentMessage[]): number {
-	return messages.reduce((sum, message) => sum + messageBytes(message), 0);
+	return messages.reduce((sum, message) => sum + (isSent(message) ? messageBytes(message) : 0), 0);
 }

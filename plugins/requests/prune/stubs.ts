@@ -1,6 +1,7 @@
 /** What stands in a request for a result or an argument that was cleared. */
 import type { JsonObject } from "@earendil-works/pi-ai";
 import { type AgentMessage, estimatedTokens, type SpanMessage } from "../../../src/index.ts";
+import { RECALL_TOOL } from "../../../src/kit/index.ts";
 
 /** A stub takes about 100 characters itself. */
 const LARGE_CHARS = 600;
@@ -36,11 +37,9 @@ export function cleared(message: AgentMessage, stubs: Stubs): AgentMessage {
 	const id = stubs.size > 0 && stubs.get(keyOf(message));
 	if (!id) return message;
 	const stub = `[Cleared to save room. To read it, call recall with id "${id}".]`;
-	if (message.role === "toolResult") {
-		return estimatedTokens([message]) * 4 > LARGE_CHARS
-			? { ...message, content: [{ type: "text", text: stub }] }
-			: message;
-	}
+	// `recall` does not give its own results back.
+	if (message.role === "toolResult" && message.toolName !== RECALL_TOOL && estimatedTokens([message]) * 4 > LARGE_CHARS)
+		return { ...message, content: [{ type: "text", text: stub }] };
 	if (message.role !== "assistant") return message;
 	const content = message.content.map((block) =>
 		block.type === "toolCall" ? { ...block, arguments: withoutLargeStrings<JsonObject>(block.arguments, stub) } : block,

@@ -47,3 +47,15 @@ test("without recall nothing is cleared, and the user is told once", async () =>
 	expect(turns.at(-1).text).toContain("NEEDLE-1");
 	expect(pi.notifications).toMatchObject([{ message: expect.stringContaining("without the recall tool") }]);
 });
+
+test("a result of recall stays, since recall would not give it back", async () => {
+	const bed = await createBed({ smartCompaction: { preset: "instant" }, agentFiles: CONFIG });
+	const session = bed.session().user("Look it up.");
+	session.tool("recall", { query: "a" }, `RECALLED ${"hay ".repeat(500)}`).assistant("Seen.");
+	const pi = await bed.sdk({ session });
+	bed.provider.agent.queue(...Array.from({ length: 25 }, () => emit(10_000)));
+	await pi.prompt("Work.");
+	const { text } = bed.provider.lastRequest("agent");
+	expect(text).toContain("Cleared to save room");
+	expect(text.includes("RECALLED")).toBe(true);
+});
