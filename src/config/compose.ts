@@ -1,9 +1,7 @@
 /** From the files on disk to a composition: the preset, the agent directory's config, then the project's. */
-import { dirname } from "node:path";
-import { messageOf } from "../text/format.ts";
 import { configsIn, projectConfigs } from "./discovery.ts";
 import type { Layer } from "./layers.ts";
-import { lazyLoader, type Resolved, type ResolveOptions, resolveConfigs } from "./resolve.ts";
+import { type Resolved, type ResolveOptions, resolveConfigs } from "./resolve.ts";
 import { distrust, type IgnoredConfig } from "./trust.ts";
 
 export interface ComposeOptions extends Pick<ResolveOptions, "presets" | "preset" | "presetFile"> {
@@ -23,26 +21,13 @@ export interface Composed extends Resolved {
 
 /** Resolves the chosen preset and the user's configs to one ordered list of plugins. Every file is read afresh. */
 export async function compose(options: ComposeOptions): Promise<Composed> {
-	const { agentDir, cwd, vetoedByPi = false, layers = [], ...choice } = options;
+	const { agentDir, cwd, vetoedByPi = false, layers, ...choice } = options;
 	const personal = configsIn(agentDir);
 	const project = projectConfigs(cwd);
 	const hasProjectConfig = project.files.length > 0 && project.directory !== personal.directory;
 	const ignored = hasProjectConfig ? await distrust(agentDir, project, vetoedByPi) : undefined;
 
-	const loader = lazyLoader();
-	const configs: Layer[] = [];
-	const problems: string[] = [];
-	for (const { files } of hasProjectConfig && !ignored ? [personal, project] : [personal]) {
-		const [source] = files;
-		if (!source) continue;
-		if (files.length > 1) problems.push(`${files.join(" and ")}: a directory can have one config. Merge them.`);
-		try {
-			configs.push({ source, directory: dirname(source), preset: await (await loader()).readPreset(source) });
-		} catch (error) {
-			problems.push(messageOf(error));
-		}
-	}
-
-	const resolved = await resolveConfigs({ ...choice, configs: [...configs, ...layers], loader, problems });
+	const places = hasProjectConfig && !ignored ? [personal, project] : [personal];
+	const resolved = await resolveConfigs({ ...choice, places, configs: layers });
 	return ignored ? { ...resolved, ignored, skipped: [...resolved.skipped, ignored.notice] } : resolved;
 }

@@ -40,35 +40,21 @@ function hasConfigKey(packageFile: string): boolean {
 	}
 }
 
-/** One directory has one name, whatever links lead to it. */
-function canonical(directory: string): string {
-	return existsSync(directory) ? realpathSync.native(directory) : resolve(directory);
-}
-
 export function configsIn(path: string): ConfigPlace {
-	const directory = canonical(path);
+	// One directory has one name, whatever links lead to it.
+	const directory = existsSync(path) ? realpathSync.native(path) : resolve(path);
 	const packageFile = join(directory, "package.json");
 	const files = [...filesNamed(IN_DIRECTORY, directory), ...filesNamed(IN_DOT_CONFIG, join(directory, ".config"))];
 	return { directory, files: isFile(packageFile) && hasConfigKey(packageFile) ? [packageFile, ...files] : files };
 }
 
-/** `cwd` and its parents up to the root of its repository. Outside a repository, `cwd` alone. */
-function projectDirectories(cwd: string): string[] {
-	const directories = [cwd];
-	for (let directory = cwd; !existsSync(join(directory, ".git")); ) {
-		if (dirname(directory) === directory) return [cwd];
-		directory = dirname(directory);
-		directories.push(directory);
-	}
-	return directories;
-}
-
-/** The nearest directory of the project that has a config; if none has, `cwd` with no files. */
+/** The nearest directory with a config, up to the root of the repository. Outside one, or if none has any, `cwd`. */
 export function projectConfigs(cwd: string): ConfigPlace {
-	const start = canonical(cwd);
-	for (const directory of projectDirectories(start)) {
-		const place = configsIn(directory);
-		if (place.files.length > 0) return place;
+	const own = configsIn(cwd);
+	const parents: string[] = [];
+	for (let directory = own.directory; !existsSync(join(directory, ".git")); directory = dirname(directory)) {
+		if (dirname(directory) === directory) return own;
+		parents.push(dirname(directory));
 	}
-	return { directory: start, files: [] };
+	return [own, ...parents.map(configsIn)].find(({ files }) => files.length > 0) ?? own;
 }

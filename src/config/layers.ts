@@ -4,7 +4,6 @@ import type { Preset, PresetRegistry } from "../pipeline/preset.ts";
 import { schemaProblems, suggest } from "../settings/check.ts";
 import { isRecord } from "../text/fields.ts";
 import { messageOf } from "../text/format.ts";
-import type { Loader } from "./loader.ts";
 
 /** One preset or config, without what it extends. */
 export interface Layer {
@@ -15,18 +14,13 @@ export interface Layer {
 	readonly preset: Preset;
 }
 
-/** A config's own layers, deepest first, and the built-in preset that the deepest asks for. */
-export interface Chain {
-	readonly base?: { readonly name: string | false; readonly source: string };
-	readonly layers: readonly Layer[];
-}
-
 /** What the steps of one resolution share. */
 export interface Resolution {
 	readonly presets: PresetRegistry;
 	/** Each starts with the file at fault. */
 	readonly problems: string[];
-	loader(): Promise<Loader>;
+	/** By path, so that each is read once. */
+	readonly files: Map<string, Promise<unknown>>;
 }
 
 const CONFIG_SCHEMA = {
@@ -56,31 +50,40 @@ export async function builtInLayers(presets: PresetRegistry, name: string, named
 	];
 }
 
-async function parentOf(name: string, directory: string, { presets, loader }: Resolution): Promise<Layer> {
-	const { locate, readPreset } = await loader();
-	const path = locate(name, directory, `Nor is it a built-in preset. ${suggest(name, Object.keys(presets))}`);
-	return { source: path, directory: dirname(path), preset: await readPreset(path) };
+/** cosmiconfig and jiti are loaded only when there is a file to read. */
+export function readOnce(path: string, { files }: Resolution): Promise<unknown> {
+	const value = files.get(path) ?? import("./loader.ts").then(({ load }) => load(path));
+	files.set(path, value);
+	return value;
 }
 
-export async function chainOf(layer: Layer, resolution: Resolution, children: readonly string[] = []): Promise<Chain> {
+export async function layerIn(path: string, resolution: Resolution): Promise<Layer> {
+	return { source: path, directory: dirname(path), preset: (await readOnce(path, resolution)) as Preset };
+}
+
+/** Whether `extends` names no file or package, but a built-in preset or none. */
+export function isBase(name: unknown, presets: PresetRegistry): boolean {
+	return name === false || (typeof name === "string" && Object.hasOwn(presets, name));
+}
+
+/** A config with the files and packages that it extends, deepest first. */
+export async function chainOf(layer: Layer, resolution: Resolution, children: string[] = []): Promise<Layer[]> {
 	const { source, directory = "", preset } = layer;
 	const report = (problem: string): void => void resolution.problems.push(`${source}: ${problem}`);
 	for (const problem of await schemaProblems(CONFIG_SCHEMA, preset)) report(problem);
-	if (!isRecord(preset as unknown)) return { layers: [] };
+	if (!isRecord(preset as unknown)) return [];
 	const name: unknown = preset.extends;
-	if (name === undefined) return { layers: [layer] };
-	if (name === false || (typeof name === "string" && Object.hasOwn(resolution.presets, name))) {
-		return { base: { name, source }, layers: [layer] };
-	}
+	if (name === undefined || isBase(name, resolution.presets)) return [layer];
 	try {
 		if (typeof name !== "string" || !name) throw new Error("it must name one preset, file or package, or be false.");
-		const parent = await parentOf(name, directory, resolution);
+		const { locate } = await import("./loader.ts");
+		const advice = `Nor is it a built-in preset. ${suggest(name, Object.keys(resolution.presets))}`;
+		const parent = locate(name, directory, advice);
 		const path = [...children, source];
-		if (path.includes(parent.source)) throw new Error(`it forms a cycle: ${[...path, parent.source].join(" → ")}`);
-		const { base, layers } = await chainOf(parent, resolution, path);
-		return { base, layers: [...layers, layer] };
+		if (path.includes(parent)) throw new Error(`it forms a cycle: ${[...path, parent].join(" → ")}`);
+		return [...(await chainOf(await layerIn(parent, resolution), resolution, path)), layer];
 	} catch (error) {
 		report(`extends: ${messageOf(error)}`);
-		return { layers: [layer] };
+		return [layer];
 	}
 }

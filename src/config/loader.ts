@@ -11,7 +11,6 @@ import { createJiti } from "jiti";
 import * as typebox from "typebox";
 import * as publicApi from "../index.ts";
 import * as kit from "../kit/index.ts";
-import type { Preset } from "../pipeline/preset.ts";
 import { messageOf } from "../text/format.ts";
 import { MODULE_NAME } from "./discovery.ts";
 
@@ -33,16 +32,8 @@ const DATA_LOADERS: Readonly<Record<string, (path: string, text: string) => unkn
 const LOAD_TIMEOUT_MS = 30_000;
 const commonJsCache = createRequire(import.meta.url).cache;
 
-/** Reads each file once. What it throws names the file. */
-export interface Loader {
-	/** The file that a path or package name stands for, as seen from `directory`. `advice` ends the error. */
-	locate(specifier: string, directory: string, advice?: string): string;
-	importDefault(path: string): Promise<unknown>;
-	/** Its shape is not checked yet. */
-	readPreset(path: string): Promise<Preset>;
-}
-
-function locate(specifier: string, directory: string, advice = ""): string {
+/** The file that a path or package name stands for, as seen from `directory`. `advice` ends the error. */
+export function locate(specifier: string, directory: string, advice = ""): string {
 	const target = specifier.replace(/^~(?=[/\\])/, () => homedir());
 	const found = createJiti(join(directory, "config.js")).esmResolve(target, { try: true });
 	if (found?.startsWith("file:")) return realpathSync(new URL(found));
@@ -98,16 +89,9 @@ async function readFile(path: string): Promise<unknown> {
 	return (basename(path) === "package.json" ? value?.[MODULE_NAME] : value) ?? {};
 }
 
-export function createLoader(): Loader {
-	const files = new Map<string, Promise<unknown>>();
-	const read = (path: string): Promise<unknown> => {
-		const value =
-			files.get(path) ??
-			readFile(path).catch((cause: unknown) => {
-				throw new Error(`${path} cannot be loaded: ${messageOf(cause).split("\nRequire stack")[0]}`, { cause });
-			});
-		files.set(path, value);
-		return value;
-	};
-	return { locate, importDefault: read, readPreset: read as Loader["readPreset"] };
+/** The data or the default export, read afresh and not checked yet. What it throws names the file. */
+export function load(path: string): Promise<unknown> {
+	return readFile(path).catch((cause: unknown) => {
+		throw new Error(`${path} cannot be loaded: ${messageOf(cause).split("\nRequire stack")[0]}`, { cause });
+	});
 }

@@ -21,9 +21,3 @@ function closed(schema: unknown): unknown {
 export function optionProblems(plugin: Plugin<unknown>, options: object, key: string): Promise<string[]> {
 	return schemaProblems({ ...(closed(plugin.options ?? { properties: {} }) as object), required: [] }, options, key);
 }
-
-/** The required options that have no value. */
-export function missingOptions(plugin: Plugin<unknown>, options: Readonly<Record<string, unknown>>): string[] {
-	const { required = [] } = (plugin.options ?? {}) as { required?: readonly string[] };
-	return required.filter((key) => options[key] === undefined);
-}

@@ -5,8 +5,8 @@ import { OPTIONAL, type PluginEntry } from "../pipeline/preset.ts";
 import { schemaDefaults, schemaProblems, suggest } from "../settings/check.ts";
 import { isRecord } from "../text/fields.ts";
 import { messageOf } from "../text/format.ts";
-import type { Layer, Resolution } from "./layers.ts";
-import { missingOptions, optionProblems } from "./options.ts";
+import { type Layer, type Resolution, readOnce } from "./layers.ts";
+import { optionProblems } from "./options.ts";
 
 /** A plugin in its place, and what put it there. */
 export interface ListedPlugin extends PluginInstance {
@@ -63,7 +63,8 @@ export class PluginList {
 	finish(): ListedPlugin[] {
 		return this.#plugins.map((listed) => {
 			const options = { ...schemaDefaults(listed.plugin.options), ...listed.options };
-			for (const key of missingOptions(listed.plugin, options)) {
+			const { required = [] } = (listed.plugin.options ?? {}) as { required?: readonly string[] };
+			for (const key of required.filter((name) => options[name] === undefined)) {
 				this.#report(listed, `plugins.${listed.name}.options.${key} is missing.`);
 			}
 			return { ...listed, options };
@@ -136,8 +137,8 @@ export class PluginList {
 
 	async #import(use: string, { directory = "" }: Layer): Promise<unknown> {
 		if (!use.startsWith(BUILT_IN)) {
-			const { locate, importDefault } = await this.#resolution.loader();
-			return importDefault(locate(use, directory));
+			const { locate } = await import("./loader.ts");
+			return readOnce(locate(use, directory), this.#resolution);
 		}
 		const name = use.slice(BUILT_IN.length);
 		const builtIn = await this.#builtInsUpTo(name);

@@ -2,8 +2,9 @@
 
 import type { Composition } from "../pipeline/plugin.ts";
 import type { PresetRegistry } from "../pipeline/preset.ts";
-import { builtInLayers, type Chain, chainOf, type Layer, type Resolution } from "./layers.ts";
-import type { Loader } from "./loader.ts";
+import { messageOf } from "../text/format.ts";
+import type { ConfigPlace } from "./discovery.ts";
+import { builtInLayers, chainOf, isBase, type Layer, layerIn, type Resolution } from "./layers.ts";
 import { type ListedPlugin, PluginList } from "./plugin-list.ts";
 
 /** A composition, and where its parts came from. */
@@ -23,31 +24,26 @@ export interface ResolveOptions {
 	readonly preset?: string;
 	/** The file that names `preset`, if one does. */
 	readonly presetFile?: string;
-	/** Later ones win. */
-	readonly configs: readonly Layer[];
-	readonly loader?: () => Promise<Loader>;
-	/** What was found wrong while the configs were read, to be reported with the rest. */
-	readonly problems?: readonly string[];
+	/** The config files to read. Later ones win. */
+	readonly places?: readonly ConfigPlace[];
+	/** Applied after the files. */
+	readonly configs?: readonly Layer[];
 }
 
-/** Loads cosmiconfig and jiti at the first call. Each loader reads every file afresh. */
-export function lazyLoader(): () => Promise<Loader> {
-	let loader: Promise<Loader> | undefined;
-	return () => {
-		loader ??= import("./loader.ts").then(({ createLoader }) => createLoader());
-		return loader;
-	};
-}
-
-/** Throws one error that lists every problem. */
+/** Reads every file afresh. Throws one error that lists every problem. */
 export async function resolveConfigs(options: ResolveOptions): Promise<Resolved> {
-	const { presets, preset: chosen, presetFile, configs, loader = lazyLoader() } = options;
-	const resolution: Resolution = { presets, loader, problems: [...(options.problems ?? [])] };
-	const chains: Chain[] = [];
-	for (const config of configs) chains.push(await chainOf(config, resolution));
-	const extended = chains.findLast(({ base }) => base)?.base;
-	const name = chosen ?? extended?.name ?? "default";
-	const own = chains.flatMap(({ layers }) => layers);
+	const { presets, preset: chosen, presetFile, places = [], configs = [] } = options;
+	const resolution: Resolution = { presets, problems: [], files: new Map() };
+	const report = (problem: unknown): undefined => void resolution.problems.push(messageOf(problem));
+	const own: Layer[] = [];
+	for (const { files } of places) {
+		if (files.length > 1) report(`${files.join(" and ")}: a directory can have one config. Merge them.`);
+		const config = files[0] && (await layerIn(files[0], resolution).catch(report));
+		if (config) own.push(...(await chainOf(config, resolution)));
+	}
+	for (const config of configs) own.push(...(await chainOf(config, resolution)));
+	const base = own.findLast(({ preset }) => isBase(preset.extends, presets));
+	const name = chosen ?? base?.preset.extends ?? "default";
 	// A file that both configs extend applies once, or it would undo the first config's changes.
 	const once = own.filter(({ preset }, index) => own.findIndex((other) => other.preset === preset) === index);
 	const builtIn = name === false ? [] : await builtInLayers(presets, name, presetFile);
@@ -59,11 +55,11 @@ export async function resolveConfigs(options: ResolveOptions): Promise<Resolved>
 	const problems = [...new Set(resolution.problems)];
 	if (problems.length > 0) throw new Error(["The configuration is not valid:", ...problems].join("\n- "));
 
-	const overruled = extended && extended.name !== name;
-	const note = `${extended?.source}: extends ${JSON.stringify(extended?.name)} has no effect while the preset "${name}" is chosen.`;
+	const overruled = base && base.preset.extends !== name;
+	const note = `${base?.source}: extends ${JSON.stringify(base?.preset.extends)} has no effect while the preset "${name}" is chosen.`;
 	return {
 		preset: name || "custom",
-		presetSource: chosen === undefined ? extended?.source : undefined,
+		presetSource: chosen === undefined ? base?.source : undefined,
 		onFailure: layers.findLast(({ preset }) => preset.onFailure)?.preset.onFailure ?? "cancel",
 		plugins,
 		layers: layers.map(({ source }) => source),

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { getDefaultSearchPlaces } from "cosmiconfig";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { createLoader } from "../../src/config/loader.ts";
+import { load } from "../../src/config/loader.ts";
 import { namesOf, pluginOf, scratch } from "./scratch.ts";
 
 const CONFIG = { plugins: { "file-lists": { options: { maxRead: 7 } } } };
@@ -20,7 +20,7 @@ test("a file that never finishes loading is timed out and named", async () => {
 	const { agentDir } = scratch({ "agent/stuck.js": "await new Promise(() => {}); export default {}" });
 	vi.useFakeTimers({ toFake: ["setTimeout"] });
 	onTestFinished(() => void vi.useRealTimers());
-	const loading = createLoader().importDefault(join(agentDir, "stuck.js"));
+	const loading = load(join(agentDir, "stuck.js"));
 	vi.runAllTimers();
 	await expect(loading).rejects.toThrow("stuck.js cannot be loaded: its top-level await did not finish within 30 s");
 });
