@@ -1,8 +1,8 @@
 /** Puts the questions to the model, with a row's last checkpoint and nothing else, or with `recall` too. */
 import type { JsonObject } from "@earendil-works/pi-ai";
 import { messageOf } from "../text/format.ts";
-import { clip, fence, oneLine } from "../text/plain-text.ts";
-import type { Ask } from "./backend.ts";
+import { fence } from "../text/plain-text.ts";
+import { type Ask, unreadable } from "./backend.ts";
 import type { Question } from "./questions.ts";
 import type { Recall } from "./replay.ts";
 
@@ -32,10 +32,6 @@ export interface Answer {
 export function labelledLines(reply: string): Map<string, string> {
 	const found = reply.split("\n").map((line) => LABELLED_LINE.exec(line) ?? []);
 	return new Map(found.reverse().flatMap(([, label, text]) => (label && text ? [[label.toLowerCase(), text]] : [])));
-}
-
-export function unreadable(what: string, reply: string): Error {
-	return new Error(`No ${what} could be read in "${clip(oneLine(reply), 200, 0)}"`);
 }
 
 function offer({ description }: Recall, left: number): string {
@@ -78,11 +74,8 @@ export async function answerQuestions(
 			INSTRUCTIONS,
 			tool ? offer(tool, MOST_LOOKUPS - round) : "You cannot look anything up now.",
 		].join("\n\n");
-		const reply = await ask(
-			{ row: name, purpose: recall ? `answers ${round + 1}` : "answers" },
-			SYSTEM_PROMPT,
-			content,
-		);
+		const purpose = recall ? `answers ${round + 1}` : "answers";
+		const reply = await ask({ row: name, purpose }, SYSTEM_PROMPT, content);
 		const lines = labelledLines(reply);
 		if (!open.some(({ number }) => lines.has(`${number}`))) throw unreadable("answer", reply);
 		for (const each of open) {

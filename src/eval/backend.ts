@@ -18,6 +18,7 @@ import { callModel } from "../pipeline/model-call.ts";
 import { estimatedTokens } from "../session/size.ts";
 import type { SessionView } from "../session/view.ts";
 import { messageOf } from "../text/format.ts";
+import { clip, oneLine } from "../text/plain-text.ts";
 import { withClock } from "./repeatable.ts";
 
 /** The longest that a timer can be set for. */
@@ -87,17 +88,20 @@ export function providerBackend(models: ModelRuntime): Backend {
 /** One request without tools. It throws if no reply comes. */
 export type Ask = (label: Label, systemPrompt: string, content: string) => Promise<string>;
 
-export function askerOf(
-	{ send, timeoutMs }: Backend,
-	{ model, thinkingLevel, piSettings }: Pick<SessionView, "thinkingLevel" | "piSettings"> & { model: Model<Api> },
-	signal: AbortSignal,
-): Ask {
+export function unreadable(what: string, reply: string): Error {
+	return new Error(`No ${what} could be read in "${clip(oneLine(reply), 200, 0)}"`);
+}
+
+/** The model that asks, answers and grades, with its own window. */
+export type Examiner = Pick<SessionView, "thinkingLevel" | "piSettings"> & { readonly model: Model<Api> };
+
+export function askerOf(backend: Backend, { model, thinkingLevel, piSettings }: Examiner, signal: AbortSignal): Ask {
 	return async (label, systemPrompt, content) => {
 		const context: Context = { systemPrompt, messages: [{ role: "user", content, timestamp: 0 }] };
 		const options = { maxTokens: Math.min(model.maxTokens, MAX_ANSWER_TOKENS) };
 		const { text, failure } = await callModel(
-			{ name: label.purpose, model, thinkingLevel, context, options, timeoutMs },
-			{ models: { streamSimple: (...request) => send(label, ...request) }, piSettings },
+			{ name: label.purpose, model, thinkingLevel, context, options, timeoutMs: backend.timeoutMs },
+			{ models: { streamSimple: backend.send.bind(backend, label) }, piSettings },
 			signal,
 			{ usage: () => {} },
 		);

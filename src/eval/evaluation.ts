@@ -9,7 +9,7 @@ import { openSession } from "../library/open-session.ts";
 import { loadModels, loadPiSettings, requireModel } from "../library/pi-setup.ts";
 import { modelName } from "../session/models.ts";
 import { estimatedTokens } from "../session/size.ts";
-import { type Ask, askerOf, type Backend, providerBackend, textBackend } from "./backend.ts";
+import { askerOf, type Examiner, providerBackend, textBackend } from "./backend.ts";
 import { type Bill, type Meter, meter } from "./bill.ts";
 import { graded, type Outcome, sit } from "./exam.ts";
 import { EXAMINER, type Question, readQuestions, writeQuestions } from "./questions.ts";
@@ -70,25 +70,24 @@ export interface Evaluation {
 	run(onSpent: (spent: Bill) => void): Promise<EvalReport>;
 }
 
-interface Setting extends Pick<EvalOptions, "recall" | "onProgress"> {
+interface Setting extends Pick<EvalOptions, "recall" | "onProgress" | "onWarning"> {
 	readonly plan: EvalPlan;
 	readonly stage: Stage;
 	readonly contenders: readonly Contender[];
 	readonly given: readonly Question[] | undefined;
-	readonly modelWindow: number;
-	askerFor(backend: Backend): Ask;
+	readonly examiner: Examiner;
 }
 
 /** The rows run side by side. Questions are about what all of them have compacted, and so wait for all. */
 async function conduct(setting: Setting, backend: Meter): Promise<EvalReport> {
-	const { plan, stage, given, modelWindow } = setting;
-	const ask = setting.askerFor(backend);
+	const { plan, stage, given, examiner } = setting;
+	const ask = askerOf(backend, examiner, stage.signal);
 	const seats = setting.contenders.map((contender) => ({ contender, ...Promise.withResolvers<Played>() }));
 	const write = async (): Promise<Question[]> => {
 		const rows = await Promise.all(seats.map(({ promise }) => promise));
 		const parts = rows.filter(({ problem, replaced }) => !problem && replaced[0]).map(({ replaced }) => replaced);
 		const [shortest = []] = parts.sort((a, b) => a.length - b.length);
-		return writeQuestions(shortest, { contextWindow: modelWindow, seed: plan.seed }, ask);
+		return writeQuestions(shortest, { contextWindow: examiner.model.contextWindow, seed: plan.seed }, ask);
 	};
 	const written = given ? Promise.resolve(given) : write();
 	const questions = written.catch(() => []);
@@ -113,8 +112,8 @@ async function conduct(setting: Setting, backend: Meter): Promise<EvalReport> {
 	return { ...plan, questions: await questions, results, spent: await backend.spent() };
 }
 
-async function rehearse(setting: Setting, { onWarning }: EvalOptions): Promise<Estimate> {
-	const { model } = setting.stage;
+async function rehearse(setting: Setting): Promise<Estimate> {
+	const { model } = setting.examiner;
 	let maxCost = 0;
 	const backend = meter(
 		textBackend((label, messages, { maxTokens = Infinity }) => {
@@ -124,15 +123,15 @@ async function rehearse(setting: Setting, { onWarning }: EvalOptions): Promise<E
 	);
 	const { results, spent } = await conduct({ ...setting, onProgress: undefined }, backend);
 	for (const { name, problem } of results) {
-		if (problem) onWarning?.(`The estimate for ${name} may be too low: its dry run got no score. ${problem}`);
+		if (problem) setting.onWarning?.(`The estimate for ${name} may be too low: its dry run got no score. ${problem}`);
 	}
 	const rows = results.map(({ name, spent }) => ({ name, ...spent }));
 	return { ...spent, maxCost, contenders: [...rows, { name: EXAMINER, ...(await backend.spent(EXAMINER)) }] };
 }
 
-function chooseModel(models: ModelRuntime, { model: name, relay }: EvalOptions): Model<Api> {
+function chooseModel(models: ModelRuntime, { model: name, relay, contextWindow }: EvalOptions): Model<Api> {
 	const model = name === undefined ? undefined : requireModel(models, name);
-	if (relay !== undefined) return relayModel(model);
+	if (relay !== undefined) return relayModel(model, contextWindow);
 	if (!model) {
 		const hint = "`pi --list-models` lists them. --relay <folder> needs none.";
 		throw new SessionError("input", `eval needs --model <provider/id>; ${hint}`);
@@ -154,8 +153,7 @@ export async function prepareEvaluation(path: string, options: EvalOptions): Pro
 	const piSettings = loadPiSettings(NO_PROJECT, agentDir, options.keepRecentTokens);
 	const { keepRecentTokens, reserveTokens } = piSettings.getCompactionSettings(model);
 	const sessionTokens = script.reduce((sum, exchange) => sum + tokensOf(exchange), 0);
-	// A relay with no model named takes any window.
-	const modelWindow = Math.max(model.contextWindow, options.model ? 0 : (options.contextWindow ?? 0));
+	const modelWindow = model.contextWindow;
 	const contextWindow = windowFor({ ...options, sessionTokens, modelWindow, keepRecentTokens, reserveTokens });
 	const stage: Stage = { script, model: { ...model, contextWindow }, agentDir, keepRecentTokens, signal };
 	const plan: EvalPlan = { v: 2, model: modelName(model), seed, contextWindow, keepRecentTokens, damage };
@@ -168,9 +166,8 @@ export async function prepareEvaluation(path: string, options: EvalOptions): Pro
 	}
 	const level = piSettings.getModelThinkingLevel(model.provider, model.id) ?? piSettings.getDefaultThinkingLevel();
 	const thinkingLevel = clampThinkingLevel(model, level ?? "medium");
-	const askerFor = (backend: Backend): Ask =>
-		askerOf(backend, { model, thinkingLevel, piSettings: piSettings.getSettings() }, signal);
-	const setting: Setting = { ...options, plan, stage, contenders, given, modelWindow, askerFor };
+	const examiner = { model, thinkingLevel, piSettings: piSettings.getSettings() };
+	const setting: Setting = { ...options, plan, stage, contenders, given, examiner };
 
 	const run: Evaluation["run"] = async (onSpent) => {
 		const backend = meter(relay === undefined ? providerBackend(models) : relayBackend(relay, onWaiting));
@@ -180,5 +177,5 @@ export async function prepareEvaluation(path: string, options: EvalOptions): Pro
 			onSpent(await backend.spent());
 		}
 	};
-	return { plan, estimate: () => rehearse(setting, options), run };
+	return { plan, estimate: () => rehearse(setting), run };
 }

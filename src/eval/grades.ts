@@ -1,6 +1,6 @@
 /** Has the model grade all rows' answers in one request, without knowing whose they are. */
-import { type Answer, labelledLines, unreadable } from "./answers.ts";
-import type { Ask } from "./backend.ts";
+import { type Answer, labelledLines } from "./answers.ts";
+import { type Ask, unreadable } from "./backend.ts";
 import { EXAMINER, type Question } from "./questions.ts";
 import { hashOf } from "./repeatable.ts";
 

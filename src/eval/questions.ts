@@ -6,7 +6,7 @@ import type { SpanMessage } from "../session/messages.ts";
 import { fieldsOf } from "../text/fields.ts";
 import { messageOf } from "../text/format.ts";
 import { clip, fence, oneLine } from "../text/plain-text.ts";
-import type { Ask } from "./backend.ts";
+import { type Ask, unreadable } from "./backend.ts";
 
 /** The row that pays for writing and grading. */
 export const EXAMINER = "examiner";
@@ -106,7 +106,7 @@ export async function writeQuestions(
 		const lines = reply.split("\n").map((line) => parse(line.replace(/,\s*$/, "")));
 		const questions = lines.filter((question) => typeof question !== "string");
 		if (questions.length > 0) return questions;
-		throw new Error(`No question could be read in "${clip(oneLine(reply), 200, 0)}"`);
+		throw unreadable("question", reply);
 	});
 	return (await Promise.all(written)).flat();
 }

@@ -2,6 +2,7 @@
 import { setImmediate, setTimeout as sleep } from "node:timers/promises";
 import { type AssistantMessageEventStream, fauxText, fauxThinking, fauxToolCall } from "@earendil-works/pi-ai";
 import type { HeadlessPi } from "../library/headless-pi.ts";
+import { unsentBody } from "../providers/unsent-body.ts";
 import { estimatedTokens } from "../session/size.ts";
 import { type Backend, type Request, streamOf } from "./backend.ts";
 import type { RecordedTools } from "./recorded-tools.ts";
@@ -58,13 +59,16 @@ export class RecordedAgent {
 	}
 
 	reply(...request: Request): AssistantMessageEventStream {
-		const [model, , options] = request;
+		const [model, , options = {}] = request;
 		return streamOf(request, async (messages) => {
 			await this.#awaitBackground();
-			options?.signal?.throwIfAborted();
+			options.signal?.throwIfAborted();
 			if (this.problem) throw new Error("The replay has stopped.");
 			this.#clock.now = Date.now() + TURN_MS;
-			if (this.#pi.runtime.settings.enabled) await options?.onPayload?.(await this.#bodyOf(...request), model);
+			// The cached request repeats the body of the agent's last one, so that is built, and stopped before it is sent.
+			const models = { streamSimple: this.#backend.send.bind(this.#backend, { row: "", purpose: "turn" }) };
+			if (this.#pi.runtime.settings.enabled)
+				await options.onPayload?.(await unsentBody({ models }, model, messages, options), model);
 			const tokens = estimatedTokens(messages);
 			// As a provider would, so that Pi compacts and asks again.
 			if (tokens > model.contextWindow) {
@@ -86,18 +90,5 @@ export class RecordedAgent {
 			await Promise.all(this.#background.splice(0));
 			await setImmediate();
 		} while (this.#background.length > 0);
-	}
-
-	/** The cached request repeats the body of the agent's last one, so that is built, and stopped before it is sent. */
-	async #bodyOf(...[model, context, options]: Request): Promise<unknown> {
-		let body: unknown;
-		const onPayload = (payload: unknown): never => {
-			body = payload;
-			throw new Error("Not to be sent");
-		};
-		const aside = { ...options, disableContinuation: true, transport: "sse", onPayload } as const;
-		const { errorMessage } = await this.#backend.send({ row: "", purpose: "turn" }, model, context, aside).result();
-		if (!body) throw new Error(`Its request could not be built: ${errorMessage}`);
-		return body;
 	}
 }

@@ -1,17 +1,14 @@
 /** The script of a session file, freed of what ties it to its first run. */
-import { isAbsolute, relative, resolve } from "node:path";
 import type { SessionManager } from "@earendil-works/pi-coding-agent";
+import { displayPath } from "../kit/tools/calls.ts";
 import { RECALL_TOOL } from "../kit/tools/recall.ts";
 import { type Call, type Exchange, scriptOf } from "./script.ts";
 
 /** The replay has no project directory, against which plugins would see that two paths name one file. */
 function inProject(call: Call, cwd: string): Call {
 	const { path } = call.args;
-	if (typeof path !== "string" || /^~|:\/\//.test(path)) return call;
-	const absolute = resolve(cwd, path.replace(/^@/, ""));
-	const inside = relative(cwd, absolute) || ".";
-	const isOutside = inside.startsWith("..") || isAbsolute(inside);
-	return { ...call, args: { ...call.args, path: isOutside ? absolute : inside } };
+	if (typeof path !== "string") return call;
+	return { ...call, args: { ...call.args, path: displayPath(path.replace(/^@/, ""), cwd) || "." } };
 }
 
 export function recordingOf(session: SessionManager): Exchange[] {

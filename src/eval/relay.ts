@@ -13,10 +13,10 @@ const POLL_MS = 250;
 const REQUEST = ".request.md";
 const ANSWER = ".answer.md";
 
-/** It has the sizes and prices of `like`, if that is given. */
-export function relayModel(like?: Model<Api>): Model<Api> {
+/** It has the sizes and prices of `like`. Without that, it takes any `window` that is asked for. */
+export function relayModel(like: Model<Api> | undefined, window = 0): Model<Api> {
 	const free = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
-	const { id = "model", contextWindow = 200_000, maxTokens = 32_000, cost = free } = like ?? {};
+	const { id = "model", contextWindow = Math.max(200_000, window), maxTokens = 32_000, cost = free } = like ?? {};
 	const origin = { provider: "relay", api: "relay", baseUrl: "relay:", id, name: id };
 	return { ...origin, reasoning: false, input: ["text", "image"], contextWindow, maxTokens, cost };
 }

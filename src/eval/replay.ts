@@ -17,7 +17,7 @@ import type { Exchange } from "./script.ts";
 
 /** Today's worktree would give away which files were changed, so the replay runs where there is none. */
 export const NO_PROJECT = "/nonexistent/pi-compaction-eval";
-export const PI_ALONE = "Pi alone";
+const PI_ALONE = "Pi alone";
 const START = Date.UTC(2026, 0, 1, 9);
 
 /** A preset without a name is the user's own. */

@@ -1,14 +1,10 @@
 /** Some models refuse a user message that follows a tool result or another user message. */
-import type { Api, AssistantMessage, Model } from "@earendil-works/pi-ai";
+import { type Api, type AssistantMessage, fauxAssistantMessage, type Model } from "@earendil-works/pi-ai";
 import { type AgentMessage, isSent } from "../session/messages.ts";
 import type { ProviderRules } from "./rules.ts";
 
-const NO_COST = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
-
 function filler({ api, provider, id }: Model<Api>, timestamp: number): AssistantMessage {
-	const usage = { ...NO_COST, totalTokens: 0, cost: { ...NO_COST, total: 0 } };
-	const content = [{ type: "text", text: "Noted." } as const];
-	return { role: "assistant", content, api, provider, model: id, usage, stopReason: "stop", timestamp };
+	return { ...fauxAssistantMessage("Noted.", { timestamp }), api, provider, model: id };
 }
 
 /** Pi sends all but these as the user's. */

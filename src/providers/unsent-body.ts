@@ -4,7 +4,7 @@ import type { Body } from "./request-body.ts";
 
 /** The body that Pi would send. It exports no converter, so its client builds one and is stopped before sending it. */
 export async function unsentBody(
-	{ models }: SessionView,
+	{ models }: { readonly models: Pick<SessionView["models"], "streamSimple"> },
 	model: Model<Api>,
 	messages: Message[],
 	options: SimpleStreamOptions,

@@ -3,8 +3,8 @@ import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
-import type { Bed } from "../bed/index.ts";
-import { finished, startCli } from "../cli/run-cli.ts";
+import { type Bed, createBed } from "../bed/index.ts";
+import { cli, finished, startCli } from "../cli/run-cli.ts";
 import { examiner, faithful, rowsOf, setUp } from "./models.ts";
 
 const answerOf = (request: string) => request.replace(".request.md", ".answer.md");
@@ -62,3 +62,14 @@ test("no time limit ends the wait for an answer", async () => {
 	expect(code, stderr).toBe(0);
 	expect(rowsOf(stdout).default.checkpoints.map(({ writtenBy }) => writtenBy)).toEqual(["cached conversation"]);
 });
+
+test("without a model, the examiner has the window of the session too", async () => {
+	const bed = await createBed();
+	const session = bed.session();
+	for (let n = 0; n < 12; n++) session.user(`Part ${n}.`).assistant("word ".repeat(50_000));
+	const file = bed.sessionFile(session);
+	const args = ["--relay", "relay", "--context-window", "700k", "--preset", "extractive", "--dry-run"];
+	const { code, stderr } = await cli(bed, "eval", file, ...args);
+	expect(code, stderr).toBe(0);
+	expect(stderr).not.toContain("got no score");
+}, 120_000);
