@@ -13,14 +13,13 @@ export default definePlugin({
 	apply(hooks) {
 		hooks.connect.tap((pi, host) => {
 			if (host.oneShot) return;
-			const show = async (ctx: ExtensionContext): Promise<void> => {
-				// Of several Pis, only the one that creates the file shows the tip.
-				const marker = join(host.agentDir, "smart-compaction-tip-shown");
-				await writeFile(marker, "", { flag: "wx" }).then(
+			const marker = join(host.agentDir, "smart-compaction-tip-shown");
+			// Of several Pis, only the one that creates the file shows the tip.
+			const show = (ctx: ExtensionContext): Promise<void> =>
+				writeFile(marker, "", { flag: "wx" }).then(
 					() => host.notify(ctx, TIP),
 					() => {},
 				);
-			};
 			const stop = pi.on("session_compact", async (_event, ctx) => {
 				stop();
 				// In the terminal, a notice replaces one just before it, which here has the compaction's figures.

@@ -1,5 +1,6 @@
 /** What a command of the CLI declares. `main.ts` parses its arguments and writes its help from that. */
 import { SessionError } from "../library/errors.ts";
+import { parseAmount } from "../text/amounts.ts";
 
 /** A flag. With `value`, which names it in the help, it takes one. */
 export interface Flag {
@@ -35,8 +36,9 @@ export const PRESET_FLAG = { value: "name", help: "The preset, in place of the o
 
 /** A count of tokens such as `8000` or `8k`. */
 export function tokenCount(flag: string, text: string | undefined): number | undefined {
-	if (text === undefined) return undefined;
-	const [, digits, thousands] = /^([1-9]\d{0,8})(k?)$/i.exec(text) ?? [];
-	if (!digits) throw new SessionError("input", `--${flag} takes a count of tokens such as 8000 or 8k, not "${text}".`);
-	return Number(digits) * (thousands ? 1000 : 1);
+	try {
+		return text === undefined ? undefined : parseAmount(text, "tokens");
+	} catch {
+		throw new SessionError("input", `--${flag} takes a count of tokens such as 8000 or 8k, not "${text}".`);
+	}
 }

@@ -7,8 +7,9 @@ import { parseArgs } from "node:util";
 import { SessionError, type SessionErrorKind } from "../library/errors.ts";
 import { suggest } from "../settings/check.ts";
 import { messageOf } from "../text/format.ts";
+import { table } from "../text/table.ts";
 import type { Command } from "./command.ts";
-import { print, table, tell } from "./terminal.ts";
+import { print, tell } from "./terminal.ts";
 
 /** Each is loaded when it is used, since most import Pi. */
 const COMMANDS = new Map<string, readonly [summary: string, load: () => Promise<{ default: Command }>]>([

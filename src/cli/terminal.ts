@@ -37,5 +37,3 @@ export function showProgress(text: string): void {
 	if (line !== status) process.stderr.write(isTTY ? CLEAR_LINE + line : `${line}\n`);
 	status = line;
 }
-
-export { table } from "../text/table.ts";

@@ -14,7 +14,7 @@ import type { PiSettings } from "../session/view.ts";
 import { schemaDefaults } from "../settings/check.ts";
 import { type Settings, settingsSchema } from "../settings/schema.ts";
 import type { Conversation } from "./conversation.ts";
-import { type ScriptedReply, type SentRequest, scriptedModels, testModel } from "./scripted-model.ts";
+import { type ScriptedReply, type SentRequest, scripted, testModel } from "./scripted-model.ts";
 
 /** The bail hooks' plugins come last, so that the plugin under test is asked before them. */
 const MINIMAL_BASE = ["conversation", "previous-checkpoint", "text-transcript", "checkpoint", "stretches", "ladder"];
@@ -97,6 +97,8 @@ async function run(chat: Conversation, setup: Setup, requests: SentRequest[], wa
 	const plugins = [...composition.plugins, { name: OBSERVER, plugin: observer, options: {} }];
 	const pipeline = new Pipeline({ ...composition, plugins });
 	const model = testModel(setup.model);
+	const known = [model, ...(setup.models ?? []).map(testModel)];
+	const context = session.buildSessionProjection().entries;
 	const warn = (message: string): void => void warnings.push(message);
 	const environment: Environment = {
 		session: {
@@ -104,11 +106,14 @@ async function run(chat: Conversation, setup: Setup, requests: SentRequest[], wa
 			cwd,
 			mark: session.getLeafId(),
 			branch: session.getBranch(),
-			context: session.buildSessionProjection().entries,
-			tokens: contextTokens(session.buildSessionProjection().entries),
+			context,
+			tokens: contextTokens(context),
 			model,
 			thinkingLevel: setup.thinkingLevel ?? "off",
-			models: scriptedModels([model, ...(setup.models ?? []).map(testModel)], setup.replies ?? [], requests),
+			models: {
+				find: (provider, id) => known.find((one) => one.provider === provider && one.id === id),
+				streamSimple: scripted(setup.replies ?? [], requests),
+			},
 			piSettings: { retry: { enabled: false }, ...setup.piSettings },
 		},
 		settings: { ...(schemaDefaults(settingsSchema) as Settings), ...setup.settings },

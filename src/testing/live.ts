@@ -9,7 +9,7 @@ import type { StoredDetails } from "../pipeline/record.ts";
 import { modelName } from "../session/models.ts";
 import { layersFor, type Setup } from "./compact.ts";
 import type { Conversation } from "./conversation.ts";
-import { type ScriptedReply, type SentRequest, scriptedModels, testModel } from "./scripted-model.ts";
+import { type Scripted, type ScriptedReply, type SentRequest, scripted, testModel } from "./scripted-model.ts";
 
 /** What to run. `plugin` is added to `preset`, which is the default one unless set. `replies` answer all but the agent. */
 export type LiveSetup = Omit<Setup, "instructions" | "reason" | "signal" | "thinkingLevel">;
@@ -31,31 +31,16 @@ export interface LiveSession {
 	compactions(): CompactionEntry<StoredDetails>[];
 }
 
-function addModels(
-	runtime: ModelRuntime,
-	setup: LiveSetup,
-	agent: ScriptedReply,
-	seen: Record<"turns" | "requests", SentRequest[]>,
-): void {
+function addModels(runtime: ModelRuntime, setup: LiveSetup, forAgent: Scripted, forOthers: Scripted): void {
 	const models = [setup.model, ...(setup.models ?? [])].map((fields) => testModel({ baseUrl: "test:", ...fields }));
-	const [forAgent, forOthers] = [
-		scriptedModels([], [agent], seen.turns),
-		scriptedModels([], setup.replies ?? [], seen.requests),
-	];
+	const streamSimple: Scripted = (model, context, options) => {
+		// Only a call beside the conversation keeps out of its thread, or out of the cache.
+		const isAside = options?.disableContinuation || options?.cacheRetention === "none";
+		return (isAside ? forOthers : forAgent)(model, context, options);
+	};
 	for (const [provider, own] of Map.groupBy(models, (model) => model.provider)) {
-		runtime.registerProvider(provider, {
-			api: own[0]?.api,
-			baseUrl: "test:",
-			apiKey: "test",
-			models: own,
-			// Only a call beside the conversation keeps out of its thread, or out of the cache.
-			streamSimple: (model, context, options) =>
-				(options?.disableContinuation || options?.cacheRetention === "none" ? forOthers : forAgent).streamSimple(
-					model,
-					context,
-					options,
-				),
-		});
+		const api = own[0]?.api;
+		runtime.registerProvider(provider, { api, baseUrl: "test:", apiKey: "test", models: own, streamSimple });
 	}
 }
 
@@ -74,7 +59,8 @@ export async function withLiveSession<T>(
 	};
 	const live: Live = {
 		layers: layersFor({ preset, ...setup }, chat.session.getCwd()),
-		addModels: (runtime) => addModels(runtime, setup, agent, seen),
+		addModels: (runtime) =>
+			addModels(runtime, setup, scripted([agent], seen.turns), scripted(setup.replies ?? [], seen.requests)),
 		onNotice: (message, level) => notices.push({ message, level }),
 	};
 	const drive = (session: AgentSession): LiveSession => ({
@@ -88,10 +74,8 @@ export async function withLiveSession<T>(
 		async command(line) {
 			const earlier = notices.length;
 			await session.prompt(line);
-			return notices
-				.slice(earlier)
-				.map(({ message }) => message)
-				.join("\n");
+			const shown = notices.slice(earlier);
+			return shown.map(({ message }) => message).join("\n");
 		},
 		compactions: () =>
 			chat.session.getBranch().filter((entry): entry is CompactionEntry<StoredDetails> => entry.type === "compaction"),
@@ -99,11 +83,9 @@ export async function withLiveSession<T>(
 
 	const agentDir = await mkdtemp(join(tmpdir(), "pi-compaction-test-"));
 	try {
-		await writeFile(join(agentDir, "smart-compaction.json"), JSON.stringify({ preset, ...setup.settings }));
-		await writeFile(
-			join(agentDir, "settings.json"),
-			JSON.stringify({ retry: { enabled: false }, ...setup.piSettings }),
-		);
+		const write = (name: string, value: object) => writeFile(join(agentDir, name), JSON.stringify(value));
+		await write("smart-compaction.json", { preset, ...setup.settings });
+		await write("settings.json", { retry: { enabled: false }, ...setup.piSettings });
 		const options = { agentDir, sessionModel: modelName(testModel(setup.model)) };
 		return await withHeadlessPi(chat.session, options, ({ session }) => test(drive(session)), live);
 	} finally {

@@ -81,22 +81,17 @@ async function respond(reply: ScriptedReply, request: SentRequest): Promise<Assi
 	return { ...message, usage: { ...message.usage, input, output, totalTokens: input + output, ...usage } };
 }
 
-/** A model registry that adds each call to `requests` and answers it with the next reply; the last one repeats. */
-export function scriptedModels(
-	models: readonly Model<Api>[],
-	replies: readonly ScriptedReply[],
-	requests: SentRequest[],
-): SessionView["models"] {
-	return {
-		find: (provider, id) => models.find((model) => model.provider === provider && model.id === id),
-		streamSimple(model, context, options = {}) {
-			const request = { model, context, options, text: textOf(context) };
-			const reply = replies[requests.push(request) - 1] ?? replies.at(-1) ?? sixSections();
-			const stream = createAssistantMessageEventStream();
-			void respond(reply, request)
-				.catch((error: unknown) => fauxAssistantMessage([], { stopReason: "error", errorMessage: messageOf(error) }))
-				.then((message) => stream.end({ ...message, api: model.api, provider: model.provider, model: model.id }));
-			return stream;
-		},
+export type Scripted = SessionView["models"]["streamSimple"];
+
+/** Adds each call to `requests` and answers it with the next reply; the last one repeats. */
+export function scripted(replies: readonly ScriptedReply[], requests: SentRequest[]): Scripted {
+	return (model, context, options = {}) => {
+		const request = { model, context, options, text: textOf(context) };
+		const reply = replies[requests.push(request) - 1] ?? replies.at(-1) ?? sixSections();
+		const stream = createAssistantMessageEventStream();
+		void respond(reply, request)
+			.catch((error: unknown) => fauxAssistantMessage([], { stopReason: "error", errorMessage: messageOf(error) }))
+			.then((message) => stream.end({ ...message, api: model.api, provider: model.provider, model: model.id }));
+		return stream;
 	};
 }

@@ -26,13 +26,8 @@ export interface Reach {
 /** The latest compaction fixes what was compacted away, and the latest context edit how it reads. */
 function versionOf(branch: Branch, { newerCut, cleared }: Reach): string {
 	const latest = (type: SessionEntry["type"]): string | undefined => branch.findLast((one) => one.type === type)?.id;
-	return JSON.stringify([
-		latest("compaction"),
-		latest("context_edit"),
-		newerCut,
-		cleared?.size,
-		cleared && [...cleared].at(-1),
-	]);
+	const lastCleared = cleared && [...cleared].at(-1);
+	return JSON.stringify([latest("compaction"), latest("context_edit"), newerCut, cleared?.size, lastCleared]);
 }
 
 export class Archive {
@@ -68,12 +63,8 @@ export class Archive {
 		const scanned = this.#unindexed.flatMap((entry) =>
 			entry.parts.some((part) => query.phrase.test(part.text)) ? matching(passagesOf(entry), query.phrase) : [],
 		);
-		return pageOfHits(
-			query.terms.length > 0 ? rankedHits(this.#index, query, scanned) : [],
-			query,
-			page,
-			this.#positions,
-		);
+		const hits = query.terms.length > 0 ? rankedHits(this.#index, query, scanned) : [];
+		return pageOfHits(hits, query, page, this.#positions);
 	}
 
 	/** Indexes only what differs from last time. A cancelled update keeps the entries that it finished. */
@@ -84,7 +75,7 @@ export class Archive {
 		const pause = timeSlices();
 		const drop = async (id: string): Promise<void> => {
 			for (const passage of this.#indexed.get(id)?.passages ?? []) {
-				this.#index.removePassage(passage);
+				this.#index.remove(passage);
 				await pause();
 			}
 			this.#indexed.delete(id);
@@ -117,7 +108,7 @@ export class Archive {
 			await drop(entry.id);
 			const passages: Passage[] = [];
 			for (const passage of passagesOf(entry)) {
-				this.#index.addPassage(passage);
+				this.#index.add(passage);
 				passages.push(passage);
 				await pause();
 			}

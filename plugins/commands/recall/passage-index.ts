@@ -15,26 +15,20 @@ export interface Term {
 	readonly weight: number;
 }
 
-interface Document {
-	readonly id: Passage;
-	readonly text: string;
+/** A passage is its own id. */
+function fieldOf(passage: Passage, field: string): Passage | string {
+	return field === "id" ? passage : `${passage.part.label}\n${passage.text}`;
 }
 
-function documentOf(passage: Passage): Document {
-	return { id: passage, text: `${passage.part.label}\n${passage.text}` };
-}
-
-export class PassageIndex extends MiniSearch<Document> {
+export class PassageIndex extends MiniSearch<Passage> {
 	constructor() {
-		super({ fields: ["text"], tokenize: termsOf, processTerm: (term) => term, autoVacuum: false });
-	}
-
-	addPassage(passage: Passage): void {
-		this.add(documentOf(passage));
-	}
-
-	removePassage(passage: Passage): void {
-		this.remove(documentOf(passage));
+		super({
+			fields: ["text"],
+			extractField: fieldOf,
+			tokenize: termsOf,
+			processTerm: (term) => term,
+			autoVacuum: false,
+		});
 	}
 
 	weigh(text: string): Term {

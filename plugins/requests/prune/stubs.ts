@@ -11,12 +11,9 @@ export type Stubs = ReadonlyMap<string, string>;
 
 /** Some local servers give every call the same id. */
 function keyOf(message: AgentMessage): string {
-	return `${message.role} ${message.timestamp} ${message.role === "toolResult" ? message.toolCallId : callIds(message)}`;
-}
-
-function callIds(message: AgentMessage): string {
 	const blocks = message.role === "assistant" ? message.content : [];
-	return blocks.flatMap((block) => (block.type === "toolCall" ? block.id : [])).join();
+	const calls = blocks.flatMap((block) => (block.type === "toolCall" ? block.id : []));
+	return `${message.role} ${message.timestamp} ${message.role === "toolResult" ? message.toolCallId : calls}`;
 }
 
 export function stubsFor(messages: readonly SpanMessage[]): Stubs {
@@ -24,13 +21,9 @@ export function stubsFor(messages: readonly SpanMessage[]): Stubs {
 }
 
 /** Only strings are replaced, so that the arguments keep the shape that the tool declares. */
-function withoutLargeStrings<Value>(value: Value, stub: string): Value {
-	if (typeof value === "string") return (value.length > LARGE_CHARS ? stub : value) as Value;
-	if (Array.isArray(value)) return value.map((element) => withoutLargeStrings(element, stub)) as Value;
-	if (typeof value !== "object" || value === null) return value;
-	return Object.fromEntries(
-		Object.entries(value).map(([key, inner]) => [key, withoutLargeStrings(inner, stub)]),
-	) as Value;
+function withoutLargeStrings(args: JsonObject, stub: string): JsonObject {
+	const isLarge = (value: unknown): boolean => typeof value === "string" && value.length > LARGE_CHARS;
+	return JSON.parse(JSON.stringify(args ?? {}, (_key, value) => (isLarge(value) ? stub : value)));
 }
 
 export function cleared(message: AgentMessage, stubs: Stubs): AgentMessage {
@@ -42,7 +35,7 @@ export function cleared(message: AgentMessage, stubs: Stubs): AgentMessage {
 		return { ...message, content: [{ type: "text", text: stub }] };
 	if (message.role !== "assistant") return message;
 	const content = message.content.map((block) =>
-		block.type === "toolCall" ? { ...block, arguments: withoutLargeStrings<JsonObject>(block.arguments, stub) } : block,
+		block.type === "toolCall" ? { ...block, arguments: withoutLargeStrings(block.arguments, stub) } : block,
 	);
 	return { ...message, content };
 }

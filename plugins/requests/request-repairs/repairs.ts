@@ -11,13 +11,12 @@ const LONG_THOUGHT_TOKENS = 8000;
 /** Gets what the user is to be told. */
 export type Tell = (message: string) => void;
 
-function blocksOf(message: AgentMessage): readonly { readonly type: string }[] {
-	return "content" in message && Array.isArray(message.content) ? message.content : [];
-}
-
 export function imageCount(messages: readonly AgentMessage[]): number {
 	let count = 0;
-	for (const message of messages) for (const { type } of blocksOf(message)) if (type === "image") count++;
+	for (const message of messages) {
+		if ("content" in message && Array.isArray(message.content))
+			for (const { type } of message.content) if (type === "image") count++;
+	}
 	return count;
 }
 
@@ -61,8 +60,8 @@ export function withoutGiants(
 			`A message of ${formatCount(tokens)} tokens does not fit the window of ${formatCount(window)}. The model sees only its start and its end; the session keeps all of it.`,
 		);
 		const ends = (text: string): string => {
-			const chars = Math.min(text.length, (window * END_SHARE * text.length) / tokens);
-			return clip(text, Math.max(200, chars), Math.max(200, chars));
+			const chars = Math.max(200, (window * END_SHARE * text.length) / tokens);
+			return clip(text, chars, chars);
 		};
 		if (message.role === "bashExecution") return { ...message, output: ends(message.output) };
 		if (typeof message.content === "string") return { ...message, content: ends(message.content) } as AgentMessage;
@@ -83,22 +82,12 @@ export function withoutKeptThoughts(
 	if (compactedAt === undefined) return messages;
 	const lastPrompt = messages.findLastIndex(({ role }) => role === "user");
 	return messages.map((message, at) => {
-		if (
-			message.role !== "assistant" ||
-			message.stopReason !== "stop" ||
-			message.timestamp > compactedAt ||
-			at > lastPrompt
-		)
-			return message;
+		if (message.role !== "assistant" || message.timestamp > compactedAt || at > lastPrompt) return message;
+		// The Responses API ties a reply to its reasoning item.
+		if (message.stopReason !== "stop" || message.api?.endsWith("responses")) return message;
 		const content = message.content.filter(({ type }) => type !== "thinking");
 		const thought = estimatedTokens([message]) - estimatedTokens([{ ...message, content }]);
-		// The Responses API ties a reply to its reasoning item.
-		if (
-			thought <= Math.max(keepTokens, LONG_THOUGHT_TOKENS) ||
-			content.length === 0 ||
-			message.api.endsWith("responses")
-		)
-			return message;
+		if (thought <= Math.max(keepTokens, LONG_THOUGHT_TOKENS) || content.length === 0) return message;
 		tell(
 			`A thought of ${formatCount(thought)} tokens from before the compaction is left out of requests. Its answer stays.`,
 		);

@@ -7,14 +7,12 @@ import { type InputItem, textsOf } from "./wire.ts";
 /** The entry of each text. On the wire, summaries, shell commands and extensions' messages are user items too. */
 function typedByUser(run: Run): Map<string, string> {
 	const conversation = conversationOf(run.session.context);
-	const own = new Set(
-		userSideItems(conversation, run).flatMap(({ kind, entryId }) => (kind === "user" ? entryId : [])),
-	);
-	const texts = conversation.flatMap(({ message, entryId }) => {
+	const spoken = userSideItems(conversation, run).filter(({ kind }) => kind === "user");
+	const own = new Set(spoken.map(({ entryId }) => entryId));
+	const texts = conversation.flatMap(({ message, entryId }): [string, string][] => {
 		if (message.role !== "user" || !own.has(entryId)) return [];
-		const blocks =
-			typeof message.content === "string" ? [{ type: "text", text: message.content } as const] : message.content;
-		return blocks.flatMap((block) => (block.type === "text" ? [[block.text, entryId] as const] : []));
+		if (typeof message.content === "string") return [[message.content, entryId]];
+		return message.content.flatMap((block) => (block.type === "text" ? [[block.text, entryId]] : []));
 	});
 	return new Map(texts);
 }

@@ -4,10 +4,11 @@ import { type Estimate, type EvalPlan, type EvalReport, prepareEvaluation } from
 import { KINDS } from "../../eval/questions.ts";
 import { SessionError } from "../../library/errors.ts";
 import { formatCost, formatCount } from "../../text/format.ts";
+import { table } from "../../text/table.ts";
 import { defineCommand, JSON_FLAG, tokenCount } from "../command.ts";
 import { findSession, SESSION_ARGUMENT } from "../find-session.ts";
 import { honourProxy } from "../proxy.ts";
-import { print, printJson, showProgress, table, tell } from "../terminal.ts";
+import { print, printJson, showProgress, tell } from "../terminal.ts";
 
 type Result = EvalReport["results"][number];
 

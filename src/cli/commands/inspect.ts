@@ -3,9 +3,10 @@ import type { TraceStep } from "../../pipeline/record.ts";
 import { renderContext } from "../../session/context-chart.ts";
 import { formatCost, formatCount, formatDuration } from "../../text/format.ts";
 import { oneLine } from "../../text/plain-text.ts";
+import { table } from "../../text/table.ts";
 import { defineCommand, JSON_FLAG } from "../command.ts";
 import { findSession, SESSION_ARGUMENT } from "../find-session.ts";
-import { print, printJson, table, tell } from "../terminal.ts";
+import { print, printJson, tell } from "../terminal.ts";
 
 function renderStep({ plugin, step, calls, ms, error }: TraceStep): string {
 	const name = step ? `${plugin} (${step})` : plugin;
