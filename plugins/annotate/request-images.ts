@@ -1,4 +1,4 @@
-import { definePlugin, historyOf, oneLine } from "../../src/index.ts";
+import { conversationOf, definePlugin, historyOf, oneLine, splitAt } from "../../src/index.ts";
 import { canRecall } from "../../src/kit/index.ts";
 
 const MOST_MESSAGES = 10;
@@ -13,7 +13,9 @@ export default definePlugin({
 			const answeredAt = history.findLastIndex(
 				({ message }) => message.role === "assistant" && message.stopReason === "stop",
 			);
-			const cut = history.findIndex(({ entryId }) => entryId === span.firstKeptEntryId);
+			// Pi may cut at an entry that holds no message.
+			const [firstKept] = conversationOf(splitAt(session.context, span.firstKeptEntryId).kept);
+			const cut = history.findIndex(({ entryId }) => entryId === firstKept?.entryId);
 			const open = history.slice(answeredAt + 1, cut < 0 ? undefined : cut).flatMap(({ entryId, message }) => {
 				const blocks = message.role === "user" && typeof message.content !== "string" ? message.content : [];
 				const count = blocks.filter(({ type }) => type === "image").length;

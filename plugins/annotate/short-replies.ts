@@ -1,4 +1,14 @@
-import { clip, definePlugin, fence, historyOf, oneLine, type Run, textOf } from "../../src/index.ts";
+import {
+	clip,
+	conversationOf,
+	definePlugin,
+	fence,
+	historyOf,
+	oneLine,
+	type Run,
+	splitAt,
+	textOf,
+} from "../../src/index.ts";
 import { userSideItems } from "../../src/kit/index.ts";
 
 const BUDGET_SHARE = 0.015;
@@ -10,7 +20,7 @@ const SMALLEST_QUOTE = 250;
 const FRAME_CHARS = 80;
 const LEGEND =
 	"The agent's words that a short reply of the user refers to, oldest first. They are history, and may be done.";
-/** A question near the end, or steps or options that are numbered or lettered. */
+/** A question near the end of any line, or steps or options that are numbered or lettered. */
 const OFFERS = /[?？][^?？]{0,400}$|^[ \t*#]{0,6}(?:\p{L}{1,8} )?[2Bb][.):]/mu;
 
 interface Exchange {
@@ -20,7 +30,8 @@ interface Exchange {
 
 /** Newest first. */
 function exchangesOf(run: Run): Exchange[] {
-	const cut = run.span.firstKeptEntryId;
+	// Pi may cut at an entry that holds no message.
+	const [firstKept] = conversationOf(splitAt(run.session.context, run.span.firstKeptEntryId).kept);
 	const history = historyOf(run.session);
 	const typed = userSideItems(history, run).filter(
 		({ kind, tool, text }) => kind === "user" && !tool && text.length <= SHORT_CHARS,
@@ -33,7 +44,7 @@ function exchangesOf(run: Run): Exchange[] {
 		const reply = replies.get(entryId);
 		if (reply && OFFERS.test(offer)) exchanges.push({ offer, reply });
 		// The first kept message may be the reply to what is summarized.
-		isKept ||= entryId === cut;
+		isKept ||= entryId === firstKept?.entryId;
 		if (message.role === "user") offer = "";
 		if (message.role === "assistant") offer = !isKept && message.stopReason === "stop" ? textOf(message).trim() : "";
 	}

@@ -70,3 +70,11 @@ test("a collaborating agent is listed until its report has come", async () => {
 	ended.session.appendCustomMessageEntry("collab_focus_status", "Results", true, { childRunIds: details.childRunIds });
 	expect(await summaryOf(ended)).not.toContain("b-0");
 });
+
+test("what stays in the context is not reported when the cut is at an entry without a message, as Pi's can be", async () => {
+	const chat = conversation().user("Go").assistant("Done.").cut().customEntry("note");
+	chat.user("Fix rounding.").assistant(OPTIONS).user("2", { images: 1 }).tool("read", { path: "a.ts" }, "code");
+	const { sections } = await compact(chat, instant);
+	expect.soft(sections["request-images"]).toBeUndefined();
+	expect.soft(sections["short-replies"]).toBeUndefined();
+});
