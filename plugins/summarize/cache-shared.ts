@@ -34,11 +34,7 @@ export default definePlugin({
 				maxAnswerTokens,
 				timeoutMs: attemptTimeoutMs,
 			});
-			if (typeof outcome === "string") {
-				// The other lasting reasons are told where they arise.
-				if (outcome.includes("drops its thinking")) run.warnOnce(`The ${NAME} request was skipped: ${outcome}.`);
-				return recordSelfCompact(run, { whyNotCacheShared: outcome });
-			}
+			if (typeof outcome === "string") return recordSelfCompact(run, { whyNotCacheShared: outcome });
 			const { draft, ...cache } = outcome;
 			recordSelfCompact(run, { summary: NAME, ...cache });
 			return draft;

@@ -1,6 +1,6 @@
 import { modelsAreEqual } from "@earendil-works/pi-ai";
 import { Type } from "typebox";
-import { type Draft, definePlugin, type Run } from "../../src/index.ts";
+import { definePlugin, type Run } from "../../src/index.ts";
 import { attemptTimeoutOption, cachedSummary, summarizerOf, watchRequests } from "../../src/kit/index.ts";
 
 function whyNot(run: Run): string | undefined {
@@ -8,30 +8,20 @@ function whyNot(run: Run): string | undefined {
 	return run.settings.thinkingLevel === "inherit" ? undefined : "thinkingLevel is not inherit";
 }
 
-async function summarize(run: Run, timeoutMs: number | undefined): Promise<Draft | undefined> {
-	const outcome =
-		whyNot(run) ?? (await cachedSummary(run, { name: "cached conversation", yieldsToChanges: true, timeoutMs }));
-	if (typeof outcome === "string") {
-		// The other lasting reasons are told where they arise.
-		if (outcome.includes("drops its thinking"))
-			run.warnOnce(`The cached conversation request was skipped: ${outcome}.`);
-		run.record({ cachedRequest: { used: false, reason: outcome } });
-		return undefined;
-	}
-	const { draft, ...cache } = outcome;
-	run.record({ cachedRequest: { used: true, ...cache } });
-	return draft;
-}
-
 /** Asks for the checkpoint as the next turn of the live conversation, which the provider still has in its cache. */
 export default definePlugin({
 	name: "cached-conversation",
 	skippable: true,
-	options: Type.Object({
-		attemptTimeoutMs: attemptTimeoutOption,
-	}),
-	apply(hooks, { attemptTimeoutMs }) {
+	options: Type.Object({ attemptTimeoutMs: attemptTimeoutOption }),
+	apply(hooks, { attemptTimeoutMs: timeoutMs }) {
 		watchRequests(hooks);
-		hooks.summarize.tap((_stretches, run) => summarize(run, attemptTimeoutMs));
+		hooks.summarize.tap(async (_stretches, run) => {
+			const outcome =
+				whyNot(run) ?? (await cachedSummary(run, { name: "cached conversation", yieldsToChanges: true, timeoutMs }));
+			if (typeof outcome === "string") return run.record({ cachedRequest: { used: false, reason: outcome } });
+			const { draft, ...cache } = outcome;
+			run.record({ cachedRequest: { used: true, ...cache } });
+			return draft;
+		});
 	},
 });

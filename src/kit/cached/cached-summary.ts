@@ -76,7 +76,7 @@ function formatRequest({ task, rules }: Format, scope: string, run: Run): string
 	return ["<checkpoint-request>", ...lines, "</checkpoint-request>"].join("\n");
 }
 
-/** A validated draft, or the reason why there is none. It warns of a request that missed the cache. */
+/** A validated draft, or the reason why there is none. It warns of a cache miss, and of a lasting reason. */
 export async function cachedSummary(
 	run: Run,
 	{ name, format, maxAnswerTokens, timeoutMs, yieldsToChanges }: SummaryRequest,
@@ -100,7 +100,10 @@ export async function cachedSummary(
 	});
 	if (typeof request === "string") return request;
 	if (last && losesCacheToThinking(last, rulesFor(request.model, run))) {
-		return "this model drops its thinking at the next user message, so most of the request would miss the cache";
+		const reason =
+			"this model drops its thinking at the next user message, so most of the request would miss the cache";
+		run.warnOnce(`The ${name} request was skipped: ${reason}.`);
+		return reason;
 	}
 	const model = modelName(request.model);
 	if (last && repeatsCostlyMiss(run, model, last)) {
