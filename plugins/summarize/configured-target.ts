@@ -22,19 +22,19 @@ function choiceFile(_pi: unknown, { agentDir }: Host): JsonFile<Choice> {
 	return new JsonFile<Choice>(join(agentDir, "compaction.json"), schema);
 }
 
-/** Nothing if the file asks for what Pi would use anyway. */
-async function overrideIn(file: JsonFile<Choice>, session: SessionView, named?: string): Promise<Target | undefined> {
+async function targetIn(file: JsonFile<Choice>, session: SessionView, named?: string): Promise<Target | undefined> {
 	const { model: stored = INHERIT, reasoningEffort = session.thinkingLevel } = await file.read();
 	const name = named ?? stored;
 	const model = name === INHERIT ? session.model : findModel(session.models, name);
 	if (!model && name !== INHERIT) {
 		throw new Error(`${file.path}: Pi does not know the model ${name}. Choose one with /compaction-model.`);
 	}
-	if (!model) return undefined;
-	const thinkingLevel = clampThinkingLevel(model, reasoningEffort);
-	const isPis =
-		modelsAreEqual(model, session.model) && thinkingLevel === clampThinkingLevel(model, session.thinkingLevel);
-	return isPis ? undefined : { model, thinkingLevel };
+	return model && { model, thinkingLevel: clampThinkingLevel(model, reasoningEffort) };
+}
+
+/** Whether it is what Pi would use anyway. */
+function isPis({ model, thinkingLevel }: Target, session: SessionView): boolean {
+	return modelsAreEqual(model, session.model) && thinkingLevel === clampThinkingLevel(model, session.thinkingLevel);
 }
 
 /** Has the model and effort of `<agent-dir>/compaction.json` write Pi's own summary. Without an override, it passes. */
@@ -43,9 +43,13 @@ export default definePlugin({
 	skippable: true,
 	options: Type.Object({
 		fileLists: Type.Boolean({ default: true, description: "Ends the summary with Pi's lists of files." }),
+		forSettings: Type.Boolean({
+			default: false,
+			description: "Needs no override while `instructions` or `summaryWords` is set, which Pi itself would not read.",
+		}),
 		attemptTimeoutMs: attemptTimeoutOption,
 	}),
-	apply(hooks, { fileLists, attemptTimeoutMs: timeoutMs }) {
+	apply(hooks, { fileLists, forSettings, attemptTimeoutMs: timeoutMs }) {
 		hooks.connect.tap((_pi, host, sessionContext) => {
 			const choice = host.shared(choiceFile);
 			registerModelCommand(host, sessionContext, {
@@ -56,13 +60,12 @@ export default definePlugin({
 		});
 
 		hooks.summarize.tap(async (_stretches, run) => {
-			const { host } = run;
-			const target = await (host && overrideIn(host.shared(choiceFile), run.session, host.oneShot?.model))?.catch(
-				(error: unknown) => {
-					run.warn(messageOf(error));
-				},
-			);
-			if (!target) return undefined;
+			const { host, session, settings } = run;
+			if (!host) return undefined;
+			const chosen = targetIn(host.shared(choiceFile), session, host.oneShot?.model);
+			const target = await chosen.catch((error: unknown) => run.warn(messageOf(error)));
+			const hasWishes = forSettings && (settings.instructions?.trim() || settings.summaryWords);
+			if (!target || (isPis(target, session) && !hasWishes)) return undefined;
 			const draft = await piSummary(run, target, { name: "configured-target", fileLists, timeoutMs });
 			// Pi's own summaries have no opening note.
 			return draft && { ...draft, note: "" };

@@ -134,3 +134,15 @@ test("secrets are masked for another provider, even where Pi cuts a tool result 
 	expect(sent(bed)[0].text).toContain("Noted.");
 	expect(sent(bed)[0].text).not.toContain("a1B2c3");
 });
+
+test.each([
+	[{ instructions: "Mind the tests." }, "Mind the tests."],
+	[{ summaryWords: 300 }, "about 300 words"],
+	[{}, undefined],
+])("with forSettings, %j reaches Pi's summarizer on the session's model", async (settings, asked) => {
+	const plugins = `{ "configured-target": { options: { forSettings: true } } }`;
+	const { bed, entry } = await compact({ plugins, smartCompaction: settings });
+
+	expect(sent(bed)).toMatchObject([{ model: "main", text: expect.stringContaining(asked ?? "") }]);
+	expect(entry.fromHook).toBe(!!asked);
+});
