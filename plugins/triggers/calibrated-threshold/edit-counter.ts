@@ -4,7 +4,7 @@
  */
 
 import { modelName } from "../../../src/kit/index.ts";
-import { BAND_TOKENS } from "./rule.ts";
+import { BAND_TOKENS, MOST_BANDS } from "./rule.ts";
 import type { Caller, Journal } from "./store.ts";
 
 export const NEWLINE = 10;
@@ -14,8 +14,6 @@ const HEAD_BYTES = 200;
 const RESULT_HEAD_BYTES = 1024;
 /** The model's name stands just before the usage. */
 const AROUND_USAGE_BYTES = 400;
-/** Ten million tokens. A larger count is damage. */
-const MOST_BANDS = 200;
 
 const EDIT_RESULT = Buffer.from('toolName":"edit"');
 const USAGE = Buffer.from('"usage":{');

@@ -1,6 +1,8 @@
 /** From failed edits by context size to a threshold. */
 
 export const BAND_TOKENS = 50_000;
+/** Ten million tokens. A larger count is damage. */
+export const MOST_BANDS = 200;
 /** A model's usual failure rate is the one below this size. */
 export const BASELINE_TOKENS = 100_000;
 export const BASELINE_EDITS = 60;

@@ -4,6 +4,7 @@
  */
 import { readFile } from "node:fs/promises";
 import { timeSlices } from "../../../src/kit/index.ts";
+import { MOST_BANDS } from "./rule.ts";
 
 export const STORE_NAME = "smart-compaction-calibration.jsonl";
 const VERSION = 1;
@@ -47,7 +48,12 @@ function isJournal(value: unknown): value is Journal {
 		typeof path === "string" &&
 		isCount(offset) &&
 		Array.isArray(counts) &&
-		counts.every((count) => typeof count?.model === "string" && [count.band, count.edits, count.failed].every(isCount))
+		counts.every(
+			(count) =>
+				typeof count?.model === "string" &&
+				[count.band, count.edits, count.failed].every(isCount) &&
+				count.band < MOST_BANDS,
+		)
 	);
 }
 

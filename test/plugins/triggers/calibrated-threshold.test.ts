@@ -1,4 +1,4 @@
-import { appendFileSync, mkdirSync, readFileSync, rmSync, utimesSync } from "node:fs";
+import { appendFileSync, mkdirSync, readFileSync, rmSync, utimesSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { SessionManager } from "@earendil-works/pi-coding-agent";
 import * as fc from "fast-check";
@@ -142,6 +142,14 @@ describe("the calibration file", () => {
 		await counts();
 		appendFileSync(store, '{"path":"x","offset":1,"counts":[null]}\n{"pa');
 		expect(await counts()).toBe("1/4");
+	});
+
+	test("is rebuilt when a count has a band that no context reaches", async () => {
+		const { put, counts, store } = setUp();
+		put("a", file("1/4"));
+		await counts();
+		writeFileSync(store, readFileSync(store, "utf8").replaceAll('"band":0', '"band":5000'));
+		expect((await counts()).split(" ").length).toBe(1);
 	});
 
 	test("of a newer version is left alone", async () => {
