@@ -14,7 +14,8 @@ export function checkLines(items: readonly Item[], cwd: string): string[] {
 	for (const item of items.toReversed()) {
 		editedSince ||= item.kind === "result" && !item.failed && isEdit(item);
 		// Any command can have changed a file.
-		ranSince ||= item.kind === "result" && !isLookup(item) && checksOf(item, cwd).length === 0;
+		ranSince ||=
+			(item.kind === "result" || item.kind === "shell") && !isLookup(item) && checksOf(item, cwd).length === 0;
 		const outcome = checksOf(item, cwd).some((check) => !seen.has(check)) && outcomeOf(item, cwd);
 		if (!outcome) continue;
 		if (lines.length === MOST_COMMANDS) return [...lines, "(older commands left out)"];

@@ -128,3 +128,8 @@ test("a long list crowds out no other on a small window", async () => {
 	expect(state).toMatch(/\/s\/SKILL\.md[\s\S]*Item 0[\s\S]*more left out[\s\S]*\$ make/);
 	expect(state?.length).toBeLessThanOrEqual(700);
 });
+
+test("a command that the user ran may have changed what was tested", async () => {
+	const chat = start().tool("bash", { command: "npm test" }, "9 passed").shell("git stash");
+	expect(await stateOf(chat)).toContain("before later commands");
+});
