@@ -1,10 +1,10 @@
 import { isContextOverflow } from "@earendil-works/pi-ai";
-import type { CompactionEntry } from "@earendil-works/pi-coding-agent";
 import { Type } from "typebox";
 import { definePlugin, historyOf, type Run, type SessionView, type Span, shortLine } from "../../src/index.ts";
-import { extractiveDraft, isNearlyFull, sourceOf, writtenText } from "../../src/kit/index.ts";
+import { baseOf, extractiveDraft, isNearlyFull, writtenText } from "../../src/kit/index.ts";
 
 const STAND_IN = "extractive-fallback";
+
 function wasRefusedAsTooLarge({ branch }: SessionView): boolean {
 	const last = branch.findLast(
 		(entry) => entry.type === "compaction" || (entry.type === "message" && entry.message.role === "assistant"),
@@ -22,16 +22,9 @@ function isStranded({ trigger, session, failures }: Run): boolean {
 	return isNearlyFull(session.tokens, session.model?.contextWindow ?? 0);
 }
 
-/** The checkpoint before the latest stand-ins, of which it skips at most `most`. */
-function baseOf({ branch }: SessionView, most: number): CompactionEntry | undefined {
-	const checkpoints = branch.filter((entry) => entry.type === "compaction");
-	const lastProper = checkpoints.findLastIndex((entry) => sourceOf(entry) !== STAND_IN);
-	return checkpoints[Math.max(lastProper, checkpoints.length - 1 - most)];
-}
-
 /** Puts back into the span what the stand-ins replaced. */
-function reachBack(span: Span, session: SessionView, base: CompactionEntry | undefined): Span {
-	const latest = session.branch.findLast((entry) => entry.type === "compaction");
+function reachBack(span: Span, session: SessionView, maxCatchUp: number): Span {
+	const [latest, base] = [baseOf(session.branch), baseOf(session.branch, maxCatchUp)];
 	if (!latest || latest === base) return span;
 	const start = session.branch.findIndex(({ id }) => id === base?.firstKeptEntryId || id === base?.id);
 	const uncovered = new Set(session.branch.slice(Math.max(0, start)).map(({ id }) => id));
@@ -54,10 +47,10 @@ export default definePlugin({
 		}),
 	}),
 	apply(hooks, { maxCatchUp }) {
-		hooks.collect.tap((span, { session }) => reachBack(span, session, baseOf(session, maxCatchUp)));
+		hooks.collect.tap((span, { session }) => reachBack(span, session, maxCatchUp));
 		hooks.summarize.tap(async (stretches, run) => {
 			if (!isStranded(run)) return undefined;
-			return extractiveDraft(stretches, run, baseOf(run.session, maxCatchUp), STAND_IN);
+			return extractiveDraft(stretches, run, baseOf(run.session.branch, maxCatchUp), STAND_IN);
 		});
 		hooks.commit.after((_checkpoint, { draft, failures, warn }) => {
 			if (draft.source !== STAND_IN) return;

@@ -1,5 +1,5 @@
 import { definePlugin, estimatedTokens, type Run, scanLines } from "../../src/index.ts";
-import { SECTION_BRIEFS } from "../../src/kit/index.ts";
+import { brief } from "../../src/kit/index.ts";
 
 /** Of so little conversation, one statement can be an honest account. */
 const SHORT_SESSION_TOKENS = 4000;
@@ -20,24 +20,24 @@ function wordsOf(text: string): string {
 	return (text.toLowerCase().match(/[\p{L}\p{M}\p{N}]+/gu) ?? []).join(" ");
 }
 
-const ECHOES = new Set(SECTION_BRIEFS.map((brief) => wordsOf(brief.replace(LABEL, ""))));
-
 /** A label belongs to a statement, but does not make one of a single word. */
-function statementIn(line: string): string {
+function statementIn(line: string, echoes: readonly string[]): string {
 	const rest = line.replace(LABEL, "");
 	const words = wordsOf(rest);
-	if (SAYS_NOTHING.test(words) || ECHOES.has(words) || BLANK_TO_FILL.test(rest)) return "";
+	if (SAYS_NOTHING.test(words) || echoes.includes(words) || BLANK_TO_FILL.test(rest)) return "";
 	return words.includes(" ") && Buffer.byteLength(words) <= PLACEHOLDER_BYTES ? wordsOf(line) : words;
 }
 
-/** What the lines say beside their titles, each statement once. */
-function statementsIn(text: string): string[] {
+/** What the lines say beside their titles and the prompt's own words, each statement once. */
+function statementsIn(text: string, run: Run): string[] {
+	const echoes = run.shared(brief).sections.map((asked) => wordsOf(asked.replace(LABEL, "")));
 	const lines = scanLines(text).lines.filter((line) => line.fenced || !TITLE.test(line.text));
-	return [...new Set(lines.map((line) => statementIn(line.text)))].filter(Boolean);
+	return [...new Set(lines.map((line) => statementIn(line.text, echoes)))].filter(Boolean);
 }
 
-function isEmpty(text: string, { span }: Run): boolean {
-	const statements = statementsIn(text);
+function isEmpty(text: string, run: Run): boolean {
+	const { span } = run;
+	const statements = statementsIn(text, run);
 	const isShort = !span.previous && estimatedTokens(span.messages.map(({ message }) => message)) < SHORT_SESSION_TOKENS;
 	if (isShort) return statements.length === 0;
 	const [longest = 0, second = 0] = statements.map((words) => Buffer.byteLength(words)).sort((a, b) => b - a);

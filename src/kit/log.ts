@@ -61,7 +61,13 @@ export function loggedParts(branch: readonly SessionEntry[], next?: Replaced): L
 		number: index + 1,
 		firstEntryId: branch[start]?.id ?? "",
 		from: timeAt(start),
-		to: timeAt(start + branch.slice(start, end).findLastIndex(({ type }) => type === "message")),
+		to: timeAt(
+			start +
+				Math.max(
+					0,
+					branch.slice(start, end).findLastIndex(({ type }) => type === "message"),
+				),
+		),
 		log,
 	}));
 }

@@ -1,13 +1,12 @@
 /** What an edit changed, in a few lines. */
 import { type Fields, fieldsOf } from "../../text/fields.ts";
-import { head, shortLine } from "../../text/plain-text.ts";
+import { shortLine } from "../../text/plain-text.ts";
 
 const ADDED_LINES = 4;
 const REMOVED_LINES = 2;
-const READ_CHARS = 20_000;
 
 function linesIn(fields: Fields, ...names: string[]): string[] {
-	const text = head(names.map((name) => fields[name]).find((value) => typeof value === "string") ?? "", READ_CHARS);
+	const text = names.map((name) => fields[name]).find((value) => typeof value === "string") ?? "";
 	return text.split("\n").filter((line) => line.trim());
 }
 

@@ -14,7 +14,7 @@ import { carryWords } from "../user-words/carried-words.ts";
 import { digestOf, emptyDigest, madeStale, storedDigest } from "./digest.ts";
 import { focus } from "./focus.ts";
 import { anchor, changes, decisions, errors, progress } from "./sections.ts";
-import { checkpointsOf, isExtractive, sourceOf } from "./sources.ts";
+import { isExtractive, lineageOf, sourceOf } from "./sources.ts";
 
 const TEXT_SHARE = 0.1;
 const TEXT_CEILING = 16_000;
@@ -26,7 +26,7 @@ const NOTE =
 
 /** The last summary that was not extractive. It is read from its own entry each time, so it never wears down. */
 function earlierSummary(run: Run, base: CompactionEntry | undefined, budget: number): string {
-	const written = checkpointsOf(run.session.branch).findLast((entry) => !isExtractive(sourceOf(entry)));
+	const written = lineageOf(run.session.branch).findLast((entry) => !isExtractive(sourceOf(entry)));
 	const text = isExtractive(sourceOf(base)) ? written && writtenText(written) : run.span.previous;
 	if (!text?.trim()) return "";
 	return `Earlier summary, written by a model. Sections 2 to 6 tell what happened after it.\n${fence(clip(text, budget * 0.6, budget * 0.4))}`;

@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
-import { compact, conversation, sixSections, withLiveSession } from "../../../src/testing/index.ts";
+import { loggedParts } from "../../../src/kit/index.ts";
+import { compact, conversation, failedCompaction, sixSections, withLiveSession } from "../../../src/testing/index.ts";
 
 const logged = (log: string) => `${sixSections()}\n\n<log>\n${log}\n</log>`;
 const instant = (reply, more = {}) => ({ preset: "instant", replies: [reply], ...more });
@@ -121,4 +122,18 @@ describe("past its share of the window", () => {
 		expect(Math.max(...sizes)).toBeLessThanOrEqual(3200);
 		expect(log).toMatch(/part5: moved file 0.*more left out/s);
 	});
+});
+
+test("an answer that only repeats what the prompt asks of each section is rejected", async () => {
+	const chat = () => conversation().user("Go").tool("read", { path: "a.ts" }, "code\n".repeat(6000));
+	const [request] = (await compact(chat(), { preset: "instant" })).requests;
+	const echo = request?.text.match(/^## \d\. .*\n.*/gm)?.join("\n\n") ?? "";
+	const { error } = await failedCompaction(chat(), { preset: "instant", replies: [echo] });
+	expect(error.message).toContain("say nothing");
+});
+
+test("a part that holds only an extension's message has that message's time", () => {
+	const chat = conversation().customMessage("notice", "Hello").compaction("A summary");
+	const [part] = loggedParts(chat.session.getBranch());
+	expect(part?.to).toBe(part?.from);
 });

@@ -162,3 +162,17 @@ test.each([8000, 200_000])("levels off over 30 compactions on a window of %i tok
 	expect(sizes[29]).toBeLessThan((sizes[19] ?? 0) * 1.05);
 	expect(stored).toBeLessThan(100_000);
 });
+
+test("does not quote a model's summary that an extractive one has redone", async () => {
+	const chat = conversation().user("Go").assistant("Done.").cut().user("More");
+	const { summary, details, firstKeptEntryId } = (await extract(chat)).checkpoint;
+	chat.compaction("The replaced text.");
+	chat.compaction(summary, { ...details, revision: { v: 1, kind: "redo" } }, firstKeptEntryId).assistant("Now.");
+	expect((await extract(chat)).summary).not.toContain("The replaced text.");
+});
+
+test("counts every line of a long write", async () => {
+	const content = Array.from({ length: 3000 }, (_, n) => `const line${n} = 1;`).join("\n");
+	const { draft } = await extract(conversation().user("Go").tool("write", { path: "a.ts", content }));
+	expect(draft.text).toContain("+ … 2996 more");
+});

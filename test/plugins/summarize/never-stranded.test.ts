@@ -68,3 +68,16 @@ test("catches up on at most maxCatchUp checkpoints, and on the extract of those 
 	expect(sent?.match(/raw output \d/g)).toEqual(["raw output 3", "raw output 4"]);
 	expect(sent).toMatch(/The model's text\.[\s\S]*deploy 2/);
 });
+
+test("does not build on a checkpoint that the user has undone", async () => {
+	const chat = conversation().user("Go").compaction("The model's text.");
+	const standIn = await compact(chat.tool("read", { path: "a" }, "Unsummarized output"), stranded);
+	standIn.commit().assistant("More.").compaction("The undone text.");
+	const { summary, details, firstKeptEntryId } = standIn.checkpoint;
+	chat.compaction(summary, { ...details, revision: { v: 1, kind: "undo" } }, firstKeptEntryId).assistant("Now.");
+
+	const sent = (await compact(chat, setup)).requests[0]?.text;
+	expect.soft(sent).toMatch(/The model's text\.[\s\S]*Unsummarized output/);
+	expect.soft(sent).not.toContain("The undone text.");
+	expect.soft((await compact(chat, { ...setup, preset: "extractive" })).summary).not.toContain("The undone text.");
+});
