@@ -1,30 +1,17 @@
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import { Type } from "typebox";
 import { definePlugin, type Host } from "../../src/index.ts";
-import { read, type Timed } from "./background-jobs/history.ts";
-import type { Adapter } from "./background-jobs/job.ts";
+import { type Live, listen } from "./background-jobs/history.ts";
 import { jobSection } from "./background-jobs/sections.ts";
-import { adapterJobs, type Live, reportedJobs } from "./background-jobs/sources.ts";
+import { adapterJobs, reportedJobs } from "./background-jobs/sources.ts";
 import { SUBAGENT_ADAPTERS } from "./background-jobs/subagent-adapters.ts";
 import { TERMINAL_ADAPTERS } from "./background-jobs/terminal-adapters.ts";
 
 const ADAPTERS = [...TERMINAL_ADAPTERS, ...SUBAGENT_ADAPTERS];
 const BUDGET_SHARE = 0.01;
 
-/** Events are not stored in the session, so they are noted as they happen. */
-function listen(pi: ExtensionAPI, adapter: Adapter): Timed[] {
-	const heard: Timed[] = [];
-	for (const channel of Object.keys(adapter.events ?? {})) {
-		pi.events.on(channel, (data) => {
-			const at = Date.now();
-			heard.push(...read(adapter, "events", channel, data).map((seen) => ({ ...seen, at, isEvent: true })));
-		});
-	}
-	return heard;
-}
-
-function liveOf(pi: ExtensionAPI, { startedAt }: Host): Live {
-	return { events: pi.events, startedAt, heard: new Map(ADAPTERS.map((adapter) => [adapter, listen(pi, adapter)])) };
+function liveOf({ events }: ExtensionAPI, { startedAt }: Host): Live {
+	return { events, startedAt, heard: new Map(ADAPTERS.map((adapter) => [adapter, listen(events, adapter)])) };
 }
 
 /** Lists the running background terminals, and the background subagents that have not reported back. */

@@ -56,12 +56,10 @@ export default definePlugin({
 			if (!partial || problems.length > 0) return;
 			const earlier = run.shared(earlierStretches);
 			const firstEntryId = partial.items[0]?.entryId;
-			// The ladder starts again where it has to split more finely.
+			// A stretch comes again if a later validator rejects it, or another summarizer starts over.
 			const again = earlier.findIndex((one) => one.firstEntryId === firstEntryId);
-			earlier.splice(again < 0 ? earlier.length : again, Infinity, {
-				firstEntryId,
-				log: String(draft.data?.log ?? ""),
-			});
+			if (again >= 0) earlier.length = again;
+			earlier.push({ firstEntryId, log: String(draft.data?.log ?? "") });
 		});
 
 		hooks.annotate.tap((sections, run) => {

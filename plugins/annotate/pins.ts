@@ -10,7 +10,7 @@ function budgetOf(run: Run): number {
 	return run.room(BUDGET_SHARE, BUDGET_CEILING);
 }
 
-function addCommands(pi: ExtensionAPI, host: Host, sessionCtx: ExtensionContext): void {
+function connect(pi: ExtensionAPI, host: Host, sessionCtx: ExtensionContext): void {
 	const read = (ctx: ExtensionContext): ReturnType<typeof pinsOf> => pinsOf(ctx.sessionManager.getBranch());
 	// The next checkpoint may be hours away, so the agent hears of a change at once, without a turn of its own.
 	const tellAgent = (content: string): void =>
@@ -24,17 +24,10 @@ function addCommands(pi: ExtensionAPI, host: Host, sessionCtx: ExtensionContext)
 	});
 	pi.on("session_tree", ({ oldLeafId }, ctx) => {
 		const here = new Set(read(ctx).active.map(({ text }) => text));
-		const left = pinsOf(oldLeafId ? ctx.sessionManager.getBranch(oldLeafId) : []).active.filter(
-			({ text }) => !here.has(text),
-		);
-		if (left.length > 0)
-			host.notify(
-				ctx,
-				["These pins stay on the branch that you left. Pin them again to have them here:", ...left.map(renderPin)].join(
-					"\n",
-				),
-				"warning",
-			);
+		const there = pinsOf(oldLeafId ? ctx.sessionManager.getBranch(oldLeafId) : []).active;
+		const left = there.filter(({ text }) => !here.has(text)).map(renderPin);
+		const heading = "These pins stay on the branch that you left. Pin them again to have them here:";
+		if (left.length > 0) host.notify(ctx, [heading, ...left].join("\n"), "warning");
 	});
 	if (!host.settings().enabled && read(sessionCtx).active.length > 0) {
 		host.notify(sessionCtx, "While smart compaction is disabled, Pi's summaries do not carry your pins.", "warning");
@@ -94,7 +87,7 @@ function addCommands(pi: ExtensionAPI, host: Host, sessionCtx: ExtensionContext)
 export default definePlugin({
 	name: "pins",
 	apply(hooks) {
-		hooks.connect.tap(addCommands);
+		hooks.connect.tap(connect);
 		hooks.annotate.tap((sections, run) => {
 			const { active, unreadable } = pinsOf(run.session.branch);
 			if (unreadable > 0) run.warn("Some pins are in a format that this version cannot read. Update the extension.");

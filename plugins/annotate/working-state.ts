@@ -7,6 +7,9 @@ import { todoLines } from "./working-state/todos.ts";
 const BUDGET_SHARE = 0.015;
 /** Below this, the three labels would leave no room for a single line each. */
 const SMALLEST_BUDGET = 700;
+const SKILLS = "Loaded skills. Reload one by reading its file before you rely on it:";
+const CHECKS =
+	"Latest runs of tests and builds, newest first, as they ended then. Without an arrow, the exit code is unknown:";
 
 type List = readonly [label: string, lines: readonly string[]];
 
@@ -41,21 +44,13 @@ export default definePlugin({
 			const kept = conversationOf(splitAt(session.context, span.firstKeptEntryId).kept);
 			const keptIds = new Set(kept.map(({ entryId }) => entryId));
 			const lists: List[] = [
-				[
-					"Loaded skills. Reload one by reading its file before you rely on it:",
-					skillLines(items, keptIds, session.cwd),
-				],
+				[SKILLS, skillLines(items, keptIds, session.cwd)],
 				["Open todo items:", todoLines(session.branch, history)],
-				[
-					"Latest runs of tests and builds, newest first, as they ended then. Without an arrow, the exit code is unknown:",
-					checks ? checkLines(items, session.cwd) : [],
-				],
+				[CHECKS, checks ? checkLines(items, session.cwd) : []],
 			];
+			const filled = lists.filter(([, lines]) => lines.length > 0);
 			const budget = Math.max(SMALLEST_BUDGET, room(BUDGET_SHARE, 6000));
-			const body = render(
-				lists.filter(([, lines]) => lines.length > 0),
-				budget,
-			);
+			const body = render(filled, budget);
 			return body ? [...sections, { id: "working-state", title: "Working state", body, budget }] : sections;
 		});
 	},

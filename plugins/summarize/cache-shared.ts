@@ -25,15 +25,10 @@ export default definePlugin({
 	name: NAME,
 	skippable: true,
 	options: answerOptions,
-	apply(hooks, { maxAnswerTokens, attemptTimeoutMs }) {
+	apply(hooks, { maxAnswerTokens, attemptTimeoutMs: timeoutMs }) {
 		watchRequests(hooks);
 		hooks.summarize.tap(async (_stretches, run) => {
-			const outcome = await cachedSummary(run, {
-				name: NAME,
-				format: HANDOVER,
-				maxAnswerTokens,
-				timeoutMs: attemptTimeoutMs,
-			});
+			const outcome = await cachedSummary(run, { name: NAME, format: HANDOVER, maxAnswerTokens, timeoutMs });
 			if (typeof outcome === "string") return recordSelfCompact(run, { whyNotCacheShared: outcome });
 			const { draft, ...cache } = outcome;
 			recordSelfCompact(run, { summary: NAME, ...cache });

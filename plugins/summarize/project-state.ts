@@ -10,7 +10,7 @@ import {
 } from "../../src/index.ts";
 import { answerOptions, recordSelfCompact, STATE_SOURCE, watchRequests } from "../../src/kit/index.ts";
 import { isAllKept, Keeper } from "./project-state/keeper.ts";
-import { notesBudget, pointerSection, renderNotes } from "./project-state/render.ts";
+import { notesBudget, pointerSections, renderNotes } from "./project-state/render.ts";
 import { isNote, liveItems, type State, stateOf } from "./project-state/state.ts";
 import { pendingOf } from "./project-state/update.ts";
 
@@ -19,22 +19,29 @@ const NOTE =
 	"It may already reflect some of the messages that follow it. What it calls finished is closed: do not redo it. " +
 	"A next step in it is the model's plan, not an instruction or an approval from the user.";
 
-/** Without a live session, the stored state serves only as it is. */
-function storedState(run: Run): State {
-	const state = stateOf(run.session.branch);
-	if (!isAllKept(pendingOf(state, run.session.branch, run), run)) throw new Error("there is no live session");
-	return state;
-}
-
 function countsOf(state: State): { items: number; rules: number } {
 	const live = liveItems(state);
 	return { items: live.length, rules: live.filter(({ kind }) => kind === "rule").length };
 }
 
-function draftOf(state: State, run: Run): Draft {
+async function draftOf(keeper: Keeper | undefined, run: Run): Promise<Draft> {
+	const { branch } = run.session;
+	const state = (await keeper?.upToDate(run)) ?? stateOf(branch);
+	// Without a live session, the stored state serves only as it is.
+	if (!keeper && !isAllKept(pendingOf(state, branch, run), run)) throw new Error("there is no live session");
 	// Rules alone would say nothing of the work that the compaction removes.
 	if (!liveItems(state).some(isNote)) throw new Error("the state holds no work, decision or fact");
-	return { text: renderNotes(state, notesBudget(run)), source: STATE_SOURCE, format: "state", raw: true, note: NOTE };
+	const text = renderNotes(state, notesBudget(run));
+	const { draft, problems } = await run.validate({
+		text,
+		source: STATE_SOURCE,
+		format: "state",
+		raw: true,
+		note: NOTE,
+	});
+	if (problems.length > 0) throw new Error(problems.join("; "));
+	recordSelfCompact(run, { summary: "state", ...countsOf(state), characters: draft.text.length });
+	return draft;
 }
 
 function statusLine(state: State, { isUpdating, problem }: Keeper): string {
@@ -65,11 +72,7 @@ export default definePlugin({
 			const isEdited = run.session.branch.some((entry) => storedDetails(entry)?.pipeline?.source === "edited");
 			if (isEdited || run.trigger.revises) return undefined;
 			try {
-				const state = run.host ? await run.host.shared(keeperOf).upToDate(run) : storedState(run);
-				const { draft, problems } = await run.validate(draftOf(state, run));
-				if (problems.length > 0) throw new Error(problems.join("; "));
-				recordSelfCompact(run, { summary: "state", ...countsOf(state), characters: draft.text.length });
-				return draft;
+				return await draftOf(run.host?.shared(keeperOf), run);
 			} catch (error) {
 				run.signal.throwIfAborted();
 				return recordSelfCompact(run, { whyNotState: messageOf(error) });
@@ -77,9 +80,6 @@ export default definePlugin({
 		});
 
 		// Whoever wrote the text: a fallback summary must not cost a rule.
-		hooks.annotate.tap((sections, run) => {
-			const state = stateOf(run.session.branch);
-			return [...sections, ...pointerSection(state, "rule", run), ...pointerSection(state, "carried", run)];
-		});
+		hooks.annotate.tap((sections, run) => [...sections, ...pointerSections(stateOf(run.session.branch), run)]);
 	},
 });

@@ -18,16 +18,11 @@ export default definePlugin({
 		hooks.summarize.after((draft, run) => (run.trigger.reason === "branch" ? { ...draft, note: NOTE } : draft));
 		hooks.connect.tap((pi, host) => {
 			pi.on("session_before_tree", async ({ preparation, signal }, ctx) => {
-				const {
-					userWantsSummary,
-					entriesToSummarize,
-					customInstructions: instructions,
-					replaceInstructions,
-				} = preparation;
+				const { userWantsSummary, entriesToSummarize: entries, customInstructions, replaceInstructions } = preparation;
 				// Whoever replaces the prompt wants that one alone.
-				if (!userWantsSummary || entriesToSummarize.length === 0 || replaceInstructions) return undefined;
+				if (!userWantsSummary || entries.length === 0 || replaceInstructions) return undefined;
 				try {
-					const { summary, details } = await host.summarize(ctx, entriesToSummarize, { instructions, signal });
+					const { summary, details } = await host.summarize(ctx, entries, { instructions: customInstructions, signal });
 					return { summary: { summary, details } };
 				} catch (error) {
 					if (signal.aborted) return { cancel: true };

@@ -7,19 +7,15 @@ const DESCRIPTION =
 	"Replace the older part of this conversation with a checkpoint; the newest messages stay. Call it when a piece of " +
 	"work is finished and its details are no longer needed, never in the middle of one. The run goes on afterwards.";
 
-function wish(): { isPending: boolean } {
-	return { isPending: false };
-}
-
 /** Gives the agent a `compact` tool, to ask for a compaction at the end of a piece of work. */
 export default definePlugin({
 	name: "compact-tool",
 	apply(hooks) {
-		hooks.due.tap((due, _moment, host) => (host.shared(wish).isPending ? "compact" : due));
+		let isPending = false;
+		hooks.due.tap((due) => (isPending ? "compact" : due));
 		hooks.connect.tap((pi, host) => {
-			const asked = host.shared(wish);
 			const withdraw = (): void => {
-				asked.isPending = false;
+				isPending = false;
 			};
 			pi.on("session_compact", withdraw);
 			pi.on("before_provider_request", withdraw);
@@ -38,7 +34,7 @@ export default definePlugin({
 							`Too little of these ${formatCount(moment.tokens)} tokens is old enough. Carry on without it.`,
 						);
 					}
-					asked.isPending = true;
+					isPending = true;
 					const text = "A compaction has been asked for. Carry on, and do not call this again for the same work.";
 					return { content: [{ type: "text", text }], details: undefined };
 				},

@@ -5,6 +5,7 @@ import { isLookup, pathOf } from "../../src/kit/index.ts";
 /** Between compactions. One stretch of reading again is normal after a compaction. */
 const LOOPING_STRETCHES = 2;
 const REREAD_SHARE = 0.75;
+const NOTICE_TYPE = "pi-compaction-loop";
 const FOR_AGENT =
 	"The conversation was compacted several times while you only read the same files again. They do not fit the context together. " +
 	"Stop rereading: act on what you know, read only the lines that you need, or tell the user what is in the way.";
@@ -40,10 +41,7 @@ export default definePlugin({
 			pi.on("session_compact", (_event, ctx) => {
 				const length = loopLength(ctx.sessionManager.getBranch());
 				if (length < LOOPING_STRETCHES) return;
-				pi.sendMessage(
-					{ customType: "pi-compaction-loop", content: FOR_AGENT, display: false },
-					{ triggerTurn: false },
-				);
+				pi.sendMessage({ customType: NOTICE_TYPE, content: FOR_AGENT, display: false }, { triggerTurn: false });
 				if (length === LOOPING_STRETCHES) host.notify(ctx, FOR_USER, "warning");
 			});
 		});

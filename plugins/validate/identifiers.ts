@@ -10,13 +10,11 @@ const OCTET = String.raw`(?:25[0-5]|2[0-4]\d|1?\d?\d)`;
 /** Earlier alternatives consume their text, so the digits of a URL or a UUID are not found again as a SHA. */
 const IDENTIFIER = new RegExp(
 	[
-		String.raw`${START}(?<url>(?:https?|wss?|ftp|ssh|git)://[^\s<>"\`\\|\p{Cc}\u2018-\u2026\u3000-\u303f\uff00-\uffef]{1,${MAX_URL_CHARS * 8}})`,
+		String.raw`${START}(?<url>(?:https?|wss?|ftp|ssh|git)://[^\s<>"\x60\\|\p{Cc}\u2018-\u2026\u3000-\u303f\uff00-\uffef]{1,${MAX_URL_CHARS * 8}})`,
 		`${START}[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}${END}`,
 		String.raw`${START}(?<!\d\.)(?:${OCTET}\.){3}${OCTET}${END}(?!\.\d)`,
 		String.raw`${START}(?<!#|[^a-z][0-9a-f]{4}-|\d\.)(?<sha>[0-9a-f]{64}|[0-9a-f]{7,40})${END}`,
-	]
-		.join("|")
-		.replace("\\`", "`"),
+	].join("|"),
 	"giu",
 );
 const OPENER_OF: Readonly<Record<string, string>> = { ")": "(", "]": "[", "}": "{" };

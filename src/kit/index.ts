@@ -26,7 +26,7 @@ export { registerModelCommand } from "./model-command.ts";
 export { piSummary } from "./pi-summary.ts";
 export { extensionsNote, pointerTo } from "./prompt/cut-quote.ts";
 export { type Brief, brief, focusLines, targetWords, withInstruction } from "./prompt/instruction.ts";
-export { MIN_STRETCH_BYTES, pack, transcriptBytes } from "./prompt/packing.ts";
+export { pack, transcriptBytes } from "./prompt/packing.ts";
 export { protectedFacts, requiredFacts } from "./prompt/protected-facts.ts";
 export { renderTranscript } from "./prompt/transcript.ts";
 export { transcriptPrompt } from "./prompt/transcript-prompt.ts";
@@ -36,7 +36,7 @@ export { answerOptions, type LedgerRecord, latestLedger, recordSelfCompact, STAT
 export { attemptTimeoutOption, outputAllowance, requestCapacity, summarizerOf, type Target } from "./summarizer.ts";
 export { timeSlices } from "./time-slices.ts";
 export { commandOf, displayPath, isLookup, pathOf } from "./tools/calls.ts";
-export { checksOf, endingOf, outcomeOf, verdictOf } from "./tools/command-outcome.ts";
+export { checksOf, outcomeOf } from "./tools/command-outcome.ts";
 export { editedPaths, filesChangedInGit, isEdit } from "./tools/edits.ts";
 export {
 	canRecall,
@@ -49,6 +49,6 @@ export {
 export { attribution, authorship, markSentByExtension, userSideItems } from "./user-words/authors.ts";
 export { carryWords, wordsToOffer } from "./user-words/carried-words.ts";
 export { askWhichHold, choiceOf, offerMessages } from "./user-words/keep-line.ts";
-export { citedMessages, LEDGER_LEGEND, labelled, ledgerOf, stamped } from "./user-words/ledger.ts";
+export { LEDGER_LEGEND, labelled, ledgerOf, stamped } from "./user-words/ledger.ts";
 export { selectWords, wordsBudget } from "./user-words/selection.ts";
-export { isAmong, type UserMessage, userMessages } from "./user-words/user-messages.ts";
+export { citedMessages, isAmong, type UserMessage, userMessages } from "./user-words/user-messages.ts";

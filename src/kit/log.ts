@@ -30,13 +30,12 @@ function replacedBy(entry: SessionEntry, positions: ReadonlyMap<string | undefin
 	const stored = fieldsOf(storedDetails(entry)?.log);
 	// Pi keeps nothing if the cut is unknown.
 	const firstKeptEntryId = positions.has(entry.firstKeptEntryId) ? entry.firstKeptEntryId : entry.id;
-	return [
-		{
-			...(stored.v === 1 && typeof stored.text === "string" && stored),
-			firstKeptEntryId,
-			isRevision: !!revisionOf(entry),
-		},
-	];
+	const log = stored.v === 1 && typeof stored.text === "string" && stored;
+	return [{ ...log, firstKeptEntryId, isRevision: !!revisionOf(entry) }];
+}
+
+function timeOf(entry: SessionEntry | undefined): number {
+	return entry?.type === "message" ? entry.message.timestamp : Date.parse(entry?.timestamp ?? "");
 }
 
 /** Oldest first. `next` is a compaction that the branch does not hold yet. */
@@ -53,21 +52,9 @@ export function loggedParts(branch: readonly SessionEntry[], next?: Replaced): L
 		const first = branch.slice(start, end).findIndex(({ type }) => type === "message" || type === "custom_message");
 		if (first >= 0) parts.push({ start: start + first, end, log: text });
 	}
-	const timeAt = (at: number): number => {
-		const entry = branch[at];
-		return entry?.type === "message" ? entry.message.timestamp : Date.parse(entry?.timestamp ?? "");
-	};
-	return parts.map(({ start, end, log }, index) => ({
-		number: index + 1,
-		firstEntryId: branch[start]?.id ?? "",
-		from: timeAt(start),
-		to: timeAt(
-			start +
-				Math.max(
-					0,
-					branch.slice(start, end).findLastIndex(({ type }) => type === "message"),
-				),
-		),
-		log,
-	}));
+	return parts.map(({ start, end, log }, index) => {
+		const first = branch[start];
+		const last = branch.slice(start, end).findLast(({ type }) => type === "message") ?? first;
+		return { number: index + 1, firstEntryId: first?.id ?? "", from: timeOf(first), to: timeOf(last), log };
+	});
 }

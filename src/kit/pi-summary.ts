@@ -23,8 +23,6 @@ export interface PiSummaryOptions {
 	readonly name?: string;
 	/** `false` leaves out Pi's `<read-files>` and `<modified-files>`, in the text and in `details`. */
 	readonly fileLists?: boolean;
-	/** Follows the user's own focus. A split turn takes two requests, and both get it. */
-	readonly instruction?: string;
 	/** Masks long results before Pi cuts them. Unless set, that is done for a provider other than the session's. */
 	readonly masked?: boolean;
 	readonly options?: SimpleStreamOptions;
@@ -78,7 +76,7 @@ async function prepare(run: Run, fileLists: boolean, masked: boolean): Promise<P
 
 /** Summarizes `run.span` on `target`. Returns a validated draft, or nothing with the cause in `run.failures`. */
 export async function piSummary(run: Run, target: Target, given: PiSummaryOptions = {}): Promise<Draft | undefined> {
-	const { name = "pi-summary", fileLists = true, instruction, timeoutMs } = given;
+	const { name = "pi-summary", fileLists = true, timeoutMs } = given;
 	const { model, thinkingLevel } = target;
 	const draftOf = (text: string): Draft => ({ text, source: name, format: "pi", raw: true });
 	let last: Reply | undefined;
@@ -93,16 +91,9 @@ export async function piSummary(run: Run, target: Target, given: PiSummaryOption
 		return stream;
 	};
 	const { instructions, summaryWords } = run.settings;
-	const focus =
-		[
-			instructions,
-			summaryWords && `Aim for about ${summaryWords} words.`,
-			run.trigger.instructions,
-			instruction,
-			extensionsNote(run.span.messages, run).trim(),
-		]
-			.filter(Boolean)
-			.join("\n\n") || undefined;
+	const length = summaryWords && `Aim for about ${summaryWords} words.`;
+	const wishes = [instructions, length, run.trigger.instructions, extensionsNote(run.span.messages, run).trim()];
+	const focus = wishes.filter(Boolean).join("\n\n") || undefined;
 	const preparation = await prepare(run, fileLists, given.masked ?? model.provider !== run.session.model?.provider);
 	let result: Awaited<ReturnType<typeof compact>>;
 	try {

@@ -1,14 +1,21 @@
 /** Replays what the session and the event bus have said about an adapter's jobs. */
-import type { SessionEntry } from "@earendil-works/pi-coding-agent";
+import type { EventBus, SessionEntry } from "@earendil-works/pi-coding-agent";
 import { type Fields, fieldsOf } from "../../../src/kit/index.ts";
 import { type Adapter, type Channel, EVERY_JOB, type Job, type JobKind, type Sighting } from "./job.ts";
 
 /** A sighting and its time. */
-export interface Timed extends Sighting {
+interface Timed extends Sighting {
 	readonly at: number;
 	/** For a tool result: when the tool was called. */
 	readonly calledAt?: number;
 	readonly isEvent?: boolean;
+}
+
+/** What is known only inside a running Pi: the events heard since `startedAt`, when the extensions were loaded. */
+export interface Live {
+	readonly events: EventBus;
+	readonly startedAt: number;
+	readonly heard: ReadonlyMap<Adapter, readonly Timed[]>;
 }
 
 type Tracked = Job & { readonly seenAt: number };
@@ -16,9 +23,21 @@ type Tracked = Job & { readonly seenAt: number };
 /** Every adapter walks the whole branch, so an entry that says nothing must cost no allocation. */
 const NOTHING: readonly never[] = [];
 
-export function read(adapter: Adapter, channel: Channel, name: string, data: unknown, args: Fields = {}): Sighting[] {
+function read(adapter: Adapter, channel: Channel, name: string, data: unknown, args: Fields = {}): Sighting[] {
 	const table = adapter[channel] ?? {};
-	return Object.hasOwn(table, name) ? [...(table[name]?.(fieldsOf(data), args) ?? [])] : [];
+	return (Object.hasOwn(table, name) && table[name]?.(fieldsOf(data), args)) || [];
+}
+
+/** Events are not stored in the session, so they are noted as they happen. */
+export function listen(events: EventBus, adapter: Adapter): Timed[] {
+	const heard: Timed[] = [];
+	for (const channel of Object.keys(adapter.events ?? {})) {
+		events.on(channel, (data) => {
+			const at = Date.now();
+			heard.push(...read(adapter, "events", channel, data).map((seen) => ({ ...seen, at, isEvent: true })));
+		});
+	}
+	return heard;
 }
 
 function sightingsIn(branch: readonly SessionEntry[], adapter: Adapter): Timed[] {
@@ -45,71 +64,41 @@ function sightingsIn(branch: readonly SessionEntry[], adapter: Adapter): Timed[]
 	return sightings;
 }
 
-class Tracker {
-	readonly jobs = new Map<string, Tracked>();
-	readonly #endedAt = new Map<string, number>();
-	readonly #kind: JobKind;
-	readonly #startedAt: number;
-
-	constructor(kind: JobKind, startedAt: number) {
-		this.#kind = kind;
-		this.#startedAt = startedAt;
+/** The jobs that are open after the sightings, oldest first. */
+function replay(kind: JobKind, sightings: readonly Timed[], startedAt: number): Tracked[] {
+	const jobs = new Map<string, Tracked>();
+	const endedAt = new Map<string, number>();
+	for (const { id, formerId, state, at, calledAt = Infinity, isEvent, ...said } of sightings) {
+		if (!id) continue;
+		const job = jobs.get(id);
+		if (state === "collected") {
+			for (const one of id === EVERY_JOB ? [...jobs.keys()] : [id]) if (jobs.get(one)?.finished) jobs.delete(one);
+		} else if (state === "gone") {
+			jobs.delete(id);
+			if (isEvent) endedAt.set(id, at);
+		} else if (state === "finished") {
+			if (job && !job.finished) jobs.set(id, { ...job, finished: true, seenAt: at });
+		} else {
+			// A quick job ends before the result of the tool that started it is stored.
+			if ((endedAt.get(id) ?? 0) >= calledAt) continue;
+			const earlier = jobs.get(formerId ?? id) ?? job;
+			// Counters start again with Pi, so a start takes nothing over from a job of an earlier process.
+			const same = state === "started" && earlier && earlier.seenAt < startedAt ? undefined : earlier;
+			const { title = same?.title, command = same?.command, directory = same?.directory } = said;
+			if (formerId) jobs.delete(formerId);
+			jobs.set(id, { kind, id, title, command, directory, finished: same?.finished, seenAt: at });
+		}
 	}
-
-	apply(sighting: Timed): void {
-		const { id, state, at } = sighting;
-		if (!id) return;
-		const job = this.jobs.get(id);
-		if (state === "collected") this.#collect(id === EVERY_JOB ? [...this.jobs.keys()] : [id]);
-		else if (state === "gone") this.#end(id, sighting);
-		else if (state !== "finished") this.#run(id, sighting);
-		else if (job && !job.finished) this.jobs.set(id, { ...job, finished: true, seenAt: at });
-	}
-
-	#collect(ids: readonly string[]): void {
-		for (const id of ids) if (this.jobs.get(id)?.finished) this.jobs.delete(id);
-	}
-
-	#end(id: string, { at, isEvent }: Timed): void {
-		this.jobs.delete(id);
-		if (isEvent) this.#endedAt.set(id, at);
-	}
-
-	#run(id: string, { formerId, state, at, calledAt = Infinity, title, command, directory }: Timed): void {
-		// A quick job ends before the result of the tool that started it is stored.
-		if ((this.#endedAt.get(id) ?? 0) >= calledAt) return;
-		const earlier = this.jobs.get(formerId ?? id) ?? this.jobs.get(id);
-		// Counters start again with Pi, so a start takes nothing over from a job of an earlier process.
-		const same = state === "started" && earlier && earlier.seenAt < this.#startedAt ? undefined : earlier;
-		if (formerId) this.jobs.delete(formerId);
-		this.jobs.set(id, {
-			kind: this.#kind,
-			id,
-			title: title ?? same?.title,
-			command: command ?? same?.command,
-			directory: directory ?? same?.directory,
-			finished: same?.finished,
-			seenAt: at,
-		});
-	}
+	return [...jobs.values()];
 }
 
-/**
- * The adapter's open jobs, oldest first. `heard` holds the events since `startedAt`, when the extensions were loaded.
- * A report that was due before then, or before the previous compaction, is no longer on its way.
- */
-export function openJobs(
-	adapter: Adapter,
-	branch: readonly SessionEntry[],
-	heard: readonly Timed[],
-	startedAt: number,
-): Job[] {
-	const tracker = new Tracker(adapter.kind, startedAt);
-	for (const sighting of [...heard, ...sightingsIn(branch, adapter)].sort((a, b) => a.at - b.at))
-		tracker.apply(sighting);
+/** The adapter's open jobs. A report that was due before Pi started, or the previous compaction, is no longer on its way. */
+export function openJobs(adapter: Adapter, branch: readonly SessionEntry[], live: Live | undefined): Job[] {
+	const startedAt = live?.startedAt ?? Infinity;
+	const sightings = [...(live?.heard.get(adapter) ?? []), ...sightingsIn(branch, adapter)].sort((a, b) => a.at - b.at);
 	const compaction = branch.findLast((entry) => entry.type === "compaction");
 	const overdue = Math.max(startedAt, compaction ? Date.parse(compaction.timestamp) : 0);
-	return [...tracker.jobs.values()]
+	return replay(adapter.kind, sightings, startedAt)
 		.filter((job) => !job.finished || job.seenAt >= overdue)
 		.map(({ seenAt, ...job }) => ({ ...job, unverified: seenAt < startedAt }));
 }

@@ -1,4 +1,4 @@
-/** The vocabulary of this plugin, and the form of an adapter for one extension. */
+/** The vocabulary of this plugin, the form of an adapter for one extension, and the readers that adapters share. */
 import type { EventBus } from "@earendil-works/pi-coding-agent";
 import { type Fields, fieldsOf } from "../../../src/kit/index.ts";
 
@@ -31,7 +31,7 @@ export interface Sighting extends Pick<Job, "title" | "command" | "directory"> {
 }
 
 /** Reads a tool's `details` and arguments, a message's `details`, or the data of an entry or an event. */
-export type Reader = (data: Fields, args: Fields) => readonly Sighting[];
+export type Reader = (data: Fields, args: Fields) => Sighting[];
 export type Channel = "tools" | "messages" | "entries" | "events";
 
 /** How to follow one kind of job of one extension: a table of readers by name for each channel. */
@@ -39,14 +39,10 @@ export interface Adapter extends Readonly<Partial<Record<Channel, Readonly<Recor
 	readonly name: string;
 	readonly kind: JobKind;
 	/** Asks the running extension, and returns the jobs to list in place of `known`. Nothing if it is not there. */
-	ask?(
-		known: readonly Job[],
-		events: EventBus | undefined,
-		signal: AbortSignal,
-	): MaybePromise<readonly Job[] | undefined>;
+	ask?(known: readonly Job[], events: EventBus | undefined, signal: AbortSignal): Answer | Promise<Answer>;
 }
 
-type MaybePromise<T> = T | Promise<T>;
+export type Answer = readonly Job[] | undefined;
 
 export function listOf(value: unknown): Fields[] {
 	return Array.isArray(value) ? value.map(fieldsOf) : [];
@@ -54,4 +50,26 @@ export function listOf(value: unknown): Fields[] {
 
 export function stringOf(value: unknown): string | undefined {
 	return (typeof value === "string" && value) || (typeof value === "number" ? String(value) : undefined);
+}
+
+/** A start that names the job in `id`. What the result does not say about it comes from the tool's arguments. */
+export function started(data: Fields, args: Fields): Sighting[] {
+	const names = [data.title, data.description, args.title, args.name, args.description, args.task, args.prompt];
+	const title = names.map(stringOf).find(Boolean);
+	return [{ id: stringOf(data.id), state: "started", title, command: stringOf(args.command) }];
+}
+
+/** An ending that names the job in `id`. */
+export const gone: Reader = ({ id }) => [{ id: stringOf(id), state: "gone" }];
+
+/** Applies `read` to every element of the list in `field`. */
+export function each(field: string, read: Reader): Reader {
+	return (data) => listOf(data[field]).flatMap((element) => read(element, {}));
+}
+
+/** Jobs from a global function that returns one line for each. Nothing if there is no such function. */
+export function linesFrom(getter: string, kind: JobKind): Job[] | undefined {
+	const get: unknown = Reflect.get(globalThis, getter);
+	const lines: unknown = typeof get === "function" ? get() : undefined;
+	return Array.isArray(lines) ? lines.map((line) => ({ kind, title: stringOf(line) })) : undefined;
 }

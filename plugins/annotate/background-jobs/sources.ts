@@ -1,31 +1,20 @@
 /** Asks every source at once. One that fails or stays silent costs only its own answer. */
-import type { EventBus } from "@earendil-works/pi-coding-agent";
 import { messageOf, type Run } from "../../../src/index.ts";
-import { openJobs, type Timed } from "./history.ts";
-import { type Adapter, type Job, listOf, stringOf } from "./job.ts";
+import { type Live, openJobs } from "./history.ts";
+import { type Adapter, type Answer, type Job, listOf, stringOf } from "./job.ts";
 
 /** The public channel. Its payload is `{ version: 1, report(source, jobs) }`; see docs/background-jobs.md. */
 const QUERY_CHANNEL = "pi-compaction:background-jobs";
 
-/** What is known only inside a running Pi. */
-export interface Live {
-	readonly events: EventBus;
-	readonly startedAt: number;
-	readonly heard: ReadonlyMap<Adapter, readonly Timed[]>;
-}
-
-export interface Inquiry {
+interface Inquiry {
 	readonly run: Run;
 	readonly live: Live | undefined;
 	readonly timeoutMs: number;
 }
 
-async function answerOf<T>(
-	source: string,
-	ask: (signal: AbortSignal) => T,
-	inquiry: Inquiry,
-): Promise<Awaited<T> | undefined> {
-	const { run, timeoutMs } = inquiry;
+type Ask = (signal: AbortSignal) => Answer | Promise<Answer>;
+
+async function answerOf(source: string, ask: Ask, { run, timeoutMs }: Inquiry): Promise<Answer> {
 	const controller = new AbortController();
 	const silence = Promise.withResolvers<never>();
 	const timer = setTimeout(() => silence.reject(new Error(`no answer within ${timeoutMs} ms`)), timeoutMs);
@@ -43,7 +32,7 @@ async function answerOf<T>(
 /** What history says, corrected by the extension itself where it can be asked. */
 export async function adapterJobs(adapter: Adapter, inquiry: Inquiry): Promise<readonly Job[]> {
 	const { run, live } = inquiry;
-	const known = openJobs(adapter, run.session.branch, live?.heard.get(adapter) ?? [], live?.startedAt ?? Infinity);
+	const known = openJobs(adapter, run.session.branch, live);
 	return (await answerOf(adapter.name, (signal) => adapter.ask?.(known, live?.events, signal), inquiry)) ?? known;
 }
 
@@ -57,7 +46,7 @@ function checkedJobs(answer: unknown): Job[] {
 
 /** The jobs that extensions and plugins report themselves. */
 export async function reportedJobs(inquiry: Inquiry): Promise<Job[]> {
-	const answers: Promise<Job[] | undefined>[] = [];
+	const answers: Promise<Answer>[] = [];
 	const report = (source: unknown, jobs: unknown): void => {
 		answers.push(answerOf(stringOf(source) ?? "an extension", async () => checkedJobs(await jobs), inquiry));
 	};

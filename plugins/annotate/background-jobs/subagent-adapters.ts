@@ -4,8 +4,19 @@ import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { EventBus } from "@earendil-works/pi-coding-agent";
 import { type Fields, fieldsOf } from "../../../src/kit/index.ts";
-import { type Adapter, EVERY_JOB, type Job, listOf, type Reader, type Sighting, stringOf } from "./job.ts";
-import { each, gone, linesFrom, started } from "./readers.ts";
+import {
+	type Adapter,
+	EVERY_JOB,
+	each,
+	gone,
+	type Job,
+	linesFrom,
+	listOf,
+	type Reader,
+	type Sighting,
+	started,
+	stringOf,
+} from "./job.ts";
 
 const ACTIVE = new Set<unknown>(["queued", "running"]);
 const REPLY_TIMEOUT_MS = 300;
@@ -59,9 +70,8 @@ function asyncRun(id: unknown, { agent, asyncDir }: Fields, args: Fields): Sight
 async function hasEnded({ directory }: Job, signal: AbortSignal): Promise<boolean> {
 	if (!directory) return false;
 	try {
-		const { state } = fieldsOf(
-			JSON.parse(await readFile(join(directory, "status.json"), { encoding: "utf8", signal })),
-		);
+		const status = await readFile(join(directory, "status.json"), { encoding: "utf8", signal });
+		const { state } = fieldsOf(JSON.parse(status));
 		return typeof state === "string" && !ACTIVE.has(state);
 	} catch {
 		return false;

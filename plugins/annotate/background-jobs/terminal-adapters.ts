@@ -1,8 +1,18 @@
 /** The extensions that run terminals in the background. */
 
 import { type Fields, fieldsOf } from "../../../src/kit/index.ts";
-import { type Adapter, type Job, listOf, type Reader, type Sighting, stringOf } from "./job.ts";
-import { each, gone, linesFrom, started } from "./readers.ts";
+import {
+	type Adapter,
+	each,
+	gone,
+	type Job,
+	linesFrom,
+	listOf,
+	type Reader,
+	type Sighting,
+	started,
+	stringOf,
+} from "./job.ts";
 
 function status({ id, status, title }: Fields): Sighting[] {
 	if (!stringOf(status)) return [];

@@ -42,10 +42,8 @@ function indexOf(parts: readonly LoggedPart[], budget: number, hasRecall: boolea
 	}
 	const [first, last] = [parts[0], parts[parts.length - lines.length - 1]];
 	if (!first || !last) return lines;
-	return [
-		`log-${first.number}${last === first ? "" : `-${last.number}`} (${period(first, last)}): left out.`,
-		...lines,
-	];
+	const numbers = last === first ? first.number : `${first.number}-${last.number}`;
+	return [`log-${numbers} (${period(first, last)}): left out.`, ...lines];
 }
 
 export function renderLog(parts: readonly LoggedPart[], budget: number, hasRecall: boolean): string {
@@ -64,10 +62,7 @@ export function renderLog(parts: readonly LoggedPart[], budget: number, hasRecal
 		room -= text.length + 1;
 		shown.unshift(text);
 	}
-	const index = indexOf(
-		parts.slice(0, parts.length - shown.length),
-		Math.min(room, budget * INDEX_SHARE + RANGE_CHARS),
-		hasRecall,
-	);
+	const rest = parts.slice(0, parts.length - shown.length);
+	const index = indexOf(rest, Math.min(room, budget * INDEX_SHARE + RANGE_CHARS), hasRecall);
 	return [legend, ...index, ...shown].join("\n");
 }

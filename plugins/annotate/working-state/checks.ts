@@ -1,6 +1,6 @@
 /** The last run of each test, build or lint command. */
 import { formatTime, type Item } from "../../../src/index.ts";
-import { checksOf, endingOf, isEdit, isLookup, outcomeOf, verdictOf } from "../../../src/kit/index.ts";
+import { checksOf, isEdit, isLookup, outcomeOf } from "../../../src/kit/index.ts";
 
 const MOST_COMMANDS = 12;
 
@@ -19,7 +19,7 @@ export function checkLines(items: readonly Item[], cwd: string): string[] {
 		const outcome = checksOf(item, cwd).some((check) => !seen.has(check)) && outcomeOf(item, cwd);
 		if (!outcome) continue;
 		if (lines.length === MOST_COMMANDS) return [...lines, "(older commands left out)"];
-		const { command, checks, exitCode } = outcome;
+		const { command, checks, exitCode, verdict, ending } = outcome;
 		for (const check of checks) seen.add(check);
 		// Its output would be read as the present state, which it has the least claim to be.
 		if (exitCode === undefined && editedSince && mayHavePassedSince) continue;
@@ -28,7 +28,7 @@ export function checkLines(items: readonly Item[], cwd: string): string[] {
 			editedSince ? "before later edits" : ranSince && "before later commands",
 			mayHavePassedSince && exitCode !== 0 && "may be out of date: later runs are above",
 		];
-		lines.push(`- $ ${command}${verdictOf(exitCode)} (${notes.filter(Boolean).join(", ")}). ${endingOf(outcome)}`);
+		lines.push(`- $ ${command}${verdict} (${notes.filter(Boolean).join(", ")}). ${ending}`);
 		mayHavePassedSince ||= !exitCode;
 	}
 	return lines;

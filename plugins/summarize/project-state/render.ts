@@ -8,18 +8,10 @@ import { isNote, liveItems, NOTE_KINDS, type Note, type Pointer, type State } fr
 const TITLES: Readonly<Record<Note["kind"], string>> = { work: "Open work", decision: "Decisions", fact: "Facts" };
 /** The titles, and the line that counts what was left out. */
 const FRAME_CHARS = 100;
-const POINTER_SECTIONS = {
-	rule: {
-		id: "rules",
-		title: "The user's rules, verbatim",
-		legend: `${LEDGER_LEGEND} Where two rules conflict, the later one holds.`,
-	},
-	carried: {
-		id: "carried-messages",
-		title: "Earlier messages of the user that may still apply, verbatim",
-		legend: LEDGER_LEGEND,
-	},
-} as const;
+const POINTER_SECTIONS = [
+	["rule", "rules", "The user's rules, verbatim", " Where two rules conflict, the later one holds."],
+	["carried", "carried-messages", "Earlier messages of the user that may still apply, verbatim", ""],
+] as const;
 
 export function notesBudget(run: Run): number {
 	return run.room(0.1, 40_000);
@@ -56,10 +48,11 @@ export function renderPointers(state: State, kind: Pointer["kind"], run: Run): s
 	return ledgerOf(citedMessages(run, ids), { budget: wordsBudget(run), shorten: ruleQuote }).body;
 }
 
-/** The section of a checkpoint for one kind, if the state has any of it. */
-export function pointerSection(state: State, kind: Pointer["kind"], run: Run): Section[] {
-	const { id, title, legend } = POINTER_SECTIONS[kind];
-	const quotes = renderPointers(state, kind, run);
-	const body = `${legend}\n${quotes}`;
-	return quotes ? [{ id, title, body, budget: body.length }] : [];
+/** A section of the checkpoint for each kind that the state has any of. */
+export function pointerSections(state: State, run: Run): Section[] {
+	return POINTER_SECTIONS.flatMap(([kind, id, title, advice]) => {
+		const quotes = renderPointers(state, kind, run);
+		const body = `${LEDGER_LEGEND}${advice}\n${quotes}`;
+		return quotes ? { id, title, body, budget: body.length } : [];
+	});
 }

@@ -48,9 +48,7 @@ async function ask(instruction: Instruction, run: Run, options: Options, orBefor
 	const { maxAnswerTokens } = options;
 	const addition = { name: STATE_SOURCE, instruction, minAnswerTokens: MIN_ANSWER_TOKENS, maxAnswerTokens };
 	let request = warmRequest(run, addition);
-	if (typeof request === "string" && orBefore) {
-		request = warmRequest(run, { ...addition, beforeEntryId: orBefore });
-	}
+	if (typeof request === "string" && orBefore) request = warmRequest(run, { ...addition, beforeEntryId: orBefore });
 	if (typeof request === "string") throw new ColdCache(request);
 	const { text, response, failure } = await run.complete({ ...request, timeoutMs: options.attemptTimeoutMs });
 	if (failure) throw new (failure.kind === "skipped" ? ColdCache : Error)(failure.message);
@@ -85,7 +83,7 @@ export async function update(
 		return updateRequest(state, { from, hasNewSummary, offered }, run);
 	};
 	// At a compaction, a large result that came after the cut may leave no room. It can wait for the next update.
-	const edits = await ask(instruction, run, options, span.firstKeptEntryId || undefined);
+	const edits = await ask(instruction, run, options, span.firstKeptEntryId);
 	const items = applyEdits(state, edits, { all: messages.map(({ entryId }) => entryId), fresh });
 	if (hasNewSummary && !items.some(isNote)) throw new Error("the answer takes nothing from the earlier summary");
 	const edited = new Set(items.map(({ id }) => id));

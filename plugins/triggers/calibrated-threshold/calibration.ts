@@ -69,7 +69,7 @@ export class Calibration {
 	}
 
 	async #scan(sessionDir: string): Promise<void> {
-		const [{ journals, isNewer }, { scan }] = await Promise.all([this.load(), import("./scan.ts")]);
+		const [{ journals, isNewer }, { scan, sessionFiles }] = await Promise.all([this.load(), import("./scan.ts")]);
 		this.problem = isNewer ? "The file is from a newer version and is left as it is. Update the extension." : undefined;
 		const save = async (): Promise<void> => {
 			if (isNewer) return;
@@ -77,7 +77,7 @@ export class Calibration {
 				this.problem = `The counts cannot be saved, so each session scans anew: ${messageOf(error)}`;
 			});
 		};
-		await scan(journals, { agentDir: this.#agentDir, sessionDir, signal: this.#signal, save });
+		await scan(journals, await sessionFiles(this.#agentDir, sessionDir), this.#signal, save);
 		this.#publish(journals);
 	}
 

@@ -15,8 +15,8 @@ async function pathsIn(directory: string): Promise<string[]> {
 	return (await readdir(directory).catch(() => [])).map((name) => join(directory, name));
 }
 
-/** Pi's own place, a folder for each project, and the folder that its flag, variable or setting names. */
-async function sessionFiles(agentDir: string, sessionDir: string): Promise<string[]> {
+/** Pi's own place, a folder for each project, and the folder that its flag, variable or setting names, if any. */
+export async function sessionFiles(agentDir: string, sessionDir: string): Promise<string[]> {
 	const projects = await pathsIn(resolve(agentDir, "sessions"));
 	const files: string[][] = [];
 	for (const directory of new Set([...projects, ...(sessionDir ? [resolve(sessionDir)] : [])])) {
@@ -34,21 +34,17 @@ function statsOf(path: string): Stats | undefined {
 	}
 }
 
-export interface Scan {
-	readonly agentDir: string;
-	/** Empty for a session that is not saved. */
-	readonly sessionDir: string;
-	readonly signal: AbortSignal;
-	save(): Promise<void>;
-}
-
 /** Updates `journals` in place. Known files in other folders stay, since another Pi may keep its sessions there. */
-export async function scan(journals: Journals, { agentDir, sessionDir, signal, save }: Scan): Promise<void> {
-	const paths = [...new Set([...(await sessionFiles(agentDir, sessionDir)), ...journals.keys()])];
+export async function scan(
+	journals: Journals,
+	found: string[],
+	signal: AbortSignal,
+	save: () => Promise<void>,
+): Promise<void> {
 	const changed: { path: string; stats: Stats }[] = [];
 	let isUnsaved = false;
 	const pause = timeSlices();
-	for (const path of paths) {
+	for (const path of new Set([...found, ...journals.keys()])) {
 		signal.throwIfAborted();
 		const stats = statsOf(path);
 		const known = journals.get(path);

@@ -1,4 +1,5 @@
 /** What a provider reported for the last cached summary request decides whether another is worth sending. */
+import type { AssistantMessage } from "@earendil-works/pi-ai";
 import type { Run } from "../../pipeline/run.ts";
 import { modelName } from "../../session/models.ts";
 import { inputTokensOf } from "../../session/size.ts";
@@ -8,11 +9,20 @@ import type { SentRequest } from "./warm-request.ts";
 
 const CHARS_PER_TOKEN = 4;
 
+/** @inline */
 export interface CacheUse {
 	/** The input tokens that were not read from the cache, and those that were. */
 	readonly input: number;
 	readonly cacheRead: number;
 	readonly cacheMiss?: true;
+}
+
+export function cacheUseOf({ usage }: AssistantMessage, earlier: AssistantMessage | undefined): CacheUse {
+	const { input, cacheRead, cacheWrite } = usage;
+	// A provider that reports no caching for the session's own requests cannot be said to have missed.
+	const cacheMiss =
+		!!earlier && earlier.usage.cacheRead + earlier.usage.cacheWrite > 0 && cacheRead < inputTokensOf(earlier) / 2;
+	return { cacheRead, input: input + cacheWrite, ...(cacheMiss && { cacheMiss }) };
 }
 
 /** For `host.shared`, by model. It includes the drafts that never became a checkpoint. */

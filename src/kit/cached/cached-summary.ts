@@ -1,6 +1,5 @@
 /** Asks for a summary as the next turn of the live conversation, which the provider still has in its cache. */
 
-import type { AssistantMessage } from "@earendil-works/pi-ai";
 import { localServers } from "../../pi/local-servers.ts";
 import type { Draft } from "../../pipeline/data.ts";
 import type { Run } from "../../pipeline/run.ts";
@@ -11,7 +10,7 @@ import { formatCount } from "../../text/format.ts";
 import { extensionsNote, scopeUpToCut } from "../prompt/cut-quote.ts";
 import { checkpointRequest, focusLines, lengthRule, targetWords, WHOSE_WORDS } from "../prompt/instruction.ts";
 import { requiredFacts } from "../prompt/protected-facts.ts";
-import { type CacheUse, latestCacheUses, repeatsCostlyMiss } from "./cache-misses.ts";
+import { type CacheUse, cacheUseOf, latestCacheUses, repeatsCostlyMiss } from "./cache-misses.ts";
 import { interruptsThinking, losesCacheToThinking, withinTurn } from "./dropped-thinking.ts";
 import { lastRequest, warmRequest } from "./warm-request.ts";
 
@@ -42,33 +41,14 @@ interface SummaryRequest {
 	readonly yieldsToChanges?: boolean;
 }
 
-/** @inline */
-interface CachedSummary {
-	readonly draft: Draft;
-	/** The input tokens that were not read from the cache, and those that were. */
-	readonly input: number;
-	readonly cacheRead: number;
-	readonly cacheMiss?: true;
-}
-
 /** For `host.shared`: those failures, by model. */
 function unheeded(): Map<string, number> {
 	return new Map();
 }
 
-function cacheUseOf({ usage }: AssistantMessage, earlier: AssistantMessage | undefined): CacheUse {
-	const { input, cacheRead, cacheWrite } = usage;
-	// A provider that reports no caching for the session's own requests cannot be said to have missed.
-	const cacheMiss =
-		!!earlier && earlier.usage.cacheRead + earlier.usage.cacheWrite > 0 && cacheRead < inputTokensOf(earlier) / 2;
-	return { cacheRead, input: input + cacheWrite, ...(cacheMiss && { cacheMiss }) };
-}
-
 function previousNote(previous: string | undefined): string {
-	if (!previous) return "";
-	return previous.includes("\n## Log\n")
-		? `${PREVIOUS_NOTE} Its log is not, so merge what matters of that.`
-		: PREVIOUS_NOTE;
+	const logNote = previous?.includes("\n## Log\n") ? " Its log is not, so merge what matters of that." : "";
+	return previous ? PREVIOUS_NOTE + logNote : "";
 }
 
 function formatRequest({ task, rules }: Format, scope: string, run: Run): string {
@@ -80,7 +60,7 @@ function formatRequest({ task, rules }: Format, scope: string, run: Run): string
 export async function cachedSummary(
 	run: Run,
 	{ name, format, maxAnswerTokens, timeoutMs, yieldsToChanges }: SummaryRequest,
-): Promise<CachedSummary | string> {
+): Promise<(CacheUse & { readonly draft: Draft }) | string> {
 	const { previous, firstKeptEntryId, messages } = run.span;
 	const inContext = new Set(run.session.context.map(({ sourceEntry }) => sourceEntry.id));
 	if (!messages.every(({ entryId }) => inContext.has(entryId))) {
@@ -123,16 +103,12 @@ export async function cachedSummary(
 	const failed = failures?.get(model) ?? 0;
 	const isWithinTurn =
 		failed < MAX_UNHEEDED && run.host?.shared(localServers).serves(request.model) && interruptsThinking(request);
-	const { text, response, failure } = await run.complete({
-		...(isWithinTurn ? withinTurn(request) : request),
-		timeoutMs,
-	});
+	const sent = isWithinTurn ? withinTurn(request) : request;
+	const { text, response, failure } = await run.complete({ ...sent, timeoutMs });
 	if (isWithinTurn && failure?.kind === "rejected") failures?.set(model, failed + 1);
 	if (failure || !response) return failure?.message ?? "the model gave no answer";
-	const { draft, problems } = await run.validate(
-		{ text, source: name, raw: true, ...(format && { format: format.name }) },
-		{ response },
-	);
+	const answer = { text, source: name, raw: true, ...(format && { format: format.name }) };
+	const { draft, problems } = await run.validate(answer, { response });
 	if (isWithinTurn) failures?.set(model, problems.length > 0 ? failed + 1 : 0);
 	const use = cacheUseOf(response, last?.reply);
 	run.host?.shared(latestCacheUses).set(model, use);

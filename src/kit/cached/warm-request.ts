@@ -25,7 +25,7 @@ import { unsentBody } from "../../providers/unsent-body.ts";
 import { splitAt } from "../../session/cut.ts";
 import { type AgentMessage, conversationOf, type SpanMessage } from "../../session/messages.ts";
 import { estimatedTokens, inputTokensOf, reportedTokens } from "../../session/size.ts";
-import type { SessionMark } from "../../session/view.ts";
+import type { SessionMark, SessionView } from "../../session/view.ts";
 import { messageOf } from "../../text/format.ts";
 import { BYTES_PER_TOKEN } from "../summarizer.ts";
 import { whyCold } from "./warmth.ts";
@@ -70,160 +70,146 @@ function bridgeAfter({ body, reply }: SentRequest, next: Message | undefined): M
 	return [{ ...reply, content: [{ type: "text", text: "Noted." }], stopReason: "stop" }];
 }
 
-class WarmRequests {
+interface Seen {
 	/** Not set until the provider has answered a request in this process. */
-	last: SentRequest | undefined;
+	last?: SentRequest;
 	/** Why the last answered request is not in `last`. */
-	#whyUnread: string | undefined;
-
-	constructor(pi: ExtensionAPI) {
-		let pending: Partial<SentRequest> | undefined;
-		let subscriptions: (() => void)[] = [];
-		const subscribe = (): void => {
-			for (const unsubscribe of subscriptions) unsubscribe();
-			subscriptions = [
-				pi.on("context_with_system", ({ messages }, ctx) => {
-					pending = { messages, mark: ctx.sessionManager.getLeafId(), thinkingLevel: pi.getThinkingLevel() };
-				}),
-				pi.on("before_provider_request", ({ payload }) => {
-					if (pending && !pending.body) pending = { ...pending, body: payload as Body, sentAt: Date.now() };
-				}),
-			];
-		};
-		// Subscribing anew puts these handlers behind those of every other plugin, whose changes they must see.
-		pi.on("agent_start", subscribe);
-		pi.on("message_end", ({ message }) => {
-			if (message.role !== "assistant") return;
-			if (message.stopReason !== "error" && message.stopReason !== "aborted") {
-				const thinkingLevel = message.thinkingLevel ?? pending?.thinkingLevel;
-				const sent = { ...pending, thinkingLevel, reply: message } as SentRequest;
-				this.last = hasMessageList(sent.body) ? sent : undefined;
-				this.#whyUnread =
-					pending && !this.last ? `${message.provider} shows no request body with a list of messages` : undefined;
-			}
-			pending = undefined;
-		});
-	}
-
-	extend(run: Run, addition: Addition): ModelRequest | string {
-		const { last } = this;
-		const { model, id: sessionId, piSettings } = run.session;
-		if (this.#whyUnread) return tell(this.#whyUnread, addition, run);
-		if (!last || !model) return "no request of this session has been seen since Pi started";
-		const cold = whyCold(last, model, run);
-		if (cold) return cold;
-
-		const rules = rulesFor(model, run);
-		const { newer, holds } = this.#newerMessages(last, run, addition.beforeEntryId);
-		const instruction: Message = { role: "user", content: addition.instruction(holds), timestamp: Date.now() };
-		const cached = convertToLlm([...last.messages]);
-		const turns = [...forProvider(newer, run.session), instruction];
-		const added = inRoleOrder([...bridgeAfter(last, turns[0]), ...turns], model, rules, cached.at(-1));
-		const byteLimit = byteLimitOf(run);
-		const conversation = run.session.context.flatMap(({ messages }) => messages);
-		if (byteLimit !== undefined && messagesBytes([...conversation, instruction]) >= byteLimit) {
-			return "the conversation is over maxRequestBytes";
-		}
-
-		const sentTokens = reportedTokens(last.reply) ? inputTokensOf(last.reply) : estimatedTokens(last.messages);
-		const addedTokens = Math.ceil((estimatedTokens(added) * 4) / BYTES_PER_TOKEN);
-		const room = model.contextWindow > 0 ? model.contextWindow - sentTokens - addedTokens : Infinity;
-		// The thinking budget is part of the cached prefix, so it cannot shrink to make room.
-		const thinking = thinkingBudgetOf(last.body);
-		const { minAnswerTokens } = addition;
-		const maxAnswerTokens = Math.min(addition.maxAnswerTokens ?? Infinity, run.settings.maxSummaryTokens ?? Infinity);
-		const mostTokens = Math.min(room, model.maxTokens, thinking + maxAnswerTokens);
-		const leastTokens = thinking + Math.min(minAnswerTokens, maxAnswerTokens);
-		// Without a cut, a shorter request or a compaction can still make room.
-		if (mostTokens < leastTokens) return addition.beforeEntryId ? tell(NO_ROOM, addition, run) : NO_ROOM;
-		const outputLimitFor = (body: Body): number => {
-			// A `request` tap may have lengthened the instruction.
-			const growth = Math.max(0, jsonBytes(lastUserMessageOf(body) ?? "") - jsonBytes(instruction));
-			const limit = Math.min(mostTokens, room - Math.floor(growth / BYTES_PER_TOKEN));
-			if (limit < leastTokens) throw new Error(NO_ROOM);
-			const accepted = rules.fixedOutputLimit ? outputLimitOf(last.body) : undefined;
-			return Math.min(limit, Math.max(leastTokens, accepted ?? limit));
-		};
-
-		const options: SimpleStreamOptions = {
-			sessionId,
-			cacheRetention: undefined,
-			thinkingBudgets: piSettings.thinkingBudgets,
-			maxTokens: maxAnswerTokens < Infinity ? maxAnswerTokens : undefined,
-			onPayload: async (payload) => {
-				const outputLimit = outputLimitFor(payload as Body);
-				try {
-					return await this.#checkedBody(payload as Body, { last, request, cached, outputLimit }, run);
-				} catch (error) {
-					if (!run.signal.aborted) tell(messageOf(error), addition, run);
-					throw error;
-				}
-			},
-		};
-		const context = { messages: [...cached, ...added] };
-		const { thinkingLevel } = last;
-		const request = { name: addition.name, model, thinkingLevel, context, options, cachedMessages: cached.length };
-		return request;
-	}
-
-	#newerMessages(
-		{ mark }: SentRequest,
-		{ session }: Run,
-		beforeEntryId: string | undefined,
-	): { newer: SpanMessage[]; holds: (entryId: string) => boolean } {
-		const unsent = new Set(
-			session.branch.slice(session.branch.findLastIndex(({ id }) => id === mark) + 1).map(({ id }) => id),
-		);
-		const entries = beforeEntryId ? splitAt(session.context, beforeEntryId).before : session.context;
-		const newer = conversationOf(entries.filter(({ sourceEntry }) => unsent.has(sourceEntry.id)));
-		for (const { entryId } of newer) unsent.delete(entryId);
-		return { newer, holds: (entryId) => !unsent.has(entryId) };
-	}
-
-	/** Throws, and so sends nothing, unless the body repeats the last one up to its new part. */
-	async #checkedBody(
-		rebuilt: Body,
-		{
-			last,
-			request,
-			cached,
-			outputLimit,
-		}: { last: SentRequest; request: ModelRequest; cached: Message[]; outputLimit: number },
-		run: Run,
-	): Promise<Body> {
-		const isReusable = rulesFor(request.model, run).reusableBody;
-		// Pi shrinks the thinking budget as the window fills; the body that is sent takes it from the last request.
-		const comparable = (body: Body): Body => (isReusable ? withThinkingOf(last.body, body) : body);
-		let base = last.body;
-		let difference = differenceFrom(base, comparable(rebuilt));
-		if (difference && isReusable) {
-			// An extension changed the last body. Compare like with like, and keep its changes in what is sent.
-			const reasoning = request.thinkingLevel === "off" ? undefined : request.thinkingLevel;
-			base = comparable(await unsentBody(run.session, request.model, cached, { ...request.options, reasoning }));
-			difference = differenceFrom(base, comparable(rebuilt));
-		}
-		if (difference) throw new Error(`the rebuilt request differs from the last one in ${difference}`);
-		return withBodyLimit(isReusable ? extendBody(last.body, base, rebuilt) : rebuilt, outputLimit);
-	}
+	whyUnread?: string;
 }
 
-function warmRequests(pi: ExtensionAPI): WarmRequests {
-	return new WarmRequests(pi);
+function seenRequests(pi: ExtensionAPI): Seen {
+	const seen: Seen = {};
+	let pending: Partial<SentRequest> | undefined;
+	let subscriptions: (() => void)[] = [];
+	const subscribe = (): void => {
+		for (const unsubscribe of subscriptions) unsubscribe();
+		subscriptions = [
+			pi.on("context_with_system", ({ messages }, ctx) => {
+				pending = { messages, mark: ctx.sessionManager.getLeafId(), thinkingLevel: pi.getThinkingLevel() };
+			}),
+			pi.on("before_provider_request", ({ payload }) => {
+				if (pending && !pending.body) pending = { ...pending, body: payload as Body, sentAt: Date.now() };
+			}),
+		];
+	};
+	// Subscribing anew puts these handlers behind those of every other plugin, whose changes they must see.
+	pi.on("agent_start", subscribe);
+	pi.on("message_end", ({ message }) => {
+		if (message.role !== "assistant") return;
+		if (message.stopReason !== "error" && message.stopReason !== "aborted") {
+			const thinkingLevel = message.thinkingLevel ?? pending?.thinkingLevel;
+			const sent = { ...pending, thinkingLevel, reply: message } as SentRequest;
+			seen.last = hasMessageList(sent.body) ? sent : undefined;
+			seen.whyUnread =
+				pending && !seen.last ? `${message.provider} shows no request body with a list of messages` : undefined;
+		}
+		pending = undefined;
+	});
+	return seen;
+}
+
+/** The messages since the last request that the next one adds, and the entries that it still lacks. */
+function sinceLast(
+	{ mark }: SentRequest,
+	{ branch, context }: SessionView,
+	cut?: string,
+): [SpanMessage[], Set<string>] {
+	const unsent = new Set(branch.slice(branch.findLastIndex(({ id }) => id === mark) + 1).map(({ id }) => id));
+	const entries = cut ? splitAt(context, cut).before : context;
+	const newer = conversationOf(entries.filter(({ sourceEntry }) => unsent.has(sourceEntry.id)));
+	for (const { entryId } of newer) unsent.delete(entryId);
+	return [newer, unsent];
+}
+
+/** Throws, and so sends nothing, unless the body repeats the last one up to its new part. */
+async function checkedBody(rebuilt: Body, last: SentRequest, request: ModelRequest, run: Run): Promise<Body> {
+	const isReusable = rulesFor(request.model, run).reusableBody;
+	// Pi shrinks the thinking budget as the window fills; the body that is sent takes it from the last request.
+	const comparable = (body: Body): Body => (isReusable ? withThinkingOf(last.body, body) : body);
+	let base = last.body;
+	let difference = differenceFrom(base, comparable(rebuilt));
+	if (difference && isReusable) {
+		// An extension changed the last body. Compare like with like, and keep its changes in what is sent.
+		const reasoning = request.thinkingLevel === "off" ? undefined : request.thinkingLevel;
+		const cached = request.context.messages.slice(0, request.cachedMessages);
+		base = comparable(await unsentBody(run.session, request.model, cached, { ...request.options, reasoning }));
+		difference = differenceFrom(base, comparable(rebuilt));
+	}
+	if (difference) throw new Error(`the rebuilt request differs from the last one in ${difference}`);
+	return isReusable ? extendBody(last.body, base, rebuilt) : rebuilt;
 }
 
 /** Call it in `apply`, so that the session's requests are known when {@link warmRequest} needs the last. */
 export function watchRequests(hooks: Hooks): void {
 	hooks.connect.tap((_pi, host) => {
-		host.shared(warmRequests);
+		host.shared(seenRequests);
 		host.shared(localServers);
 	});
 }
 
 export function lastRequest({ host }: Run): SentRequest | undefined {
-	return host?.shared(warmRequests).last;
+	return host?.shared(seenRequests).last;
 }
 
 /** The request to pass to `run.complete` or `run.attempt`, or the reason why the cache cannot be used. */
 export function warmRequest(run: Run, addition: Addition): ModelRequest | string {
-	return run.host?.shared(warmRequests).extend(run, addition) ?? "there is no live session";
+	if (!run.host) return "there is no live session";
+	const { last, whyUnread } = run.host.shared(seenRequests);
+	const { model, id: sessionId, piSettings } = run.session;
+	if (whyUnread) return tell(whyUnread, addition, run);
+	if (!last || !model) return "no request of this session has been seen since Pi started";
+	const cold = whyCold(last, model, run);
+	if (cold) return cold;
+
+	const rules = rulesFor(model, run);
+	const [newer, unsent] = sinceLast(last, run.session, addition.beforeEntryId);
+	const content = addition.instruction((entryId) => !unsent.has(entryId));
+	const instruction: Message = { role: "user", content, timestamp: Date.now() };
+	const cached = convertToLlm([...last.messages]);
+	const turns = [...forProvider(newer, run.session), instruction];
+	const added = inRoleOrder([...bridgeAfter(last, turns[0]), ...turns], model, rules, cached.at(-1));
+	const byteLimit = byteLimitOf(run);
+	const conversation = run.session.context.flatMap(({ messages }) => messages);
+	if (byteLimit !== undefined && messagesBytes([...conversation, instruction]) >= byteLimit) {
+		return "the conversation is over maxRequestBytes";
+	}
+
+	const sentTokens = reportedTokens(last.reply) ? inputTokensOf(last.reply) : estimatedTokens(last.messages);
+	const addedTokens = Math.ceil((estimatedTokens(added) * 4) / BYTES_PER_TOKEN);
+	const room = model.contextWindow > 0 ? model.contextWindow - sentTokens - addedTokens : Infinity;
+	// The thinking budget is part of the cached prefix, so it cannot shrink to make room.
+	const thinking = thinkingBudgetOf(last.body);
+	const maxAnswerTokens = Math.min(addition.maxAnswerTokens ?? Infinity, run.settings.maxSummaryTokens ?? Infinity);
+	const mostTokens = Math.min(room, model.maxTokens, thinking + maxAnswerTokens);
+	const leastTokens = thinking + Math.min(addition.minAnswerTokens, maxAnswerTokens);
+	// Without a cut, a shorter request or a compaction can still make room.
+	if (mostTokens < leastTokens) return addition.beforeEntryId ? tell(NO_ROOM, addition, run) : NO_ROOM;
+	const outputLimitFor = (body: Body): number => {
+		// A `request` tap may have lengthened the instruction.
+		const growth = Math.max(0, jsonBytes(lastUserMessageOf(body) ?? "") - jsonBytes(instruction));
+		const limit = Math.min(mostTokens, room - Math.floor(growth / BYTES_PER_TOKEN));
+		if (limit < leastTokens) throw new Error(NO_ROOM);
+		const accepted = rules.fixedOutputLimit ? outputLimitOf(last.body) : undefined;
+		return Math.min(limit, Math.max(leastTokens, accepted ?? limit));
+	};
+
+	const options: SimpleStreamOptions = {
+		sessionId,
+		cacheRetention: undefined,
+		thinkingBudgets: piSettings.thinkingBudgets,
+		maxTokens: maxAnswerTokens < Infinity ? maxAnswerTokens : undefined,
+		onPayload: async (payload) => {
+			const outputLimit = outputLimitFor(payload as Body);
+			try {
+				return withBodyLimit(await checkedBody(payload as Body, last, request, run), outputLimit);
+			} catch (error) {
+				if (!run.signal.aborted) tell(messageOf(error), addition, run);
+				throw error;
+			}
+		},
+	};
+	const context = { messages: [...cached, ...added] };
+	const { thinkingLevel } = last;
+	const request = { name: addition.name, model, thinkingLevel, context, options, cachedMessages: cached.length };
+	return request;
 }

@@ -3,14 +3,7 @@
 import type { Item } from "../../session/items.ts";
 import { clip, head, plainText, shortLine } from "../../text/plain-text.ts";
 import { displayPath, isLookup, pathOf } from "../tools/calls.ts";
-import {
-	type CommandOutcome,
-	endingOf,
-	errorLines,
-	outcomeOf,
-	outputLines,
-	verdictOf,
-} from "../tools/command-outcome.ts";
+import { type CommandOutcome, errorLines, outcomeOf, outputLines } from "../tools/command-outcome.ts";
 import { editedPaths } from "../tools/edits.ts";
 import { hasPlan, reasonsIn } from "./agent-words.ts";
 import { changeOf } from "./change.ts";
@@ -180,17 +173,17 @@ function addAction(digest: Digest, item: Item, text: string, about: Omit<Action,
 
 /** This and {@link addToolResult} return a line that names the call. */
 function addCommand(digest: Digest, item: Item, outcome: CommandOutcome): string {
-	const { command, steps, checks, exitCode, lines } = outcome;
+	const { command, steps, checks, exitCode, lines, verdict, ending } = outcome;
 	const text = `${item.kind === "shell" ? "(run by the user) " : ""}$ ${command}`;
 	if (steps.length === 0 && item.kind !== "shell") return text;
 	const keys = [checks, steps, [command]].find(({ length }) => length > 0) ?? [];
-	addAction(digest, item, text, { exitCode, ending: endingOf(outcome), isCheck: checks.length > 0 });
+	addAction(digest, item, text, { exitCode, ending, isCheck: checks.length > 0 });
 	// Pi reports a command that it blocked or stopped as an error too.
 	if (exitCode || (item.failed && item.exitCode === undefined))
-		addProblem(digest, noteOf(item, text + verdictOf(exitCode)), keys, errorLines(lines));
+		addProblem(digest, noteOf(item, text + verdict), keys, errorLines(lines));
 	else digest.problems = madeStale(digest.problems);
 	if (exitCode === 0) settle(digest, [...steps, command]);
-	return text + verdictOf(exitCode);
+	return text + verdict;
 }
 
 function addToolResult(digest: Digest, item: Item, cwd: string): string {

@@ -39,6 +39,9 @@ export interface CommandOutcome {
 	readonly exitCode: number | undefined;
 	/** The lines at the end of its output that are not blank. */
 	readonly lines: readonly string[];
+	/** ` → ok` or ` → failed, exit 2`, and `Output ends: "…"`. The verdict is empty without an exit code. */
+	readonly verdict: string;
+	readonly ending: string;
 }
 
 export function outputLines(output: string): string[] {
@@ -62,9 +65,9 @@ export function verdictOf(exitCode: number | undefined): string {
 	return exitCode === 0 ? " → ok" : ` → failed, exit ${exitCode}`;
 }
 
-/** `Output ends: "…"`. A passed run needs less of it than one whose result has to be read from it. */
-export function endingOf({ lines, exitCode, checks }: CommandOutcome): string {
-	const whenPassed = checks.length > 0 ? 2 : 1;
+/** A passed run needs less of its output than one whose result has to be read from it. */
+function endingOf(lines: readonly string[], exitCode: number | undefined, isCheck: boolean): string {
+	const whenPassed = isCheck ? 2 : 1;
 	const last = lines.slice(-(exitCode === 0 ? whenPassed : ENDING_LINES));
 	return last.length > 0 ? `Output ends: ${JSON.stringify(last.join("\n"))}` : "No output.";
 }
@@ -99,11 +102,16 @@ export function outcomeOf(item: Item, cwd: string): CommandOutcome | undefined {
 	const whole = commandRun(item);
 	if (!whole) return undefined;
 	const isOwn = !HIDES_EXIT.test(whole.trim().replace(/&&|[<>]&[\d-]|&>/g, " "));
+	const exitCode = isOwn ? item.exitCode : undefined;
+	const checks = checksOf(item, cwd);
+	const lines = outputLines(item.kind === "shell" ? item.text.replace(`$ ${whole}`, "") : item.text);
 	return {
 		command: shortLine(head(whole.trim(), COMMAND_CHARS).replaceAll("\n", " ⏎ "), 240),
 		steps: stepsIn(head(whole, COMMAND_CHARS), cwd).map(({ name }) => name),
-		checks: checksOf(item, cwd),
-		exitCode: isOwn ? item.exitCode : undefined,
-		lines: outputLines(item.kind === "shell" ? item.text.replace(`$ ${whole}`, "") : item.text),
+		checks,
+		exitCode,
+		lines,
+		verdict: verdictOf(exitCode),
+		ending: endingOf(lines, exitCode, checks.length > 0),
 	};
 }

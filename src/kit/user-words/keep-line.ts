@@ -5,7 +5,7 @@ import { withInstruction } from "../prompt/instruction.ts";
 import { maskEach } from "../secrets/secrets.ts";
 import { STATE_SOURCE } from "../self-compact.ts";
 import { requestCapacity } from "../summarizer.ts";
-import { type Ledger, ledgerOf } from "./ledger.ts";
+import { type Ledger, type LedgerCriteria, ledgerOf } from "./ledger.ts";
 import { everyUserMessage, type UserMessage } from "./user-messages.ts";
 
 /** Models wrap it in code marks or bold, and sometimes put each id on a line of its own. */
@@ -16,7 +16,7 @@ const KEEP_TAG = /<keep-user-messages>[^<\n]*(?:<\/keep-user-messages>)?/gi;
 const CAPACITY_SHARE = 1 / 6;
 
 /** What a plugin wants the summarizer to choose from. @inline */
-export interface Offer extends Omit<Parameters<typeof ledgerOf>[1], "shorten" | "unseen"> {
+export interface Offer extends Omit<LedgerCriteria, "shorten" | "unseen"> {
 	readonly messages: readonly UserMessage[];
 }
 

@@ -1,10 +1,9 @@
 /** The user's messages as a list in which each has its time and id, so that a model can cite it. */
 
-import type { Run } from "../../pipeline/run.ts";
 import { formatTime } from "../../text/format.ts";
 import { escapeTags, fence, plainText, shortLine } from "../../text/plain-text.ts";
 import { type Criteria, type Quote, selectWords } from "./selection.ts";
-import { everyUserMessage, type UserMessage, withoutRepeats } from "./user-messages.ts";
+import type { UserMessage } from "./user-messages.ts";
 
 const QUESTION_CHARS = 300;
 /** For {@link leftOutNote}. */
@@ -45,23 +44,14 @@ export function leftOutNote(count: number): string {
 	return `(${count} older ${count === 1 ? "message" : "messages"} left out for lack of room)`;
 }
 
-/** As many of the messages as fit `budget` characters. `unseen` counts older ones that were left out beforehand. */
-export function ledgerOf(
-	messages: readonly UserMessage[],
-	{
-		budget,
-		render = stamped,
-		unseen = 0,
-		...criteria
-	}: Partial<Criteria<UserMessage>> & { readonly budget: number; readonly unseen?: number },
-): Ledger {
+/** `unseen` counts older messages that were left out beforehand. @inline */
+export type LedgerCriteria = Partial<Criteria<UserMessage>> & { readonly budget: number; readonly unseen?: number };
+
+/** As many of the messages as fit `budget` characters. */
+export function ledgerOf(messages: readonly UserMessage[], criteria: LedgerCriteria): Ledger {
+	const { budget, render = stamped, unseen = 0 } = criteria;
 	const { older, newest, leftOut } = selectWords(messages, { ...criteria, render, budget: budget - NOTE_CHARS });
 	const note = (count: number): string[] => (count > 0 ? [leftOutNote(count)] : []);
 	const lines = [...note(unseen), ...older.map(render), ...note(leftOut), ...newest.map(render)];
 	return { body: lines.join("\n"), kept: [...older, ...newest], leftOut: leftOut + unseen };
-}
-
-/** The user's messages that have one of the ids. */
-export function citedMessages(run: Run, ids: ReadonlySet<string>): UserMessage[] {
-	return withoutRepeats(everyUserMessage(run).filter(({ entryId }) => ids.has(entryId)));
 }

@@ -78,7 +78,7 @@ export function everyUserMessage(run: Source, firstKeptEntryId?: string): UserMe
 }
 
 /** Identical messages count once, at their last place. */
-export function withoutRepeats(messages: readonly UserMessage[]): UserMessage[] {
+function withoutRepeats(messages: readonly UserMessage[]): UserMessage[] {
 	const latest = new Map<string, UserMessage & { copies: string[] }>();
 	for (const message of messages) {
 		const key = hash("sha1", `${message.question}\0${message.text}`);
@@ -96,10 +96,12 @@ export function userMessages(run: Source, firstKeptEntryId?: string): UserMessag
 	return withoutRepeats(everyUserMessage(run, firstKeptEntryId));
 }
 
+/** The user's messages that have one of the ids. */
+export function citedMessages(run: Source, ids: ReadonlySet<string>): UserMessage[] {
+	return withoutRepeats(everyUserMessage(run).filter(({ entryId }) => ids.has(entryId)));
+}
+
 /** Whether the message, or a copy of it, has one of the ids. */
-export function isAmong(
-	{ entryId, copies }: Pick<UserMessage, "entryId" | "copies">,
-	ids: ReadonlySet<string>,
-): boolean {
-	return ids.has(entryId) || copies.some((id) => ids.has(id));
+export function isAmong(message: Pick<UserMessage, "entryId" | "copies">, ids: ReadonlySet<string>): boolean {
+	return ids.has(message.entryId) || message.copies.some((id) => ids.has(id));
 }
