@@ -3,6 +3,7 @@ import type { SessionEntry } from "@earendil-works/pi-coding-agent";
 import { Type } from "typebox";
 import { storedDetails } from "../pipeline/record.ts";
 import type { Run } from "../pipeline/run.ts";
+import { lineageOf } from "./extract/sources.ts";
 import { attemptTimeoutOption } from "./summarizer.ts";
 
 /** Names the requests that edit the project state, and the draft that is rendered from it. */
@@ -31,9 +32,9 @@ function ledgerOf(entry: SessionEntry | undefined): LedgerRecord | undefined {
 	return v === 1 && Array.isArray(ledger?.kept) && Array.isArray(ledger.dropped) ? ledger : undefined;
 }
 
-/** From our latest checkpoint that has one, so that it outlives a compaction by Pi. */
+/** From our latest checkpoint that has one and was not undone, so that it outlives a compaction by Pi. */
 export function latestLedger(branch: readonly SessionEntry[]): LedgerRecord | undefined {
-	return ledgerOf(branch.findLast(ledgerOf));
+	return ledgerOf(lineageOf(branch).findLast(ledgerOf));
 }
 
 function selfCompact(): object {

@@ -50,9 +50,10 @@ function latestList(branch: readonly SessionEntry[], history: readonly SpanMessa
 		const stored = listIn(message.details);
 		const list = stored ?? listIn(call);
 		if (!list) continue;
-		const merged = new Map<unknown, Todo>(!stored && call.merge === true ? todos.map((todo) => [todo.id, todo]) : []);
+		const isMerge = !stored && call.merge === true;
+		const merged = new Map<unknown, Todo>(isMerge ? todos.map((todo) => [todo.id || todo, todo]) : []);
 		for (const fields of list) {
-			const key = todoOf(fields).id || fields;
+			const key = (isMerge && todoOf(fields).id) || fields;
 			merged.set(key, todoOf(fields, merged.get(key)));
 		}
 		todos = [...merged.values()];

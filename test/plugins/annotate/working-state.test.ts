@@ -133,3 +133,12 @@ test("a command that the user ran may have changed what was tested", async () =>
 	const chat = start().tool("bash", { command: "npm test" }, "9 passed").shell("git stash");
 	expect(await stateOf(chat)).toContain("before later commands");
 });
+
+test("todo items that share an id, or have none, are all listed", async () => {
+	const phase = (content: string) => ({ tasks: [{ id: 1, content }] });
+	const phased = start().tool("todo_write", { phases: [phase("First"), phase("Second")] });
+	expect.soft(await stateOf(phased)).toMatch(/First\n.*Second/);
+	const merged = start().tool("todo_write", { todos: [{ content: "First" }, { content: "Second" }] });
+	merged.tool("todo_write", { merge: true, todos: [{ id: 1, content: "Third" }] });
+	expect.soft(await stateOf(merged)).toMatch(/First\n.*Second\n.*Third/);
+});
