@@ -14,17 +14,20 @@ import { byName, definePreset } from "../src/index.ts";
 /** Pi's own timing and summary, on a model of the user's choice, with OpenAI's server-side compaction beside it. */
 export default definePreset({
 	onFailure: "pi",
-	plugins: byName(
-		conversation,
-		previousCheckpoint,
-		authorship,
-		configuredTarget,
-		masking,
-		finishedAnswer,
-		pins,
-		checkpoint,
-		responsesCompaction,
-		providers,
-		loopNotice,
-	),
+	plugins: {
+		...byName(
+			conversation,
+			previousCheckpoint,
+			authorship,
+			configuredTarget,
+			masking,
+			finishedAnswer,
+			pins,
+			checkpoint,
+			responsesCompaction,
+			providers,
+			loopNotice,
+		),
+		"configured-target": { use: configuredTarget, options: { forSettings: true } },
+	},
 });

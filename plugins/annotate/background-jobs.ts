@@ -1,7 +1,7 @@
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import { Type } from "typebox";
 import { definePlugin, type Host } from "../../src/index.ts";
-import { type Live, listen } from "./background-jobs/history.ts";
+import { entriesFor, type Live, listen } from "./background-jobs/history.ts";
 import { jobSection } from "./background-jobs/sections.ts";
 import { adapterJobs, reportedJobs } from "./background-jobs/sources.ts";
 import { SUBAGENT_ADAPTERS } from "./background-jobs/subagent-adapters.ts";
@@ -26,7 +26,8 @@ export default definePlugin({
 		hooks.connect.tap((_pi, host) => void host.shared(liveOf));
 		hooks.annotate.tap(async (sections, run) => {
 			if (run.trigger.reason === "branch") return sections;
-			const inquiry = { run, live: run.host?.shared(liveOf), timeoutMs };
+			const entries = entriesFor(ADAPTERS, run.session.branch);
+			const inquiry = { run, entries, live: run.host?.shared(liveOf), timeoutMs };
 			const answers = [reportedJobs(inquiry), ...ADAPTERS.map((adapter) => adapterJobs(adapter, inquiry))];
 			const jobs = (await Promise.all(answers)).flat();
 			const budget = run.room(BUDGET_SHARE, 4000);

@@ -43,7 +43,7 @@ const FORMS: readonly Form[] = [
 	{
 		name: "threshold",
 		usage: MODES.join(" | "),
-		description: "Choose which bound starts a compaction",
+		description: "Choose which threshold starts a compaction",
 		choices: () => MODES,
 		change: (argument) => ({ thresholdMode: parseMode(argument) }),
 		confirm: describeThreshold,
@@ -51,14 +51,14 @@ const FORMS: readonly Form[] = [
 	{
 		name: "percent",
 		usage: "<1-100>",
-		description: "Set the bound as a share of the model's window",
+		description: "Set the threshold as a share of the model's window",
 		change: (argument) => ({ thresholdPercent: parseAmount(argument, "percent") }),
 		confirm: confirmUnless("hard"),
 	},
 	{
 		name: "hard-limit",
 		usage: "<tokens>",
-		description: "Set the bound in tokens, such as 400k",
+		description: "Set the threshold in tokens, such as 400k",
 		change: (argument) => ({ hardLimitTokens: atLeast(parseAmount(argument, "tokens"), FEWEST_TOKENS, "tokens", "k") }),
 		confirm: confirmUnless("percent"),
 	},

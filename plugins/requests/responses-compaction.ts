@@ -1,6 +1,6 @@
 import { Type } from "typebox";
 import { definePlugin, type Run, sessionTarget } from "../../src/index.ts";
-import { watchRequests } from "../../src/kit/index.ts";
+import { focusLines, watchRequests } from "../../src/kit/index.ts";
 import { Artifacts } from "./responses-compaction/artifacts.ts";
 import { Attempt, type Setting } from "./responses-compaction/attempt.ts";
 import { rejectsArtifact, replay } from "./responses-compaction/replay.ts";
@@ -34,8 +34,7 @@ export default definePlugin({
 		const start = (run: Run): void => {
 			const { model } = run.session;
 			// The protocol has no place for the user's focus.
-			if (!setting || !isEligible(model, run) || !run.host || run.trigger.instructions?.trim() || run.trigger.revises)
-				return;
+			if (!setting || !isEligible(model, run) || !run.host || focusLines(run).length > 0 || run.trigger.revises) return;
 			attempt?.giveUp("a newer compaction started");
 			attempt = new Attempt(setting, run, model);
 		};

@@ -100,7 +100,7 @@ async function fold(stretches: readonly Stretch[], run: Run, timeoutMs?: number)
 	let done = 0;
 	const first = stretches[0]?.holdsPrevious ? undefined : run.span.previous;
 	for (let stretch = queue[0]; stretch; stretch = queue[0]) {
-		run.progress(`stretch ${done + 1}/${done + queue.length}`);
+		run.progress(`part ${done + 1}/${done + queue.length}`);
 		const previous = draft ? [draft.text, ...(draft.sections ?? []).map(({ body }) => body)].join("\n\n") : first;
 		const outcome = await climb({ stretch, previous, isLast: queue.length === 1 });
 		if (!outcome) return undefined;

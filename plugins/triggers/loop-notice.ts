@@ -19,11 +19,12 @@ function readKey(call: Item): string {
 
 /** How many of the latest stretches between compactions had no word of the user, and no call but lookups made before. */
 function loopLength(branch: readonly SessionEntry[]): number {
-	const ends = branch.flatMap(({ type }, at) => (type === "compaction" ? at : [])).slice(-LOOPING_STRETCHES - 3);
+	const compactions = branch.flatMap(({ type }, at) => (type === "compaction" ? at : []));
+	const [first, ...ends] = [0, ...compactions].slice(-LOOPING_STRETCHES - 4);
 	const seen = new Set<string>();
 	let length = 0;
 	for (const [index, end] of ends.entries()) {
-		const items = itemsOf(historyOf({ branch: branch.slice(ends[index - 1] ?? 0, end) }));
+		const items = itemsOf(historyOf({ branch: branch.slice(ends[index - 1] ?? first, end) }));
 		const calls = items.filter(({ kind }) => kind === "call");
 		const again = calls.filter((call) => seen.has(readKey(call))).length;
 		const isReading = calls.length > 0 && calls.every(isLookup) && !items.some(({ kind }) => kind === "user");

@@ -41,6 +41,7 @@ function parse(line: string): Question | string {
 			if (["string", "number"].includes(typeof value) && String(value).trim()) return oneLine(String(value));
 			throw new Error(`"${key}" must be a text that is not empty`);
 		};
+		if (text("kind") === "all") return 'the kind "all" is taken by the total';
 		return { kind: text("kind"), question: text("question"), answer: text("answer") };
 	} catch (error) {
 		return error instanceof SyntaxError ? "this is not JSON" : messageOf(error);

@@ -1,6 +1,8 @@
 /** What the pipeline stores in a compaction entry's `details`, and how to read it back. */
+
 import type { Usage } from "@earendil-works/pi-ai";
 import type { SessionEntry } from "@earendil-works/pi-coding-agent";
+import { standingCheckpoints } from "../session/revisions.ts";
 import type { StageName } from "./hooks.ts";
 import type { Reason } from "./run.ts";
 import type { StepInfo } from "./taps.ts";
@@ -57,7 +59,10 @@ export function storedDetails(entry: SessionEntry | undefined): StoredDetails | 
 	return details?.pipeline?.v === 1 && (details.layout?.v ?? 1) === 1 ? details : undefined;
 }
 
-/** The slots of our latest checkpoint, so that state outlives a compaction by Pi or another extension. */
+/** The slots of our latest checkpoint that was not undone, so that state outlives a compaction by Pi or another extension. */
 export function storedState(branch: readonly SessionEntry[]): Readonly<Record<string, StateSlot>> {
-	return storedDetails(branch.findLast(storedDetails))?.pipeline?.state ?? {};
+	return (
+		storedDetails(standingCheckpoints(branch).findLast(({ entry }) => storedDetails(entry))?.entry)?.pipeline?.state ??
+		{}
+	);
 }

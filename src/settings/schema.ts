@@ -20,10 +20,10 @@ export const settingsSchema = Type.Object(
 		}),
 		thresholdMode: Type.Enum(["percent", "hard", "hybrid"], {
 			default: "hybrid",
-			description: "Which bound starts a compaction. `hybrid` takes the lower of the two.",
+			description: "Which threshold starts a compaction. `hybrid` takes the lower of the two.",
 		}),
 		thresholdPercent: Type.Number({ default: 95, minimum: 1, maximum: 100, description: "Of the model's window." }),
-		hardLimitTokens: Type.Integer({ default: 400_000, minimum: 1, description: "The bound in tokens." }),
+		hardLimitTokens: Type.Integer({ default: 400_000, minimum: 1, description: "The threshold in tokens." }),
 		maxSummaryTokens: Type.Optional(
 			Type.Integer({ minimum: 1, description: "Caps the summarizer's output. Without it, the model's own limit." }),
 		),

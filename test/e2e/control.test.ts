@@ -1,5 +1,6 @@
 // Seeing, correcting and undoing a compaction.
 import { describe, expect, test } from "vitest";
+import { storedState } from "../../src/pipeline/record.ts";
 import { callTool, createBed, emit, generateSession, hold, httpError, summaryText } from "../bed/index.ts";
 
 const ORIGINAL = "Only the first message says QUOKKA.";
@@ -205,4 +206,12 @@ test("edit opens no editor whose text it could not save", async () => {
 	bed.write(bed.agentPath("smart-compaction.json"), "{ oops");
 	expect(await pi.command("/smart-compaction edit")).toContain("smart-compaction.json");
 	expect(pi.dialogs).toEqual([]);
+});
+
+test("an undone checkpoint hands no plugin state on", async () => {
+	const { pi } = await compacted();
+	const stateOf = async () => storedState(await pi.entries());
+	expect(await stateOf()).toHaveProperty("retained-identifiers");
+	await pi.command("/smart-compaction undo");
+	expect(await stateOf()).toEqual({});
 });

@@ -20,9 +20,6 @@ export interface Live {
 
 type Tracked = Job & { readonly seenAt: number };
 
-/** Every adapter walks the whole branch, so an entry that says nothing must cost no allocation. */
-const NOTHING: readonly never[] = [];
-
 function read(adapter: Adapter, channel: Channel, name: string, data: unknown, args: Fields = {}): Sighting[] {
 	const table = adapter[channel] ?? {};
 	return (Object.hasOwn(table, name) && table[name]?.(fieldsOf(data), args)) || [];
@@ -40,22 +37,35 @@ export function listen(events: EventBus, adapter: Adapter): Timed[] {
 	return heard;
 }
 
+/** The branch without the messages that concern no adapter, so that it is walked once and not once for each. */
+export function entriesFor(adapters: readonly Adapter[], branch: readonly SessionEntry[]): SessionEntry[] {
+	const tools = new Set(adapters.flatMap((adapter) => Object.keys(adapter.tools ?? {})));
+	return branch.filter((entry) => {
+		if (entry.type !== "message") return true;
+		const { message } = entry;
+		if (message.role === "toolResult") return tools.has(message.toolName);
+		return (
+			message.role === "assistant" && message.content?.some((one) => one.type === "toolCall" && tools.has(one.name))
+		);
+	});
+}
+
 function sightingsIn(branch: readonly SessionEntry[], adapter: Adapter): Timed[] {
 	const calls = new Map<string, { args: Fields; calledAt: number }>();
 	const inEntry = (entry: SessionEntry): readonly Omit<Timed, "at">[] => {
 		if (entry.type === "custom") return read(adapter, "entries", entry.customType, entry.data);
 		if (entry.type === "custom_message") return read(adapter, "messages", entry.customType, entry.details);
-		if (entry.type !== "message" || !adapter.tools) return NOTHING;
+		if (entry.type !== "message" || !adapter.tools) return [];
 		const { message } = entry;
 		if (message.role === "toolResult" && !message.isError && adapter.tools[message.toolName]) {
 			const { args, calledAt } = calls.get(message.toolCallId) ?? {};
 			return read(adapter, "tools", message.toolName, message.details, args).map((seen) => ({ ...seen, calledAt }));
 		}
-		for (const block of message.role === "assistant" ? (message.content ?? NOTHING) : NOTHING) {
+		for (const block of message.role === "assistant" ? message.content : []) {
 			if (block.type !== "toolCall" || !adapter.tools[block.name]) continue;
 			calls.set(block.id, { args: fieldsOf(block.arguments), calledAt: Date.parse(entry.timestamp) });
 		}
-		return NOTHING;
+		return [];
 	};
 	const sightings: Timed[] = [];
 	for (const entry of branch) {

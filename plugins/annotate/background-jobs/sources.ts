@@ -1,4 +1,5 @@
 /** Asks every source at once. One that fails or stays silent costs only its own answer. */
+import type { SessionEntry } from "@earendil-works/pi-coding-agent";
 import { messageOf, type Run } from "../../../src/index.ts";
 import { type Live, openJobs } from "./history.ts";
 import { type Adapter, type Answer, type Job, listOf, stringOf } from "./job.ts";
@@ -8,6 +9,7 @@ const QUERY_CHANNEL = "pi-compaction:background-jobs";
 
 interface Inquiry {
 	readonly run: Run;
+	readonly entries: readonly SessionEntry[];
 	readonly live: Live | undefined;
 	readonly timeoutMs: number;
 }
@@ -31,8 +33,8 @@ async function answerOf(source: string, ask: Ask, { run, timeoutMs }: Inquiry): 
 
 /** What history says, corrected by the extension itself where it can be asked. */
 export async function adapterJobs(adapter: Adapter, inquiry: Inquiry): Promise<readonly Job[]> {
-	const { run, live } = inquiry;
-	const known = openJobs(adapter, run.session.branch, live);
+	const { entries, live } = inquiry;
+	const known = openJobs(adapter, entries, live);
 	return (await answerOf(adapter.name, (signal) => adapter.ask?.(known, live?.events, signal), inquiry)) ?? known;
 }
 

@@ -7,7 +7,7 @@ import { clip } from "../../text/plain-text.ts";
 import { renderItem } from "./transcript.ts";
 
 /** A stretch smaller than this could say nothing of use. */
-export const MIN_STRETCH_BYTES = 1500;
+const MIN_STRETCH_BYTES = 1500;
 
 const sizes = new WeakMap<Item, number>();
 

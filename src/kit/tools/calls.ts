@@ -1,5 +1,5 @@
 /** What the names and arguments of Pi's tools mean. */
-import { isAbsolute, relative, resolve } from "node:path";
+import { isAbsolute, relative, resolve, sep } from "node:path";
 import type { Item } from "../../session/items.ts";
 import { head } from "../../text/plain-text.ts";
 
@@ -31,5 +31,5 @@ export function displayPath(path: string, cwd: string): string {
 	if (/^(?:~|[a-z]{2,20}:\/\/)/.test(path)) return path;
 	const absolute = resolve(cwd, path);
 	const inside = relative(cwd, absolute);
-	return inside.startsWith("..") || isAbsolute(inside) ? absolute : inside;
+	return inside.split(sep, 1)[0] === ".." || isAbsolute(inside) ? absolute : inside;
 }

@@ -166,9 +166,7 @@ test("in Pi, /compact stores the checkpoint with its measurements, and the agent
 	expect(details.durationMs).toBeGreaterThan(0);
 	expect((await pi.entries()).slice(0, before.length)).toEqual(before);
 	const statuses = pi.statuses.map(({ text }) => text);
-	expect(statuses).toContainEqual(
-		expect.stringMatching(/^Compacting · stretch 1\/1 · attempt 1 · loop\/main · \d+ s$/),
-	);
+	expect(statuses).toContainEqual(expect.stringMatching(/^Compacting · part 1\/1 · attempt 1 · loop\/main · \d+ s$/));
 	expect(statuses.at(-1)).toBeUndefined();
 	await pi.waitForNotification(/^Compacted \d+(\.\d)?k → \d+(\.\d)?k tokens · .*s · \$0\.\d+$/);
 });

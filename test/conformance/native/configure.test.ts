@@ -139,9 +139,8 @@ test.each([
 	[{ instructions: "Mind the tests." }, "Mind the tests."],
 	[{ summaryWords: 300 }, "about 300 words"],
 	[{}, undefined],
-])("with forSettings, %j reaches Pi's summarizer on the session's model", async (settings, asked) => {
-	const plugins = `{ "configured-target": { options: { forSettings: true } } }`;
-	const { bed, entry } = await compact({ plugins, smartCompaction: settings });
+])("%j reaches Pi's summarizer on the session's model", async (settings, asked) => {
+	const { bed, entry } = await compact({ smartCompaction: { preset: "native", ...settings } });
 
 	expect(sent(bed)).toMatchObject([{ model: "main", text: expect.stringContaining(asked ?? "") }]);
 	expect(entry.fromHook).toBe(!!asked);

@@ -68,6 +68,17 @@ test("a focused /compact stays local, and the older artifact is no longer sent",
 	expect(request.text).toContain(PI_SUMMARY);
 });
 
+test("so does every compaction while the instructions setting is set", async () => {
+	const { bed, pi } = await compacted();
+	await pi.prompt("/smart-compaction instructions Keep all SQL.");
+	await pi.prompt(padded("More."));
+
+	await pi.compact();
+
+	expect(artifactsIn(await ask(bed, pi))).toEqual([]);
+	expect(bed.provider.requestsOf("remote-compaction")).toHaveLength(1);
+});
+
 test("starts alongside the summary, is stored under the compaction's id, and is billed once", async () => {
 	const bed = await nativeBed({ model: OPENAI });
 	const local = hold("## Goal\nLocal.");
