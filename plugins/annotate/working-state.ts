@@ -37,15 +37,14 @@ export default definePlugin({
 		checks: Type.Boolean({ default: true, description: "Whether to list the results of tests and builds." }),
 	}),
 	apply(hooks, { checks }) {
-		hooks.annotate.tap((sections, { session, span, room, trigger }) => {
+		hooks.annotate.tap((sections, { session, span, room, trigger, history }) => {
 			if (trigger.reason === "branch") return sections;
-			const history = historyOf(session);
-			const items = itemsOf(history);
 			const kept = conversationOf(splitAt(session.context, span.firstKeptEntryId).kept);
+			const items = history().concat(itemsOf(kept));
 			const keptIds = new Set(kept.map(({ entryId }) => entryId));
 			const lists: List[] = [
 				[SKILLS, skillLines(items, keptIds, session.cwd)],
-				["Open todo items:", todoLines(session.branch, history)],
+				["Open todo items:", todoLines(session.branch, historyOf(session))],
 				[CHECKS, checks ? checkLines(items, session.cwd) : []],
 			];
 			const filled = lists.filter(([, lines]) => lines.length > 0);

@@ -28,11 +28,18 @@ function todoOf(fields: Fields, earlier?: Todo): Todo {
 	return { id, text: text ?? earlier?.text ?? "", status: typeof status === "string" ? status : "" };
 }
 
+function usesTodoTool({ message }: SpanMessage): boolean {
+	if (message.role === "toolResult") return !message.isError && TODO_TOOL.test(message.toolName);
+	return (
+		message.role === "assistant" && message.content.some((one) => one.type === "toolCall" && TODO_TOOL.test(one.name))
+	);
+}
+
 function latestList(branch: readonly SessionEntry[], history: readonly SpanMessage[]): Todo[] {
 	const calls = new Map<string, Fields>();
 	let todos: Todo[] = [];
 	let isPlan = false;
-	const messages = new Map(history.map(({ entryId, message }) => [entryId, message]));
+	const messages = new Map(history.filter(usesTodoTool).map(({ entryId, message }) => [entryId, message]));
 	for (const entry of branch) {
 		// Pi's plan-mode example keeps its steps in an entry, and has no tool.
 		const plan = entry.type === "custom" && entry.customType === "plan-mode" && fieldsOf(entry.data);
@@ -45,7 +52,7 @@ function latestList(branch: readonly SessionEntry[], history: readonly SpanMessa
 		if (message.role === "assistant") {
 			for (const block of message.content) if (block.type === "toolCall") calls.set(block.id, block.arguments);
 		}
-		if (message.role !== "toolResult" || message.isError || !TODO_TOOL.test(message.toolName)) continue;
+		if (message.role !== "toolResult") continue;
 		const call = fieldsOf(calls.get(message.toolCallId));
 		const stored = listIn(message.details);
 		const list = stored ?? listIn(call);
