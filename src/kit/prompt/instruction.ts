@@ -10,6 +10,11 @@ const CHARS_PER_WORD = 7;
 /** Longer lists would crowd out the summary. Identifiers beyond this are appended after validation. */
 const LISTED_FACT_CHARS = 2000;
 
+/** Told only to aim for a length, models write half of it. */
+const USE_THE_ROOM =
+	"Use all of them unless the conversation holds no more, since whatever you leave out is lost. " +
+	"Leave out articles and filler, and spend them on specifics from start to end: names, values, reasons, what the agent proposed or reported, and telling facts in files and output.";
+
 export const SECTION_TITLES = [
 	"Goal and constraints",
 	"Progress",
@@ -79,9 +84,8 @@ export function brief(run: Run): Brief {
 }
 
 export function lengthRule(previous: string | undefined, run: Sizing): string {
-	if (previous === undefined)
-		return `Aim for about ${targetWords(run)} words; fewer only if little happened. Be terse, and spend them on specifics.`;
-	return `Merge the previous checkpoint with what happened since. Take about ${mergedWords(previous, run)} words: condense the oldest finished work first, by shorter wording that keeps its names and values, and drop no rule or open task.`;
+	if (previous === undefined) return `Aim for about ${targetWords(run)} words. ${USE_THE_ROOM}`;
+	return `Merge the previous checkpoint with what happened since. Take about ${mergedWords(previous, run)} words. ${USE_THE_ROOM} To make room, condense the oldest finished work first, by shorter wording that keeps its names and values, and drop no rule or open task.`;
 }
 
 /** The user's standing instructions and the text after `/compact`, if there are any. */
