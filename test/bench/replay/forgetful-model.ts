@@ -5,7 +5,7 @@ import { type RecordedRequest, summaryText } from "../../bed/standalone.ts";
 import { Random } from "../../soak/random.ts";
 
 /** Characters, as real models wrote them. Pi's summary grows, here up to the largest that was seen. */
-const WRITTEN = { perWordAsked: 5.8, checkpoint: 8500, besideLog: 2300, pi: 5600, piGrowth: 4000, piMost: 21_000 };
+const WRITTEN = { perWord: 6.6, perLogWord: 5.8, besideLog: 2300, pi: 5600, piGrowth: 4000, piMost: 21_000 };
 /** Assumed: Pi's second summary, of the start of a turn that it splits. */
 const TURN_PREFIX_CHARS = 2000;
 /** Of the output limit, so that no answer is cut off. */
@@ -47,11 +47,11 @@ function sections(chars: number, draft: number): string {
 
 function ourSummary({ lastText }: RecordedRequest, draft: number): string {
 	const instruction = lastText.slice(lastText.indexOf("<checkpoint-request>"));
-	const asked = (pattern: RegExp) => Number(pattern.exec(instruction)?.[1].replace(",", "")) * WRITTEN.perWordAsked;
-	const sectionChars = asked(/(?:Aim for|[Tt]ake) about ([\d,]+) words/);
+	const asked = (pattern: RegExp) => Number(pattern.exec(instruction)?.[1].replace(",", ""));
+	const sectionChars = asked(/(?:Aim for|[Tt]ake) about ([\d,]+) words/) * WRITTEN.perWord;
 	assert(sectionChars, "The summary request names no length that the benchmark can read.");
-	if (!instruction.includes("<log>")) return sections(Math.min(sectionChars, WRITTEN.checkpoint), draft);
-	const logChars = asked(/<\/log>, in about ([\d,]+) words/);
+	if (!instruction.includes("<log>")) return sections(sectionChars, draft);
+	const logChars = asked(/<\/log>, in about ([\d,]+) words/) * WRITTEN.perLogWord;
 	assert(logChars, "The summary request names no length of the log that the benchmark can read.");
 	return `${sections(Math.min(sectionChars, WRITTEN.besideLog), draft)}\n\n<log>\n${LOG_TOPIC}\n${filler(logChars, draft)}\n</log>`;
 }
