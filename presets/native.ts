@@ -4,6 +4,7 @@ import previousCheckpoint from "../plugins/collect/previous-checkpoint.ts";
 import checkpoint from "../plugins/commit/checkpoint.ts";
 import authorship from "../plugins/dedupe/authorship.ts";
 import providers from "../plugins/requests/providers.ts";
+import requestRepairs from "../plugins/requests/request-repairs.ts";
 import responsesCompaction from "../plugins/requests/responses-compaction.ts";
 import configuredTarget from "../plugins/summarize/configured-target.ts";
 import masking from "../plugins/summarize/masking.ts";
@@ -25,6 +26,7 @@ export default definePreset({
 			pins,
 			checkpoint,
 			responsesCompaction,
+			requestRepairs,
 			providers,
 			loopNotice,
 		),

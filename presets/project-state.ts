@@ -7,6 +7,7 @@ import lastCompaction from "../plugins/commands/last-compaction.ts";
 import checkpoint from "../plugins/commit/checkpoint.ts";
 import authorship from "../plugins/dedupe/authorship.ts";
 import providers from "../plugins/requests/providers.ts";
+import requestRepairs from "../plugins/requests/request-repairs.ts";
 import cacheShared from "../plugins/summarize/cache-shared.ts";
 import masking from "../plugins/summarize/masking.ts";
 import noToolChoice from "../plugins/summarize/no-tool-choice.ts";
@@ -31,6 +32,6 @@ export default definePreset({
 		pins,
 		"file-lists": { use: fileLists, options: { maxRead: EVERY_FILE, maxChanged: EVERY_FILE } },
 		...byName(finishedAnswer, retainedIdentifiers, checkpoint),
-		...byName(calibratedThreshold, lastCompaction, providers, loopNotice),
+		...byName(calibratedThreshold, lastCompaction, requestRepairs, providers, loopNotice),
 	},
 });

@@ -1,9 +1,10 @@
-import { isContextOverflow, isRetryableAssistantError } from "@earendil-works/pi-ai";
+import { isContextOverflow } from "@earendil-works/pi-ai";
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
-import { type AgentMessage, definePlugin, estimatedTokens, formatCount, type Host } from "../../src/index.ts";
-import { inRoleOrder, type Lesson, learn, resumer } from "../../src/kit/index.ts";
+import { type AgentMessage, definePlugin, formatCount, type Host } from "../../src/index.ts";
+import { inRoleOrder, type Lesson, learn, resumer, withOutputWithin } from "../../src/kit/index.ts";
 import { lessonIn } from "./request-repairs/refusals.ts";
 import {
+	cuttableTokens,
 	imageCount,
 	withinImageLimit,
 	withoutGiants,
@@ -15,6 +16,8 @@ import {
 const GIANT_SHARE = 0.6;
 /** Before one, the estimate must be this far over the window: it can be a fifth too high. */
 const SURE_SHARE = 1.2;
+/** For an input that the server counts higher than we do. Pi holds back as much. */
+const MARGIN_TOKENS = 4096;
 
 function noticeOf({ window }: Lesson): string {
 	const forget = "If that changes, choose the model again with /model.";
@@ -42,17 +45,21 @@ function connect(pi: ExtensionAPI, host: Host): { alternates: boolean } {
 		return { messages: model ? inRoleOrder(sent, model, lesson) : [...sent] };
 	});
 
+	// Pi fits the output limit to the declared window, and vLLM refuses one that the real window has no room for.
+	pi.on("before_provider_request", ({ payload }, ctx) => {
+		const { lesson, limits, tokens } = host.moment(ctx);
+		if (!lesson.window) return undefined;
+		const margin = Math.min(MARGIN_TOKENS, limits.window / 10);
+		return withOutputWithin(payload, Math.floor(Math.max(margin, limits.window - tokens - margin)));
+	});
+
 	pi.on("message_end", ({ message }, ctx) => {
 		if (message.role !== "assistant" || message.stopReason !== "error") return;
-		// An outage or a rate limit says nothing lasting.
-		if (!isContextOverflow(message) && isRetryableAssistantError(message)) return;
 		const { model, lesson: known, limits } = host.moment(ctx);
 		const lesson = lessonIn(message.errorMessage ?? "", { window: limits.window, images: imageCount(sent) });
 		const window = lesson?.window ?? limits.window;
 		const isNew = !!model && !!lesson && !(lesson.alternatingRoles && known.alternatingRoles);
-		const giants = isContextOverflow(message)
-			? sent.filter((one) => estimatedTokens([one]) > window * GIANT_SHARE)
-			: [];
+		const giants = isContextOverflow(message) ? sent.filter((one) => cuttableTokens(one) > window * GIANT_SHARE) : [];
 		for (const { timestamp } of giants) refused.add(`${window} ${timestamp}`);
 		if (isNew) learn(pi, model, lesson);
 		if (isNew && !lesson.images) host.warnOnce(noticeOf(lesson));

@@ -10,11 +10,12 @@ export { withoutComputedBlocks, writtenText } from "../pipeline/written-text.ts"
 export { jsonBytes, messagesBytes } from "../providers/bytes.ts";
 export { forProvider, hasImage, replaceImages } from "../providers/images.ts";
 export { byteLimitOf, type Lesson, learn, learnByteLimit } from "../providers/learned.ts";
+export { withOutputWithin } from "../providers/request-body.ts";
 export { inRoleOrder } from "../providers/role-order.ts";
 export { type ProviderRow, type ProviderRules, providerRows, rulesFor } from "../providers/rules.ts";
 export { unsentBody } from "../providers/unsent-body.ts";
 export { isNearlyFull, limitsOf } from "../session/limits.ts";
-export { newestFirst } from "../session/messages.ts";
+export { isSent, newestFirst } from "../session/messages.ts";
 export { findModel, modelName } from "../session/models.ts";
 export { parseAmount } from "../text/amounts.ts";
 export { type Fields, fieldsOf, stringsIn } from "../text/fields.ts";

@@ -125,7 +125,10 @@ export async function callModel(
 	let reply: Reply = { text: "" };
 	const attempt = async (): Promise<AssistantMessage> => {
 		reply = await send(request, session, cancel, listener);
-		return (reply.failure?.kind === "transient" && reply.response) || fauxAssistantMessage([]);
+		const { kind, status } = reply.failure ?? {};
+		// Pi retries a 401 or 403 that a gateway passes on from one of its own providers.
+		const mayPass = kind === "transient" || (kind === "denied" && status !== 429);
+		return (mayPass && reply.response) || fauxAssistantMessage([]);
 	};
 	await retryAssistantCall(attempt, SettingsManager.inMemory(session.piSettings).getRetrySettings(), cancel, {
 		onRetryScheduled: (_number, _most, delayMs) => listener.retry?.(delayMs),

@@ -18,6 +18,8 @@ const MINUTE_LIMIT = /per.?min/i;
 const LASTING_LIMIT = /per.?day|limit: 0\b/i;
 /** Wordings of Anthropic and vLLM that Pi does not know, and OpenAI's for a request that no wait would let pass. */
 const TOO_LARGE = /exceed context limit|context length is only|than the maximum model length|request too large for/i;
+/** Bedrock's throttling, which reads as an overflow when a gateway passes it on. */
+const THROTTLED = /too many tokens/i;
 const FLAGGED = /requires moderation|input was flagged/i;
 /** With less, credit does not cover a checkpoint. */
 const MIN_USEFUL_OUTPUT_TOKENS = 3000;
@@ -49,7 +51,7 @@ export function classify(
 	if (DENIED_STATUSES.has(status)) return "denied";
 	if (status === 413 || TOO_LARGE.test(message)) return "overflow";
 	if (status === 429 && LASTING_LIMIT.test(message)) return "denied";
-	if (isMinuteLimit(message)) return "transient";
+	if (isMinuteLimit(message) || (status === 429 && THROTTLED.test(message))) return "transient";
 	if (isContextOverflow(response, window)) return "overflow";
 	if (response.stopReason !== "error" && response.stopReason !== "aborted") return undefined;
 	if ((status ?? 0) < 500 && DENIED_WORDING.test(message)) return "denied";

@@ -121,6 +121,13 @@ export function outputLimitOf(body: Body): number | undefined {
 	return OUTPUT_LIMIT_KEYS.map((key) => body[key]).find((limit) => typeof limit === "number");
 }
 
+/** The body with an output limit of at most `tokens`, or as near to that as its thinking budget allows. */
+export function withOutputWithin(body: unknown, tokens: number): unknown {
+	if (!isRecord(body)) return body;
+	const most = Math.max(tokens, thinkingBudgetOf(body) + 1);
+	return (outputLimitOf(body) ?? 0) > most ? withBodyLimit(body, most) : body;
+}
+
 /** `body` with the thinking settings of `source`. */
 export function withThinkingOf(source: Body, body: Body): Body {
 	return { ...body, thinking: source.thinking, additionalModelRequestFields: source.additionalModelRequestFields };

@@ -1,14 +1,32 @@
 /** What a refusal says about the server. */
 import type { Lesson } from "../../../src/kit/index.ts";
 
-/** As llama.cpp, Anthropic, OpenAI, vLLM, LM Studio and Google state it. */
-const WINDOW =
-	/(?:n_ctx"?: ?|available context size \(|tokens > (?=\d+ maximum)|context (?:length|window|size) (?:is only|is|of only|of) |maximum (?:model length|number of tokens allowed) \(?)(\d[\d,]{3,10})/i;
+/** The words around the size in the errors of local servers, gateways and providers. */
+const WINDOW_WORDS = [
+	/n_ctx"?: ?/,
+	/available context size \(/,
+	/tokens > (?=\d+ maximum)/,
+	/context (?:length|window|size) (?:is|of)(?: only)? /,
+	/(?:model's|maximum) context length \(/,
+	/maximum (?:model|prompt|allowed input) length (?:is|of) /,
+	/maximum (?:model length|number of tokens allowed) \(?/,
+	/token count of \d+ exceeds the limit of /,
+	/model with (?=\d+ maximum context)/,
+	/model token limit: /,
+	/input length should be \[1, ?/,
+	/exceed context limit: \d+ \+ \d+ > /,
+	/max_new_tokens` must be <= (?=\d+\. Given: \d+ `inputs`)/,
+];
+const WINDOW = new RegExp(`(?:${WINDOW_WORDS.map(({ source }) => source).join("|")})(\\d[\\d,]{3,10})`, "i");
 const TOO_MANY_IMAGES =
-	/too many images|images?\b.{0,60}\b(?:maximum|limit|at most|exceed)|(?:maximum|limit|at most|up to)\b.{0,40}\bimages?\b/i;
+	/too many images|too much media|images?\b.{0,60}\b(?:maximum|limit|at most|exceed)|(?:maximum|limit|at most|up to)\b.{0,40}\bimages?\b/i;
 /** The size of one image, or a quota, which no count would mend. */
 const IMAGE_SIZE = /pixel|dimension|size|[\d ][km]i?b\b|bytes|resolution|\bper.?(?:min|hour|day)/i;
-const ROLE_ORDER = /roles? must alternate|unexpected role .?user.? after role/i;
+/** Anthropic takes large images only in a request with at most this many. */
+const FEW_IMAGES = 20;
+const ROLE_ORDER = /(?:roles?|conversation) must alternate|successive user|unexpected role .?user.? after role/i;
+/** An outage or a rate limit says nothing lasting. A gateway's "Provider returned error" alone is neither. */
+const PASSING = /^\D{0,40}(?:429|5\d\d)\b|rate.?limit/i;
 
 export function lessonIn(
 	error: string,
@@ -17,6 +35,8 @@ export function lessonIn(
 	const window = Number(WINDOW.exec(error)?.[1]?.replaceAll(",", ""));
 	if (window < sent.window) return { window };
 	if (ROLE_ORDER.test(error)) return { alternatingRoles: true };
+	if (PASSING.test(error)) return undefined;
+	if (sent.images > FEW_IMAGES && /many-image request/i.test(error)) return { images: FEW_IMAGES };
 	if (sent.images < 2 || !TOO_MANY_IMAGES.test(error) || IMAGE_SIZE.test(error)) return undefined;
 	// The first number is the status.
 	const numbers = (error.replace(/^\D{0,40}[45]\d\d/, "").match(/\b\d+\b/g) ?? []).map(Number);

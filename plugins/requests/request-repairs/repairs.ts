@@ -1,6 +1,6 @@
 /** Changes to a request that no provider would take as it is. Each gives the same result for the same start, to keep the cache. */
 import { type AgentMessage, clip, estimatedTokens, formatCount } from "../../../src/index.ts";
-import { replaceImages } from "../../../src/kit/index.ts";
+import { isSent, replaceImages } from "../../../src/kit/index.ts";
 
 const IMAGE_NOTE = "[An image was left out to keep the request within its limit on images.]";
 /** Of the window, for each end of a message that does not fit. */
@@ -20,12 +20,25 @@ export function imageCount(messages: readonly AgentMessage[]): number {
 	return count;
 }
 
+/** Pi does not send a reply that failed. */
+function sentCalls(message: AgentMessage): string[] {
+	if (message.role !== "assistant" || ["error", "aborted"].includes(message.stopReason)) return [];
+	return message.content.flatMap((block) => (block.type === "toolCall" ? [block.id] : []));
+}
+
 export function withoutOrphans(messages: readonly AgentMessage[], tell: Tell): AgentMessage[] {
-	const calls = new Set<string>();
+	let open: string[] = [];
 	return messages.filter((message) => {
-		if (message.role === "assistant")
-			for (const block of message.content) if (block.type === "toolCall") calls.add(block.id);
-		if (message.role !== "toolResult" || calls.has(message.toolCallId)) return true;
+		if (message.role !== "toolResult") {
+			// Pi closes the open calls with results of its own.
+			if (message.role !== "system" && isSent(message)) open = sentCalls(message);
+			return true;
+		}
+		const at = open.indexOf(message.toolCallId);
+		if (at >= 0) {
+			open.splice(at, 1);
+			return true;
+		}
 		tell("A tool result whose call is no longer in the context is left out of requests, since providers refuse it.");
 		return false;
 	});
@@ -45,6 +58,14 @@ export function withinImageLimit(
 	return messages.map((message) => replaceImages(message, IMAGE_NOTE, () => left-- > 0));
 }
 
+/** The size of what `withoutGiants` can shorten. */
+export function cuttableTokens(message: AgentMessage): number {
+	if (message.role === "system" || "summary" in message) return 0;
+	if (message.role !== "assistant") return estimatedTokens([message]);
+	if (sentCalls(message).length === 0) return 0;
+	return estimatedTokens([{ ...message, content: message.content.filter(({ type }) => type === "toolCall") }]);
+}
+
 /** A compaction keeps the newest message whatever its size. */
 export function withoutGiants(
 	messages: readonly AgentMessage[],
@@ -53,8 +74,8 @@ export function withoutGiants(
 	tell: Tell,
 ): AgentMessage[] {
 	return messages.map((message) => {
-		if (message.role === "assistant" || message.role === "system" || "summary" in message) return message;
-		const tokens = estimatedTokens([message]);
+		if (message.role === "system" || "summary" in message) return message;
+		const tokens = cuttableTokens(message);
 		if (tokens <= mostTokens(message)) return message;
 		tell(
 			`A message of ${formatCount(tokens)} tokens does not fit the window of ${formatCount(window)}. The model sees only its start and its end; the session keeps all of it.`,
@@ -63,6 +84,13 @@ export function withoutGiants(
 			const chars = Math.max(200, (window * END_SHARE * text.length) / tokens);
 			return clip(text, chars, chars);
 		};
+		if (message.role === "assistant") {
+			const cut = (_key: string, value: unknown): unknown => (typeof value === "string" ? ends(value) : value);
+			const content = message.content.map((block) =>
+				block.type === "toolCall" ? { ...block, arguments: JSON.parse(JSON.stringify(block.arguments, cut)) } : block,
+			);
+			return { ...message, content };
+		}
 		if (message.role === "bashExecution") return { ...message, output: ends(message.output) };
 		if (typeof message.content === "string") return { ...message, content: ends(message.content) } as AgentMessage;
 		return {
