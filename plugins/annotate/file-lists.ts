@@ -6,7 +6,7 @@ import { changedOnDisk } from "./file-lists/on-disk.ts";
 const BUDGET_SHARE = 0.025;
 const MOST_STORED = 1000;
 /** Pi loads these only from the working directory upwards. One further down is known only while it is in the context. */
-const INSTRUCTIONS = /(?:^|[\\/])(?:AGENTS(?:\.override)?|CLAUDE)\.md$/i;
+const INSTRUCTIONS = /(?:^|[\\/])(?:AGENTS(?:\.override)?|CLAUDE)\.(?:md|MD)$/;
 
 type Touch = readonly [path: string, time: number];
 

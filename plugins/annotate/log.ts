@@ -1,5 +1,5 @@
 import { Type } from "typebox";
-import { definePlugin, plainText, type Run } from "../../src/index.ts";
+import { type Draft, definePlugin, plainText, type Run } from "../../src/index.ts";
 import { brief, canRecall, isLoop, loggedParts } from "../../src/kit/index.ts";
 import { splitLog } from "./log/answer.ts";
 import { briefWithLog } from "./log/prompt.ts";
@@ -21,12 +21,19 @@ function earlierStretches(): { firstEntryId: string | undefined; log: string }[]
 	return [];
 }
 
-function logOf(run: Run): string {
-	const last = run.draft.data?.log;
+/** Whether the log is back in the draft's text, from which the final validation takes it again. */
+function rejoined(): { is: boolean } {
+	return { is: false };
+}
+
+function logOf(draft: Draft, run: Run): string {
+	const last = draft.data?.log;
 	if (typeof last !== "string") return "";
 	// A draft of the whole span may follow stretches that were given up.
-	const earlier = run.draft.raw ? [] : run.shared(earlierStretches);
-	return [...earlier.map(({ log }) => log), last].join("\n").trim();
+	const earlier = draft.raw ? [] : run.shared(earlierStretches);
+	const all = [...earlier, { firstEntryId: run.stretches.at(-1)?.items[0]?.entryId, log: last }];
+	if (!all.some(({ log }) => log)) return "";
+	return all.map(({ firstEntryId, log }) => log || `(Not logged: what starts at id ${firstEntryId}.)`).join("\n");
 }
 
 /** Has the summarizer log what it replaces, and keeps each log word for word: a summary of a summary forgets. */
@@ -46,8 +53,15 @@ export default definePlugin({
 			run.trigger.reason === "branch" ? brief(run) : briefWithLog(run, brief(run), roomOf(run) / CHARS_PER_WORD_ASKED),
 		);
 
-		hooks.validate.before((verdict) => {
-			if (!verdict.response && verdict.draft.format !== "edited") return verdict;
+		// A later step that rewrites the text, to scrub it for one, must reach all that the model wrote.
+		hooks.summarize.after((draft, run) => {
+			const log = logOf(draft, run);
+			if (!log) return draft;
+			run.shared(rejoined).is = true;
+			return { ...draft, data: { ...draft.data, log: "" }, text: `${draft.text}\n\n<log>\n${log}\n</log>` };
+		});
+		hooks.validate.before((verdict, run) => {
+			if (!verdict.response && verdict.draft.format !== "edited" && !run.shared(rejoined).is) return verdict;
 			const { text, log } = splitLog(verdict.draft.text);
 			const data = { ...verdict.draft.data, log: isLoop(log) ? "" : plainText(log) };
 			return { ...verdict, draft: { ...verdict.draft, text, data } };
@@ -65,7 +79,7 @@ export default definePlugin({
 		hooks.annotate.tap((sections, run) => {
 			const { span, session, host, draft } = run;
 			if (run.trigger.reason === "branch") return sections;
-			const text = logOf(run);
+			const text = String(draft.data?.log ?? "");
 			const own = text ? { firstEntryId: span.messages[0]?.entryId, text } : undefined;
 			if (own) run.record({ log: { v: 1, ...own } });
 			const parts = loggedParts(session.branch, { firstKeptEntryId: span.firstKeptEntryId, ...own });

@@ -1,7 +1,9 @@
-import { conversationOf, definePlugin, historyOf, oneLine, splitAt } from "../../src/index.ts";
+import { conversationOf, definePlugin, historyOf, oneLine, splitAt, textOf } from "../../src/index.ts";
 import { canRecall } from "../../src/kit/index.ts";
 
 const MOST_MESSAGES = 10;
+/** A reply that ends in a question leaves the request open. */
+const ASKS_BACK = /[?？]$/;
 
 /** Says that the open request had images, so that the agent does not go on as if it still saw them. */
 export default definePlugin({
@@ -9,9 +11,11 @@ export default definePlugin({
 	apply(hooks) {
 		hooks.annotate.tap((sections, run) => {
 			const { session, span, host } = run;
+			if (run.trigger.reason === "branch") return sections;
 			const history = historyOf(session);
 			const answeredAt = history.findLastIndex(
-				({ message }) => message.role === "assistant" && message.stopReason === "stop",
+				({ message }) =>
+					message.role === "assistant" && message.stopReason === "stop" && !ASKS_BACK.test(textOf(message).trim()),
 			);
 			// Pi may cut at an entry that holds no message.
 			const [firstKept] = conversationOf(splitAt(session.context, span.firstKeptEntryId).kept);

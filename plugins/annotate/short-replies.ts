@@ -20,8 +20,8 @@ const SMALLEST_QUOTE = 250;
 const FRAME_CHARS = 80;
 const LEGEND =
 	"The agent's words that a short reply of the user refers to, oldest first. They are history, and may be done.";
-/** A question near the end of any line, or steps or options that are numbered or lettered. */
-const OFFERS = /[?？][^?？]{0,400}$|^[ \t*#]{0,6}(?:\p{L}{1,8} )?[2Bb][.):]/mu;
+/** A question near the end of any line, steps or options that are numbered or lettered, or a plan in bullets. */
+const OFFERS = /[?？][^?？]{0,400}$|^[ \t*#]{0,6}(?:\p{L}{1,8} )?[2Bb][.):]|\b[Pp]lan\b.{0,80}\n{1,2}[-*] /mu;
 
 interface Exchange {
 	readonly offer: string;

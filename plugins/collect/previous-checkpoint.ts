@@ -1,5 +1,5 @@
 import { Type } from "typebox";
-import { definePlugin, storedDetails } from "../../src/index.ts";
+import { definePlugin } from "../../src/index.ts";
 import { writtenText } from "../../src/kit/index.ts";
 
 /** Adds the written part of the previous summary, whoever wrote it. Computed sections are made afresh each time. */
@@ -16,10 +16,7 @@ export default definePlugin({
 		hooks.collect.tap((span, { session }) => {
 			const entry = session.context[0]?.sourceEntry;
 			if (entry?.type !== "compaction") return span;
-			// Beside a log, the text holds only the present.
-			const at = withLog && storedDetails(entry)?.layout?.sections.find(({ id }) => id === "log")?.at;
-			const log = at ? entry.summary.slice(...at).replace(/^<\/?recorded.*/gm, "") : "";
-			return { ...span, previous: (writtenText(entry) + log).trim() || undefined };
+			return { ...span, previous: writtenText(entry, { withLog }) || undefined };
 		});
 	},
 });

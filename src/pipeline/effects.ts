@@ -1,6 +1,9 @@
 /** A plugin's step takes effect, or its author is told. */
 import { isDeepStrictEqual } from "node:util";
+import { splitAt } from "../session/cut.ts";
 import type { Item } from "../session/items.ts";
+import { conversationOf } from "../session/messages.ts";
+import type { SessionView } from "../session/view.ts";
 import type { Span, Stretch } from "./data.ts";
 import type { Journal } from "./journal.ts";
 import type { StepInfo } from "./taps.ts";
@@ -21,12 +24,27 @@ export function changesMaterial(hook: string, input: unknown, output: unknown): 
 	if (output === undefined || output === input) return false;
 	if (hook.startsWith("collect")) {
 		const [before, after] = [input as Span, output as Span];
-		const isSame = (key: "messages" | "previous"): boolean =>
-			!before[key]?.length || isDeepStrictEqual(before[key], after[key]);
-		return !isSame("previous") || (before.firstKeptEntryId === after.firstKeptEntryId && !isSame("messages"));
+		if (before.messages.length === 0) return !!before.previous && before.previous !== after.previous;
+		// A cut that moves adds or drops messages at the end.
+		const isMoved = before.firstKeptEntryId !== after.firstKeptEntryId;
+		const end = isMoved ? Math.min(before.messages.length, after.messages.length) : undefined;
+		const material = ({ previous, messages }: Span): unknown => [previous || "", messages.slice(0, end)];
+		return !isDeepStrictEqual(material(before), material(after));
 	}
 	if (!/^(?:dedupe|excerpt|chunk|summarize\.before)/.test(hook)) return false;
 	return (hook === "chunk" && (output as unknown[]).length > 1) || !isDeepStrictEqual(itemsIn(input), itemsIn(output));
+}
+
+/** Once the messages are taken, a later cut alone would leave some neither summarized nor kept. */
+export function assertNoGap(before: Span, after: Span, { context }: SessionView): void {
+	const last = before.messages.at(-1);
+	if (!last || last.entryId !== after.messages.at(-1)?.entryId) return;
+	const kept = (span: Span): number => conversationOf(splitAt(context, span.firstKeptEntryId).kept).length;
+	if (kept(after) < kept(before)) {
+		throw new Error(
+			"it moved the cut past messages that it did not add to the span. Move it in collect.before instead",
+		);
+	}
 }
 
 /** What to tell the user after a draft. `reader` names what wrote it, if that did not read the items. */

@@ -109,7 +109,9 @@ export class Pipeline {
 		assertSafeCut(session, checkpoint.firstKeptEntryId);
 		const { kept } = splitAt(session.context, checkpoint.firstKeptEntryId);
 		if (!kept.some(({ sourceEntry }) => sourceEntry.id === drafted.outputs.span.firstKeptEntryId)) {
-			throw new Error("A commit step moved the cut past messages that were not summarized. Move it in collect instead");
+			throw new Error(
+				"A commit step moved the cut past messages that were not summarized. Move it in collect.before instead",
+			);
 		}
 		if (!checkpoint.summary.trim()) throw new Error("The commit stage produced an empty checkpoint");
 		const pipeline: PipelineRecord = {

@@ -1,8 +1,9 @@
 /** Puts tapable behind the hooks. One interceptor times every step, stops it if it hangs, and names it in errors. */
 import { AsyncSeriesBailHook, AsyncSeriesWaterfallHook, SyncWaterfallHook } from "tapable";
 import { messageOf } from "../text/format.ts";
+import type { Span } from "./data.ts";
 import type { Due, DueStep, Moment } from "./due.ts";
-import { changesMaterial } from "./effects.ts";
+import { assertNoGap, changesMaterial } from "./effects.ts";
 import { PluginError } from "./errors.ts";
 import {
 	type Connect,
@@ -56,9 +57,11 @@ async function intercept(
 	const startedAt = performance.now();
 	let problem: string | undefined;
 	try {
+		const run = job.runFor(instance.name, watchdog);
 		// tapable would bail on null.
-		const output = (await watchdog.watch(() => step(input, job.runFor(instance.name, watchdog)))) ?? undefined;
+		const output = (await watchdog.watch(() => step(input, run))) ?? undefined;
 		if (output !== undefined) checkShape(info.hook, output);
+		if (output && info.hook.startsWith("collect")) assertNoGap(input as Span, output as Span, run.session);
 		const { changedBy } = job.journal;
 		if (!isSkippable(instance) && !changedBy.includes(info.plugin) && changesMaterial(info.hook, input, output)) {
 			changedBy.push(info.plugin);

@@ -48,7 +48,7 @@ export function layoutOf(summary: string, recorded: Layout | undefined): Layout 
 }
 
 /** What the summarizer wrote in a checkpoint. Ours record where that is; for others, we go by their tags. */
-export function writtenText(entry: CompactionEntry): string {
+export function writtenText(entry: CompactionEntry, { withLog = false } = {}): string {
 	const details = storedDetails(entry);
 	if (!details) return withoutComputedBlocks(entry.summary);
 	const { text, sections } = layoutOf(entry.summary, details.layout);
@@ -56,5 +56,8 @@ export function writtenText(entry: CompactionEntry): string {
 	const parts = edges.flatMap((edge, index) =>
 		index % 2 === 0 ? entry.summary.slice(edge, edges[index + 1]).trim() : [],
 	);
-	return parts.filter(Boolean).join("\n\n");
+	// Beside a log, the text holds only the present.
+	const at = withLog && sections.find(({ id }) => id === "log")?.at;
+	const log = at ? entry.summary.slice(...at).replace(/^<\/?recorded.*/gm, "") : "";
+	return [...parts, log.trim()].filter(Boolean).join("\n\n");
 }

@@ -1,8 +1,9 @@
 /** Takes the log out of a summarizer's answer. */
 import { scanLines } from "../../../src/index.ts";
 
-const OPENS = /^[ \t*`]{0,4}<log>/i;
-const CLOSING = /<\/log>[*`]{0,3}/gi;
+/** Within a sentence, either tag is only mentioned. */
+const OPENS = /^[ \t*`]{0,4}<log>(?!`[ ,.:]+\S)/i;
+const CLOSING = /^[ \t*`]{0,4}<\/log>[*`]{0,3}|<\/log>[*`]{0,3}[ \t]{0,8}$/gim;
 /** Models put a heading over the log, or a fence around it. */
 const LEAD_IN = /(?:\n+(?:#{1,6} (?:7\. )?log|```\w{0,10}|-{3}))+\s*$/i;
 

@@ -1,5 +1,5 @@
 /** The log within its budget: the newest parts whole, older ones as a line each, the oldest as one range. */
-import { escapeTags, fence, fitLines, formatTime, shortLine } from "../../../src/index.ts";
+import { escapeTags, fence, fitLines, formatTime, head, shortLine } from "../../../src/index.ts";
 import type { LoggedPart } from "../../../src/kit/index.ts";
 
 const LEGEND =
@@ -31,6 +31,12 @@ function whole(part: LoggedPart, log: string): string {
 	return escapeTags(`${label(part)}:\n${fence(log)}`);
 }
 
+/** A model may write it as one paragraph, which would not fit at all. */
+function startOf(log: string, budget: number): string {
+	const lines = log.split("\n").map((line) => (line.length > budget / 2 ? `${head(line, budget / 2)}…` : line));
+	return fitLines(lines, budget);
+}
+
 function indexOf(parts: readonly LoggedPart[], budget: number, hasRecall: boolean): string[] {
 	const lines: string[] = [];
 	let room = budget - RANGE_CHARS;
@@ -56,7 +62,7 @@ export function renderLog(parts: readonly LoggedPart[], budget: number, hasRecal
 		let text = part.log ? whole(part, part.log) : indexLine(part, hasRecall);
 		// The start of a log says more than its line in the index.
 		if (part.log && text.length > room - forIndex && (shown.length === 0 || room - forIndex > USEFUL_START_CHARS)) {
-			text = whole(part, fitLines(escapeTags(part.log).split("\n"), room - forIndex - RANGE_CHARS));
+			text = whole(part, startOf(escapeTags(part.log), room - forIndex - RANGE_CHARS));
 		}
 		if (text.length > room - forIndex) break;
 		room -= text.length + 1;

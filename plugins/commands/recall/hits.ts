@@ -12,8 +12,8 @@ const LABEL_CHARS = 80;
 /** Of a long result, so many passages are searched for the part to show beside its call. */
 const RESULT_PASSAGES = 40;
 
-function excerptOf({ passage: { part, start, text: own }, at }: Hit, chars: number): string {
-	const text = plainText(part.text.slice(start, start + own.length + chars + LINE_END_CHARS + 1));
+function excerptOf({ passage: { part, start, end }, at }: Hit, chars: number): string {
+	const text = plainText(part.text.slice(start, end + chars + LINE_END_CHARS + 1));
 	const earliest = Math.max(0, Math.floor(Math.min(at - chars / 4, text.length - chars)));
 	const lineStart = earliest === 0 ? 0 : text.indexOf("\n", earliest - 1) + 1;
 	const from =

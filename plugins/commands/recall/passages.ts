@@ -30,8 +30,9 @@ export interface Passage {
 	readonly entry: Entry;
 	readonly part: Part;
 	readonly text: string;
-	/** Where it begins in the part's text. */
+	/** Where it begins and ends in the part's text, which still has its terminal codes. */
 	readonly start: number;
+	readonly end: number;
 	/** The page of its entry on which it stands. */
 	readonly page: number;
 }
@@ -110,7 +111,7 @@ export function* passagesOf(entry: Entry): Generator<Passage> {
 			const piece = nextPiece(part.text, start);
 			used += piece.length;
 			if (used > PAGE_CHARS) [page, used] = [page + 1, part.label.length + piece.length];
-			yield { entry, part, page, start, text: plainText(piece) };
+			yield { entry, part, page, start, end: start + piece.length, text: plainText(piece) };
 			start += piece.length;
 		}
 	}

@@ -16,6 +16,8 @@ export interface Query {
 	readonly terms: readonly Term[];
 	/** Its words in order, whole, with any short run of spaces or punctuation between them. */
 	readonly phrase: RegExp;
+	/** The phrase, where it is no part of a longer name or number. */
+	readonly exact: RegExp;
 	readonly definition: RegExp;
 	readonly weight: number;
 }
@@ -36,6 +38,7 @@ export function queryOf(index: PassageIndex, text: string): Query {
 	return {
 		terms,
 		phrase: new RegExp(`(?<![a-z0-9])${words}(?![a-z0-9])`, "i"),
+		exact: new RegExp(`(?<!\\w|\\d\\.)${words}(?!\\w|[.-]\\d)`, "i"),
 		definition: new RegExp(`${declared}|^[ \\t"'+-]{0,20}${name}["']? ?[:=](?!=)`, "im"),
 		weight: terms.reduce((sum, { weight }) => sum + weight, 0),
 	};
@@ -45,14 +48,14 @@ function weightIn(folded: string, terms: readonly Term[]): number {
 	return terms.reduce((sum, { text, weight }) => (folded.includes(text) ? sum + weight : sum), 0);
 }
 
-export function hitIn(passage: Passage, { terms, phrase, definition, weight }: Query): Hit {
+export function hitIn(passage: Passage, { terms, phrase, exact, definition, weight }: Query): Hit {
 	const { text, part } = passage;
 	const lines = text.split(/(?<=\n)/);
 	const folded = fold(`${part.label}\n${text}`);
 	const present = terms.filter((term) => folded.includes(term.text));
 	const weights = lines.map((line) => {
 		const own = weightIn(fold(line), present);
-		return own && own + (phrase.test(line) ? weight : 0) + (definition.test(line) ? weight * DEFINITION_SHARE : 0);
+		return own && own + weight * (+phrase.test(line) + +exact.test(line) + +definition.test(line) * DEFINITION_SHARE);
 	});
 	const best = weights.indexOf(Math.max(...weights));
 	const line = lines[best] ?? "";
@@ -73,7 +76,7 @@ export function matching(passages: Iterable<Passage>, pattern: RegExp): Passage[
 /** Best first, and newest among equals. `others` are candidates that the index does not have. */
 export function rankedHits(index: PassageIndex, query: Query, others: readonly Passage[]): Hit[] {
 	const candidates = index.candidates(query.terms.map(({ text }) => text));
-	const likely = [query.phrase, query.definition].flatMap((pattern) => matching(candidates, pattern));
+	const likely = [query.exact, query.phrase, query.definition].flatMap((pattern) => matching(candidates, pattern));
 	return [...new Set([...likely, ...others, ...candidates.slice(0, SHORTLIST)])]
 		.map((passage) => hitIn(passage, query))
 		.sort((a, b) => b.score - a.score || b.passage.entry.timestamp - a.passage.entry.timestamp);

@@ -48,9 +48,9 @@ export function readEntry(branch: readonly SessionEntry[], id: string, page: num
 	return [heading, ...(parts.length > 0 ? parts : ["It has no text."])].join("\n\n");
 }
 
-/** What the user attached to a message. A tool's images can be had by calling it again. */
+/** What the user attached to a message, or a tool returned: a screenshot cannot be taken again. */
 export function imagesOf(branch: readonly SessionEntry[], id: string): ImageContent[] {
 	const message = historyOf({ branch }).find(({ entryId }) => entryId === id)?.message;
-	if (message?.role !== "user" || typeof message.content === "string") return [];
+	if ((message?.role !== "user" && message?.role !== "toolResult") || typeof message.content === "string") return [];
 	return message.content.filter((block) => block.type === "image");
 }

@@ -27,7 +27,7 @@ const NOTE =
 /** The last summary that was not extractive. It is read from its own entry each time, so it never wears down. */
 function earlierSummary(run: Run, base: CompactionEntry | undefined, budget: number): string {
 	const written = lineageOf(run.session.branch).findLast((entry) => !isExtractive(sourceOf(entry)));
-	const text = isExtractive(sourceOf(base)) ? written && writtenText(written) : run.span.previous;
+	const text = isExtractive(sourceOf(base)) ? written && writtenText(written, { withLog: true }) : run.span.previous;
 	if (!text?.trim()) return "";
 	return `Earlier summary, written by a model. Sections 2 to 6 tell what happened after it.\n${fence(clip(text, budget * 0.6, budget * 0.4))}`;
 }

@@ -55,8 +55,11 @@ export function wordsToOffer(run: Run): Offer | undefined {
 
 /** The user's messages before the cut, within the budget; empty if there are none. It records what it chose. */
 export function carryWords(run: Run): string {
-	const messages = userMessages(run, run.span.firstKeptEntryId);
-	if (messages.length === 0) return "";
+	const said = userMessages(run, run.span.firstKeptEntryId);
+	if (said.length === 0) return "";
+	// No request is under way on a branch that the user has left.
+	const messages =
+		run.trigger.reason === "branch" ? said.map((one) => ({ ...one, current: false, midRun: false })) : said;
 	const before = storedInForce(run);
 	const earlier = new Set(before.ids);
 	const choice = choiceOf(run);
