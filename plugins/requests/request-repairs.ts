@@ -29,6 +29,7 @@ function noticeOf({ window }: Lesson): string {
 function connect(pi: ExtensionAPI, host: Host): { alternates: boolean } {
 	const state = { alternates: false };
 	let sent: readonly AgentMessage[] = [];
+	let hasLearnedWindow = false;
 	/** The giants that were refused, each by its window and its time. */
 	const refused = new Set<string>();
 
@@ -38,8 +39,12 @@ function connect(pi: ExtensionAPI, host: Host): { alternates: boolean } {
 		const mostImages = lesson.images ?? model?.inputLimits?.images?.maxPerRequest;
 		sent = withoutKeptThoughts(withoutOrphans(messages, host.warnOnce), keepRecentTokens, host.warnOnce);
 		if (mostImages) sent = withinImageLimit(sent, mostImages, host.warnOnce);
-		const mostTokens = ({ timestamp }: AgentMessage): number =>
-			window * (refused.has(`${window} ${timestamp}`) ? GIANT_SHARE : SURE_SHARE);
+		const mostTokens = ({ role, timestamp }: AgentMessage): number => {
+			if (refused.size > 0 && refused.has(`${window} ${timestamp}`)) return window * GIANT_SHARE;
+			// Sizing a reply's calls is slow, and what a model wrote mostly fits its window.
+			return role === "assistant" ? Infinity : window * SURE_SHARE;
+		};
+		hasLearnedWindow = !!lesson.window;
 		sent = withoutGiants(sent, mostTokens, window, host.warnOnce);
 		state.alternates = !!lesson.alternatingRoles;
 		return { messages: model ? inRoleOrder(sent, model, lesson) : [...sent] };
@@ -47,8 +52,8 @@ function connect(pi: ExtensionAPI, host: Host): { alternates: boolean } {
 
 	// Pi fits the output limit to the declared window, and vLLM refuses one that the real window has no room for.
 	pi.on("before_provider_request", ({ payload }, ctx) => {
-		const { lesson, limits, tokens } = host.moment(ctx);
-		if (!lesson.window) return undefined;
+		if (!hasLearnedWindow) return undefined;
+		const { limits, tokens } = host.moment(ctx);
 		const margin = Math.min(MARGIN_TOKENS, limits.window / 10);
 		return withOutputWithin(payload, Math.floor(Math.max(margin, limits.window - tokens - margin)));
 	});

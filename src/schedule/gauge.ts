@@ -9,10 +9,12 @@ type Sessions = ExtensionContext["sessionManager"];
 
 /** Many providers drop earlier thinking from the prompt, so only their own count can say that it takes room. */
 function tokensWithoutThinking(messages: readonly AgentMessage[]): number {
-	const isKept = ({ type }: { type: string }): boolean => type !== "thinking";
-	return estimatedTokens(
-		messages.map((one) => (one.role === "assistant" ? { ...one, content: one.content.filter(isKept) } : one)),
-	);
+	let thinking = 0;
+	for (const message of messages) {
+		if (message.role !== "assistant") continue;
+		for (const block of message.content) if (block.type === "thinking") thinking += block.thinking.length;
+	}
+	return estimatedTokens(messages) - Math.floor(thinking / 4);
 }
 
 export class Gauge {

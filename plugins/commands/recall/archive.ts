@@ -6,10 +6,10 @@ import { compactedHistory, loggedParts, timeSlices } from "../../../src/kit/inde
 import { pageOfHits } from "./hits.ts";
 import { PassageIndex } from "./passage-index.ts";
 import { type Attribute, type Entry, entriesOf, logEntry, type Passage, passagesOf } from "./passages.ts";
-import { matching, queryOf, rankedHits } from "./ranking.ts";
+import { queryOf, rankedHits, scan } from "./ranking.ts";
 import { readEntry } from "./read.ts";
 
-/** An index takes up to 17 bytes a character. What is beyond these is only scanned for the query word for word. */
+/** An index takes up to 17 bytes a character. What is beyond these is only scanned, for the query word for word and its rare words. */
 const MOST_ENTRY_CHARS = 2_500_000;
 const MOST_INDEXED_CHARS = 12_000_000;
 const QUERY_CHARS = 500;
@@ -60,10 +60,7 @@ export class Archive {
 	#answer(text: string, page: number): string {
 		if (this.#indexed.size + this.#unindexed.length === 0) return "Nothing has been compacted away on this branch.";
 		const query = queryOf(this.#index, text);
-		const scanned = this.#unindexed.flatMap((entry) =>
-			entry.parts.some((part) => query.phrase.test(part.text)) ? matching(passagesOf(entry), query.phrase) : [],
-		);
-		const hits = query.terms.length > 0 ? rankedHits(this.#index, query, scanned) : [];
+		const hits = query.terms.length > 0 ? rankedHits(this.#index, query, scan(this.#unindexed, query)) : [];
 		return pageOfHits(hits, query, page, this.#positions);
 	}
 

@@ -5,9 +5,11 @@ import { type Hit, hitIn, type Query } from "./ranking.ts";
 
 const HITS_PER_PAGE = 5;
 /** The best hit most often holds the answer, and the last ones only need to be recognised. */
-const EXCERPT_CHARS = [440, 210, 120, 70, 70];
+const EXCERPT_CHARS = [400, 180, 100, 50, 50];
 /** An excerpt goes on to the end of its line, where a value often stands, if that is this near. */
 const LINE_END_CHARS = 120;
+/** And back to its start, where a hash or a path does. */
+const LINE_START_CHARS = 60;
 const LABEL_CHARS = 80;
 /** Of a long result, so many passages are searched for the part to show beside its call. */
 const RESULT_PASSAGES = 40;
@@ -15,12 +17,18 @@ const RESULT_PASSAGES = 40;
 function excerptOf({ passage: { part, start, end }, at }: Hit, chars: number): string {
 	const text = plainText(part.text.slice(start, end + chars + LINE_END_CHARS + 1));
 	const earliest = Math.max(0, Math.floor(Math.min(at - chars / 4, text.length - chars)));
-	const lineStart = earliest === 0 ? 0 : text.indexOf("\n", earliest - 1) + 1;
-	const from =
-		lineStart >= earliest && lineStart <= at ? lineStart : text.length - tail(text, text.length - earliest).length;
-	const longest = head(text.slice(from), chars + LINE_END_CHARS);
-	const lineEnd = `${longest}${from + longest.length === text.length ? "\n" : ""}`.indexOf("\n", chars);
-	const shown = head(longest, lineEnd < 0 ? chars : lineEnd);
+	const nextLine = earliest === 0 ? 0 : text.indexOf("\n", earliest - 1) + 1;
+	const ownLine = text.lastIndexOf("\n", Math.max(0, earliest - 1)) + 1;
+	const midLine =
+		earliest - ownLine <= LINE_START_CHARS ? ownLine : text.length - tail(text, text.length - earliest).length;
+	const from = nextLine >= earliest && nextLine <= at ? nextLine : midLine;
+	const length = chars + Math.max(0, earliest - from);
+	const longest = head(text.slice(from), length + LINE_END_CHARS);
+	const lineEnd = `${longest}${from + longest.length === text.length ? "\n" : ""}`.indexOf(
+		"\n",
+		Math.max(chars, at - from),
+	);
+	const shown = head(longest, lineEnd < 0 ? length : lineEnd);
 	return `${from + start > 0 ? "…" : ""}${shown.trimEnd()}${text.slice(from + shown.length).trim() ? "…" : ""}`;
 }
 

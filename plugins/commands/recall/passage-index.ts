@@ -7,12 +7,14 @@ import { isUnspaced, termsOf } from "./terms.ts";
 const LOOKUP_BUDGET = 2500;
 /** A term this rare may be the start of a longer one, such as a short commit hash. */
 const PREFIX_BELOW_COUNT = 3;
+const RARE_BELOW_COUNT = 20;
 const SHORTEST_PREFIX = 4;
 
 export interface Term {
 	readonly text: string;
 	/** Higher for a rarer term. */
 	readonly weight: number;
+	readonly isRare: boolean;
 }
 
 /** A passage is its own id. */
@@ -32,7 +34,8 @@ export class PassageIndex extends MiniSearch<Passage> {
 	}
 
 	weigh(text: string): Term {
-		return { text, weight: Math.log(1 + this.documentCount / (1 + this.#count(text))) };
+		const count = this.#count(text);
+		return { text, weight: Math.log(1 + this.documentCount / (1 + count)), isRare: count < RARE_BELOW_COUNT };
 	}
 
 	/** Best first, by BM25 over the rarer terms. The common ones are left to the ranking that follows. */

@@ -1,10 +1,12 @@
 /** Orders candidate passages by how much of the query they hold, and how closely together. */
 import type { PassageIndex, Term } from "./passage-index.ts";
-import type { Passage } from "./passages.ts";
+import { type Entry, type Passage, passagesOf } from "./passages.ts";
 import { fold, queryTerms } from "./terms.ts";
 
 /** So many candidates are read closely, and as many again that have the query word for word. */
 const SHORTLIST = 100;
+/** That pattern is slow. */
+const SEARCHED_FOR_DEFINITIONS = 500;
 const MOST_TERMS = 32;
 /** What a line that gives a name its meaning or value gains over one that uses it, as a share of all the terms. */
 const DEFINITION_SHARE = 0.3;
@@ -14,6 +16,8 @@ const BETWEEN_WORDS = "[\\s!-/:-@[-`{-~]{1,8}";
 export interface Query {
 	/** The rarest first. */
 	readonly terms: readonly Term[];
+	/** The source of `phrase`, without its bounds. */
+	readonly words: string;
 	/** Its words in order, whole, with any short run of spaces or punctuation between them. */
 	readonly phrase: RegExp;
 	/** The phrase, where it is no part of a longer name or number. */
@@ -37,6 +41,7 @@ export function queryOf(index: PassageIndex, text: string): Query {
 	const declared = `\\b(?:function|class|def|fn|func|const|let|var|type|interface|enum|struct) ${name}\\b`;
 	return {
 		terms,
+		words,
 		phrase: new RegExp(`(?<![a-z0-9])${words}(?![a-z0-9])`, "i"),
 		exact: new RegExp(`(?<!\\w|\\d\\.)${words}(?!\\w|[.-]\\d)`, "i"),
 		definition: new RegExp(`${declared}|^[ \\t"'+-]{0,20}${name}["']? ?[:=](?!=)`, "im"),
@@ -66,18 +71,27 @@ export function hitIn(passage: Passage, { terms, phrase, exact, definition, weig
 }
 
 /** The first passages that match. */
-export function matching(passages: Iterable<Passage>, pattern: RegExp): Passage[] {
+function matching(passages: Iterable<Passage>, pattern: RegExp): Passage[] {
 	return Iterator.from(passages)
 		.filter(({ text }) => pattern.test(text))
 		.take(SHORTLIST)
 		.toArray();
 }
 
+/** Without an index: the newest passages that have the query word for word, or else one of its rare words. */
+export function scan(entries: readonly Entry[], { words, phrase, terms }: Query): Passage[] {
+	const rare = terms.filter(({ isRare }) => isRare).map(({ text }) => text);
+	const any = new RegExp([words, ...rare].join("|"), "i");
+	const likely = entries.filter(({ parts }) => parts.some(({ text }) => any.test(text))).reverse();
+	return [phrase, any].flatMap((pattern) => matching(Iterator.from(likely).flatMap(passagesOf), pattern));
+}
+
 /** Best first, and newest among equals. `others` are candidates that the index does not have. */
 export function rankedHits(index: PassageIndex, query: Query, others: readonly Passage[]): Hit[] {
 	const candidates = index.candidates(query.terms.map(({ text }) => text));
-	const likely = [query.exact, query.phrase, query.definition].flatMap((pattern) => matching(candidates, pattern));
-	return [...new Set([...likely, ...others, ...candidates.slice(0, SHORTLIST)])]
+	const exact = [query.exact, query.phrase].flatMap((pattern) => matching(candidates, pattern));
+	const defining = matching(candidates.slice(0, SEARCHED_FOR_DEFINITIONS), query.definition);
+	return [...new Set([...exact, ...defining, ...others, ...candidates.slice(0, SHORTLIST)])]
 		.map((passage) => hitIn(passage, query))
 		.sort((a, b) => b.score - a.score || b.passage.entry.timestamp - a.passage.entry.timestamp);
 }

@@ -74,9 +74,10 @@ export function withoutGiants(
 	tell: Tell,
 ): AgentMessage[] {
 	return messages.map((message) => {
-		if (message.role === "system" || "summary" in message) return message;
+		const most = mostTokens(message);
+		if (most === Infinity || message.role === "system" || "summary" in message) return message;
 		const tokens = cuttableTokens(message);
-		if (tokens <= mostTokens(message)) return message;
+		if (tokens <= most) return message;
 		tell(
 			`A message of ${formatCount(tokens)} tokens does not fit the window of ${formatCount(window)}. The model sees only its start and its end; the session keeps all of it.`,
 		);

@@ -132,6 +132,13 @@ describe("recall", () => {
 		expect((await search(chat, query)).split("\n\n")[1]).toContain("EXACT");
 	});
 
+	test("finds the start of a hash in an entry that is too large to index, and shows all of it", async () => {
+		const line = "3559d7accf00360971961ca18989adc0614089c0 Revert the rollout";
+		const output = `${"filler text\n".repeat(220_000)}${line}\nmore`;
+		const chat = conversation().user("Go").tool("bash", { command: "git log" }, output);
+		expect(await search(chat, "3559d7a")).toContain(line);
+	});
+
 	test("quotes the match in coloured output", async () => {
 		const line = (n) => `\x1b[1m\x1b[32m✓\x1b[39m\x1b[22m \x1b[2mcase${n}\x1b[22m \x1b[33mtook ${n * 3}ms\x1b[39m`;
 		const output = Array.from({ length: 100 }, (_, n) => line(n)).join("\n");
