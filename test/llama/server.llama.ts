@@ -7,7 +7,7 @@ import { startSession } from "./session.ts";
 const ONE_WINDOW = 36;
 const TWO_WINDOWS = 56;
 /** Ends past the size at which `instant` drafts, and short of Pi's threshold. */
-const RUN_TO_DRAFT = 29;
+const RUN_TO_DRAFT = 32;
 
 async function summaryTokens(template: string, steps: number, preset?: string): Promise<number> {
 	const { pi, proxy, work } = await startSession(template, preset);
