@@ -1,7 +1,7 @@
 /** Turns a session into what a replay says: prompts, the agent's turns and the tools' results. */
 import type { AssistantMessage, ImageContent, JsonObject, TextContent, ToolCall } from "@earendil-works/pi-ai";
 import { type AgentSession, convertToLlm, type SessionEntry } from "@earendil-works/pi-coding-agent";
-import { type AgentMessage, historyOf, textOf } from "../session/messages.ts";
+import { type AgentMessage, brokeOff, historyOf, textOf } from "../session/messages.ts";
 
 export type Content = (TextContent | ImageContent)[];
 
@@ -61,7 +61,7 @@ export function scriptOf(branch: readonly SessionEntry[]): Exchange[] {
 		} else if (message.role !== "assistant") {
 			const content = blocksOf(convertToLlm([message]).find((sent) => sent.role === "user")?.content);
 			script.push({ from: "extension", content, original: message, turns: [] });
-		} else if (message.stopReason !== "error" && message.stopReason !== "aborted") {
+		} else if (!brokeOff(message)) {
 			const last = script.at(-1);
 			if (!last || isOver(last)) script.push({ from: "extension", content: blocksOf("Go on."), turns: [] });
 			open = { turn: turnOf(message), calls: message.content.filter((block) => block.type === "toolCall") };

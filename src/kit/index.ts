@@ -15,7 +15,7 @@ export { inRoleOrder } from "../providers/role-order.ts";
 export { type ProviderRow, type ProviderRules, providerRows, rulesFor } from "../providers/rules.ts";
 export { unsentBody } from "../providers/unsent-body.ts";
 export { isNearlyFull, limitsOf } from "../session/limits.ts";
-export { isSent, newestFirst } from "../session/messages.ts";
+export { brokeOff, isSent, newestFirst } from "../session/messages.ts";
 export { findModel, modelName } from "../session/models.ts";
 export { parseAmount } from "../text/amounts.ts";
 export { type Fields, fieldsOf, stringsIn } from "../text/fields.ts";

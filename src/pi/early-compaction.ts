@@ -4,7 +4,7 @@
  * and again at once if it compacts, so the first read is answered with a reserve that leaves no room.
  */
 import type { AgentSession, ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { newestFirst } from "../session/messages.ts";
+import { brokeOff, newestFirst } from "../session/messages.ts";
 import { liveSession, shadow } from "./live-session.ts";
 
 type Settings = ReturnType<AgentSession["settingsManager"]["getCompactionSettings"]>;
@@ -38,8 +38,7 @@ export class EarlyCompaction {
 			this.#isCheckOwed = message.role === "toolResult";
 		});
 		pi.on("agent_end", ({ messages }, { hasPendingMessages }) => {
-			const stopReason = messages.findLast((message) => message.role === "assistant")?.stopReason;
-			const hasFailed = stopReason === "error" || stopReason === "aborted";
+			const hasFailed = brokeOff(messages.findLast((message) => message.role === "assistant"));
 			this.#nextCheck = hasFailed ? undefined : hasPendingMessages() ? "request" : "end";
 			this.#isCheckOwed = false;
 		});

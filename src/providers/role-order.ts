@@ -1,6 +1,6 @@
 /** Some models refuse a user message that follows a tool result or another user message. */
 import { type Api, type AssistantMessage, fauxAssistantMessage, type Model } from "@earendil-works/pi-ai";
-import { type AgentMessage, isSent } from "../session/messages.ts";
+import { type AgentMessage, brokeOff, isSent } from "../session/messages.ts";
 import type { ProviderRules } from "./rules.ts";
 
 function filler({ api, provider, id }: Model<Api>, timestamp: number): AssistantMessage {
@@ -20,8 +20,7 @@ export function inRoleOrder<T extends AgentMessage>(
 	if (!rules.alternatingRoles) return [...messages];
 	let isReplyDue = !!preceding && preceding.role !== "assistant" && preceding.role !== "system";
 	return messages.flatMap((message) => {
-		const hasFailed = message.role === "assistant" && ["error", "aborted"].includes(message.stopReason);
-		if (hasFailed || message.role === "system" || !isSent(message)) return [message];
+		if (brokeOff(message) || message.role === "system" || !isSent(message)) return [message];
 		const lacksReply = isReplyDue && !OTHER_ROLES.includes(message.role);
 		isReplyDue = message.role !== "assistant";
 		return lacksReply ? [filler(model, message.timestamp), message] : [message];

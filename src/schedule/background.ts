@@ -5,6 +5,7 @@ import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-a
 import { hasLocalAddress, LocalServers, untilSlotIsFree } from "../pi/local-servers.ts";
 import type { Task } from "../pipeline/host.ts";
 import type { ModelRequest } from "../pipeline/run.ts";
+import { brokeOff } from "../session/messages.ts";
 import { findModel, modelName } from "../session/models.ts";
 import type { Settings } from "../settings/schema.ts";
 
@@ -82,8 +83,7 @@ export class Background {
 			this.#watched = undefined;
 			// One slot also answers at once if the agent was first in its queue, so only overtaking proves a second.
 			const hasOvertaken = this.#competing.size > 0 && this.#rivalSentAt + HEAD_START_MS < watched.sentAt;
-			const isAnswered = message.stopReason !== "error" && message.stopReason !== "aborted";
-			if (hasOvertaken && isAnswered && !this.#isSerial(ctx)) this.#learn(ctx, true);
+			if (hasOvertaken && !brokeOff(message) && !this.#isSerial(ctx)) this.#learn(ctx, true);
 		});
 	}
 

@@ -1,6 +1,6 @@
 /** Takes messages apart into the entries of a transcript. */
 import type { AssistantMessage, JsonObject, NestedToolCallRecord, ToolResultMessage } from "@earendil-works/pi-ai";
-import { type AgentMessage, type SpanMessage, textOf } from "./messages.ts";
+import { type AgentMessage, brokeOff, type SpanMessage, textOf } from "./messages.ts";
 
 /** Who or what produced an {@link Item}. */
 export type ItemKind = "user" | "assistant" | "thinking" | "call" | "result" | "shell" | "notice" | "branch-summary";
@@ -40,7 +40,7 @@ function assistantParts(message: AssistantMessage, calls: OpenCalls): Part[] {
 	for (const block of message.content) {
 		if (block.type === "toolCall") {
 			// Pi never runs the calls of a reply that broke off, and listing them would pass them off as work done.
-			if (message.stopReason === "aborted" || message.stopReason === "error") continue;
+			if (brokeOff(message)) continue;
 			calls.set(block.id, block.arguments);
 			parts.push(callPart(block.name, block.arguments));
 		} else if (block.type === "text" && block.text.trim()) {

@@ -23,6 +23,11 @@ export function isSent(message: AgentMessage): boolean {
 	return message.role !== "bashExecution" || !message.excludeFromContext;
 }
 
+/** A reply that ended in an error or an abort. Pi runs none of its calls, and sends it to no model. */
+export function brokeOff(message: AgentMessage | undefined): boolean {
+	return message?.role === "assistant" && (message.stopReason === "error" || message.stopReason === "aborted");
+}
+
 function isConversation(message: AgentMessage): boolean {
 	return isSent(message) && message.role !== "system" && message.role !== "compactionSummary";
 }

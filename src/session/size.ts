@@ -1,7 +1,7 @@
 /** How large a context is, in tokens. */
 import type { AssistantMessage } from "@earendil-works/pi-ai";
 import { calculateContextTokens, estimateTokens, type ProjectedSessionEntry } from "@earendil-works/pi-coding-agent";
-import type { AgentMessage } from "./messages.ts";
+import { type AgentMessage, brokeOff } from "./messages.ts";
 
 /** Pi's estimate, at four characters a token. */
 export function estimatedTokens(messages: readonly AgentMessage[]): number {
@@ -10,7 +10,7 @@ export function estimatedTokens(messages: readonly AgentMessage[]): number {
 
 /** What the provider counted for the context up to and including this message; 0 if it is not a finished reply. */
 export function reportedTokens(message: AgentMessage): number {
-	if (message.role !== "assistant" || message.stopReason === "error" || message.stopReason === "aborted") return 0;
+	if (message.role !== "assistant" || brokeOff(message)) return 0;
 	return message.usage ? calculateContextTokens(message.usage) : 0;
 }
 

@@ -1,6 +1,6 @@
 /** Changes to a request that no provider would take as it is. Each gives the same result for the same start, to keep the cache. */
 import { type AgentMessage, clip, estimatedTokens, formatCount } from "../../../src/index.ts";
-import { isSent, replaceImages } from "../../../src/kit/index.ts";
+import { brokeOff, isSent, replaceImages } from "../../../src/kit/index.ts";
 
 const IMAGE_NOTE = "[An image was left out to keep the request within its limit on images.]";
 /** Of the window, for each end of a message that does not fit. */
@@ -22,7 +22,7 @@ export function imageCount(messages: readonly AgentMessage[]): number {
 
 /** Pi does not send a reply that failed. */
 function sentCalls(message: AgentMessage): string[] {
-	if (message.role !== "assistant" || ["error", "aborted"].includes(message.stopReason)) return [];
+	if (message.role !== "assistant" || brokeOff(message)) return [];
 	return message.content.flatMap((block) => (block.type === "toolCall" ? [block.id] : []));
 }
 

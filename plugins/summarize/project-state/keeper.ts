@@ -1,6 +1,7 @@
 /** Keeps the stored state of a live session up to date: after each run, and before a compaction. */
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { estimatedTokens, type Host, messageOf, type Run, type SpanMessage, type Task } from "../../../src/index.ts";
+import { brokeOff } from "../../../src/kit/index.ts";
 import { type Change, ENTRY_TYPE, type State, stateOf } from "./state.ts";
 import { ColdCache, type Options, pendingOf, review, update } from "./update.ts";
 
@@ -15,7 +16,7 @@ function isWorthAnUpdate(pending: readonly SpanMessage[]): boolean {
 	const messages = pending.map(({ message }) => message);
 	const last = messages.at(-1);
 	// After an error the provider would fail again, and after an abort the user is about to type.
-	if (last?.role === "assistant" && (last.stopReason === "error" || last.stopReason === "aborted")) return false;
+	if (brokeOff(last)) return false;
 	return messages.some(({ role }) => role === "user") || estimatedTokens(messages) >= FOLDED_TOKENS;
 }
 

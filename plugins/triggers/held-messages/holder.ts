@@ -5,7 +5,7 @@ import type {
 	SessionBeforeCompactEvent,
 } from "@earendil-works/pi-coding-agent";
 import { unlessEnded } from "../../../src/index.ts";
-import { CONTINUE_MESSAGE, watchManualCompactions } from "../../../src/kit/index.ts";
+import { brokeOff, CONTINUE_MESSAGE, watchManualCompactions } from "../../../src/kit/index.ts";
 import { Gate } from "./gate.ts";
 
 /** What is known of the latest run. */
@@ -56,8 +56,7 @@ export class Holder {
 		pi.on("before_agent_start", (_event, ctx) => this.#runRequested(ctx));
 		pi.on("agent_start", (_event, ctx) => this.#runStarted(ctx));
 		pi.on("agent_end", ({ messages }) => {
-			const stopReason = messages.findLast((message) => message.role === "assistant")?.stopReason;
-			this.#run.unfinished = stopReason === "aborted" || stopReason === "error";
+			this.#run.unfinished = brokeOff(messages.findLast((message) => message.role === "assistant"));
 		});
 		pi.on("agent_settled", ({ aborted }, ctx) => this.#runSettled(aborted, ctx));
 		pi.on("session_before_compact", (event, ctx) => {

@@ -23,7 +23,7 @@ import { inRoleOrder } from "../../providers/role-order.ts";
 import { rulesFor } from "../../providers/rules.ts";
 import { unsentBody } from "../../providers/unsent-body.ts";
 import { splitAt } from "../../session/cut.ts";
-import { type AgentMessage, conversationOf, type SpanMessage } from "../../session/messages.ts";
+import { type AgentMessage, brokeOff, conversationOf, type SpanMessage } from "../../session/messages.ts";
 import { estimatedTokens, inputTokensOf, reportedTokens } from "../../session/size.ts";
 import type { SessionMark, SessionView } from "../../session/view.ts";
 import { messageOf } from "../../text/format.ts";
@@ -96,7 +96,7 @@ function seenRequests(pi: ExtensionAPI): Seen {
 	pi.on("agent_start", subscribe);
 	pi.on("message_end", ({ message }) => {
 		if (message.role !== "assistant") return;
-		if (message.stopReason !== "error" && message.stopReason !== "aborted") {
+		if (!brokeOff(message)) {
 			const thinkingLevel = message.thinkingLevel ?? pending?.thinkingLevel;
 			const sent = { ...pending, thinkingLevel, reply: message } as SentRequest;
 			seen.last = hasMessageList(sent.body) ? sent : undefined;

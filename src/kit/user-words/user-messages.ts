@@ -1,7 +1,7 @@
 /** The user's own messages on a branch. */
 import { hash } from "node:crypto";
 import type { Run } from "../../pipeline/run.ts";
-import { historyOf, type SpanMessage } from "../../session/messages.ts";
+import { brokeOff, historyOf, type SpanMessage } from "../../session/messages.ts";
 import { plainText } from "../../text/plain-text.ts";
 import { questionOf, userSideItems } from "./authors.ts";
 
@@ -47,7 +47,7 @@ function openRequests(history: readonly SpanMessage[]): Record<"unanswered" | "c
 			unread.push(entryId);
 			unanswered.add(entryId);
 		} else if (message.role === "assistant") {
-			const hasFailed = message.stopReason === "aborted" || message.stopReason === "error";
+			const hasFailed = brokeOff(message);
 			hasStopped = hasFailed || !message.content.some(({ type }) => type === "toolCall");
 			if (!hasFailed) unread = [];
 			replies++;
