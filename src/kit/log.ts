@@ -1,7 +1,7 @@
 /** The history as its compactions have divided it, each part with the log that its summarizer wrote. */
 import type { SessionEntry } from "@earendil-works/pi-coding-agent";
 import { storedDetails } from "../pipeline/record.ts";
-import { revisionOf } from "../session/revisions.ts";
+import { revisionOf } from "../session/checkpoints.ts";
 import { fieldsOf } from "../text/fields.ts";
 
 /** What one compaction replaced. */

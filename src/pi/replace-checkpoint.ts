@@ -5,7 +5,7 @@ import type {
 	ExtensionCommandContext,
 	SessionManager,
 } from "@earendil-works/pi-coding-agent";
-import type { RevisionKind } from "../session/revisions.ts";
+import type { RevisionKind } from "../session/checkpoints.ts";
 
 const MARK = "pi-compaction-redraw";
 

@@ -59,6 +59,7 @@ export function viewSession(pi: ExtensionAPI, ctx: ExtensionContext, tokens?: nu
 		branch,
 		context,
 		tokens: tokens ?? contextTokens(context),
+		tokenRatio: 1,
 		...target,
 		model: asServed(target.model, learnedOf(branch)),
 		models: modelsAsPiCallsThem(ctx, target.model?.provider),

@@ -148,7 +148,12 @@ export class Job {
 				return this.#shared.get(key) as T;
 			},
 			room: (share, ceiling) =>
-				Math.min(ceiling, Math.floor((session.model?.contextWindow || ASSUMED_WINDOW) * CHARS_PER_TOKEN * share)),
+				Math.floor(
+					Math.min(
+						ceiling,
+						((session.model?.contextWindow || ASSUMED_WINDOW) * CHARS_PER_TOKEN * share) / session.tokenRatio,
+					),
+				),
 			progress: (phrase) => reporter.progress({ phrase }),
 			warn: (message) => reporter.warn(message),
 			warnOnce: (message) => reporter.warnOnce(message),

@@ -2,7 +2,7 @@
 
 import type { Usage } from "@earendil-works/pi-ai";
 import type { SessionEntry } from "@earendil-works/pi-coding-agent";
-import { standingCheckpoints } from "../session/revisions.ts";
+import { standingCheckpoints } from "../session/checkpoints.ts";
 import type { StageName } from "./hooks.ts";
 import type { Reason } from "./run.ts";
 import type { StepInfo } from "./taps.ts";

@@ -21,6 +21,8 @@ export interface SessionView {
 	readonly context: readonly ProjectedSessionEntry[];
 	/** The size of that context as it is sent, which is less where an extension prunes requests. */
 	readonly tokens: number;
+	/** The provider's tokens for each one that Pi estimates at four characters. It is 1 until a count has shown it. */
+	readonly tokenRatio: number;
 	/** For a virtual model, the physical one that answered last. */
 	readonly model: Model<Api> | undefined;
 	readonly thinkingLevel: ModelThinkingLevel;

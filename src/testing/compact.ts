@@ -108,6 +108,7 @@ async function run(chat: Conversation, setup: Setup, requests: SentRequest[], wa
 			branch: session.getBranch(),
 			context,
 			tokens: contextTokens(context),
+			tokenRatio: 1,
 			model,
 			thinkingLevel: setup.thinkingLevel ?? "off",
 			models: {

@@ -7,8 +7,9 @@ import { suggest } from "../../settings/check.ts";
 import { head, plainText } from "../../text/plain-text.ts";
 import type { Runtime } from "../runtime.ts";
 import { contextText } from "./context.ts";
-import { edit, redo, undo } from "./revise.ts";
+import { edit, redo } from "./revise.ts";
 import { activePreset, composed, statusText } from "./status.ts";
+import { undo } from "./undo.ts";
 
 type Shown = ReturnType<Subcommand["run"]>;
 

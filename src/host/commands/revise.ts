@@ -1,9 +1,8 @@
-/** `edit`, `redo` and `undo`. They only append to the session, and keep every later turn. */
+/** `edit` and `redo`. They only append to the session, and keep every later turn. */
 import {
 	buildSessionProjection,
 	type CompactionEntry,
 	type ExtensionCommandContext,
-	type SessionEntry,
 } from "@earendil-works/pi-coding-agent";
 import { piSummary } from "../../kit/pi-summary.ts";
 import { interruptibly } from "../../pi/interrupt.ts";
@@ -15,16 +14,11 @@ import type { StandIn } from "../../pipeline/pipeline.ts";
 import { storedDetails } from "../../pipeline/record.ts";
 import type { Trigger } from "../../pipeline/run.ts";
 import { writtenText } from "../../pipeline/written-text.ts";
-import { isNearlyFull } from "../../session/limits.ts";
-import { type Standing, standingCheckpoints, uncompactedSince } from "../../session/revisions.ts";
-import { estimatedTokens } from "../../session/size.ts";
+import { type Standing, standingCheckpoints, uncompactedSince } from "../../session/checkpoints.ts";
 import { fieldsOf } from "../../text/fields.ts";
-import { formatCount } from "../../text/format.ts";
 import { plainText } from "../../text/plain-text.ts";
 import type { Runtime } from "../runtime.ts";
 
-/** Pi has no context without a summary once it has had one. The tag keeps it out of the next checkpoint. */
-const NOTHING_SUMMARIZED = '<recorded id="undo">\nNothing is summarized: the whole conversation follows.\n</recorded>';
 const EDITED_NOTE =
 	"This checkpoint stands for the earlier conversation, and the user has corrected it. Work listed as done is closed: do not redo it.";
 
@@ -34,12 +28,8 @@ export function latestCheckpoint({ sessionManager }: ExtensionCommandContext): S
 	return latest;
 }
 
-function requireIdle(ctx: ExtensionCommandContext): void {
+export function requireIdle(ctx: ExtensionCommandContext): void {
 	if (!ctx.isIdle()) throw new Error("The agent is working. Wait for it, or stop it with Escape.");
-}
-
-function tokensOf(branch: SessionEntry[]): number {
-	return estimatedTokens(buildSessionProjection(branch).messages);
 }
 
 /** Runs the pipeline on the session as it was before `latest`, with the same cut. */
@@ -115,29 +105,4 @@ export async function redo(runtime: Runtime, ctx: ExtensionCommandContext, instr
 	if (!rewritten) return "Cancelled. The checkpoint is unchanged.";
 	await replaceCheckpoint(runtime.pi, ctx, "redo", rewritten);
 	return "The checkpoint was written again. /smart-compaction undo brings back the old one.";
-}
-
-export async function undo(runtime: Runtime, ctx: ExtensionCommandContext): Promise<string> {
-	const latest = latestCheckpoint(ctx);
-	requireIdle(ctx);
-	const branch = ctx.sessionManager.getBranch();
-	const earlier = standingCheckpoints(branch).at(-2)?.entry;
-	const now = Math.max(tokensOf(branch), ctx.getContextUsage()?.tokens ?? 0);
-	const isSameCut = earlier?.firstKeptEntryId === latest.entry.firstKeptEntryId;
-	const { reason, tokensAfter = Infinity } = storedDetails(latest.entry)?.pipeline ?? {};
-	// The size before the compaction may be the provider's count, which is higher than the estimate for dense text.
-	const counted = isSameCut ? -Infinity : latest.entry.tokensBefore - tokensAfter;
-	const then = now + Math.max(counted, tokensOf(uncompactedSince(branch, earlier)) - tokensOf(branch));
-	const hasNewModel = branch.slice(branch.indexOf(latest.entry)).some(({ type }) => type === "model_change");
-	const window = (runtime.connection?.scheduler.moment(ctx, "idle").model ?? ctx.model)?.contextWindow ?? 0;
-	if ((reason === "overflow" && !hasNewModel) || (then > now && isNearlyFull(then, window))) {
-		const sizes = `from ${formatCount(now)} to ${formatCount(then)} tokens, and the window is ${formatCount(window)}`;
-		const cause = reason === "overflow" ? "the provider refused it as too large" : "it would not fit";
-		throw new Error(`Not undone: ${cause}. The context would grow ${sizes}. Try edit or redo, or a larger model.`);
-	}
-	const whole = { summary: NOTHING_SUMMARIZED, firstKeptEntryId: branch[0]?.id ?? "", tokensBefore: now };
-	await replaceCheckpoint(runtime.pi, ctx, "undo", earlier ?? whole);
-	return isSameCut
-		? "The earlier text of the checkpoint is back."
-		: `Undone: ${formatCount(now)} → ${formatCount(then)} tokens.`;
 }

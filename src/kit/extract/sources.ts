@@ -3,7 +3,7 @@ import type { CompactionEntry, SessionEntry } from "@earendil-works/pi-coding-ag
 import type { Draft, Stretch } from "../../pipeline/data.ts";
 import { storedDetails } from "../../pipeline/record.ts";
 import type { Run } from "../../pipeline/run.ts";
-import { revisionOf, standingCheckpoints } from "../../session/revisions.ts";
+import { revisionOf, standingCheckpoints } from "../../session/checkpoints.ts";
 import { fieldsOf } from "../../text/fields.ts";
 
 /** Whether no model wrote a draft: by choice, or as a fallback that stands in when every attempt failed. */
