@@ -20,11 +20,11 @@ type Values<Declared extends Flags> = {
 };
 
 export interface Command<Declared extends Flags = Flags> {
-	/** Its one argument, in brackets. */
+	/** Its argument, in brackets. With `...` after them, it takes several. */
 	readonly argument: string;
 	readonly flags: Declared;
 	/** An argument that was not given is `.`. `signal` aborts on Ctrl-C. */
-	run(argument: string, flags: Values<Declared>, signal: AbortSignal): Promise<void>;
+	run(argument: string, flags: Values<Declared>, signal: AbortSignal, further: readonly string[]): Promise<void>;
 }
 
 export function defineCommand<const Declared extends Flags>(command: Command<Declared>): Command<Declared> {

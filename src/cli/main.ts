@@ -68,10 +68,10 @@ async function dispatch([name, ...args]: readonly string[], signal: AbortSignal)
 		]);
 		return print(`${usage}\n\n${summary}.\n\n${table(flags)}`);
 	}
-	if (positionals.length > 1) {
+	if (positionals.length > 1 && !command.argument.endsWith("...")) {
 		throw new SessionError("input", `${name} takes one argument, and got ${positionals.length}.\n${usage}`);
 	}
-	await command.run(positionals[0] ?? ".", values as never, signal);
+	await command.run(positionals[0] ?? ".", values as never, signal, positionals.slice(1));
 }
 
 /** Runs the CLI and returns its exit code. */

@@ -140,16 +140,17 @@ function chooseModel(models: ModelRuntime, { model: name, relay, contextWindow }
 	throw new SessionError("input", `Pi has no login or key for ${model.provider}. Run /login in Pi.`);
 }
 
-/** Sends nothing. Throws a {@link SessionError} for whatever would keep the run from starting. */
-export async function prepareEvaluation(path: string, options: EvalOptions): Promise<Evaluation> {
+/** The files are replayed in order, as one session. Sends nothing. Throws a {@link SessionError} for whatever would keep the run from starting. */
+export async function prepareEvaluation(paths: readonly string[], options: EvalOptions): Promise<Evaluation> {
 	const { seed = 1, signal, relay, questionsFile, onWaiting = () => {} } = options;
 	setMaxListeners(0, signal);
 	const agentDir = getAgentDir();
 	const models = await loadModels(agentDir);
 	const model = chooseModel(models, options);
 	const given = questionsFile === undefined ? undefined : readQuestions(questionsFile);
-	const { manager, damage } = await openSession(path, options);
-	const script = recordingOf(manager);
+	const opened = await Promise.all(paths.map((path) => openSession(path, options)));
+	const script = opened.flatMap(({ manager }) => recordingOf(manager));
+	const damage = opened.flatMap((session) => session.damage);
 	const piSettings = loadPiSettings(NO_PROJECT, agentDir, options.keepRecentTokens);
 	const { keepRecentTokens, reserveTokens } = piSettings.getCompactionSettings(model);
 	const sessionTokens = script.reduce((sum, exchange) => sum + tokensOf(exchange), 0);

@@ -20,6 +20,8 @@ export interface Outcome extends Pick<Played, "name" | "checkpoints" | "problem"
 	readonly answers?: readonly (Answer & { readonly grade?: Grade })[];
 	/** Under `all`, and by kind of question. */
 	readonly scores?: Readonly<Record<string, Tally>>;
+	/** For the questions that have an age. */
+	readonly scoresByAge?: Readonly<Record<string, Tally>>;
 	readonly recall?: { readonly callsPerQuestion: number; readonly tokensPerLookup: number };
 }
 
@@ -54,13 +56,16 @@ export async function sit(
 	}
 }
 
-function scoresOf(questions: readonly Question[], grades: readonly Grade[]): Outcome["scores"] {
+function scoresOf(questions: readonly Question[], grades: readonly Grade[]): Pick<Outcome, "scores" | "scoresByAge"> {
 	const tally = (own: readonly Grade[]): Tally => {
 		const right = own.filter((grade) => grade === "right").length;
 		return { right, asked: own.length, score: right / own.length };
 	};
-	const byKind = Map.groupBy(grades, (_, index) => questions[index]?.kind ?? "");
-	return { ...Object.fromEntries([...byKind].map(([kind, own]) => [kind, tally(own)])), all: tally(grades) };
+	const by = (field: "kind" | "age"): Record<string, Tally> => {
+		const groups = Map.groupBy(grades, (_, index) => questions[index]?.[field]);
+		return Object.fromEntries([...groups].flatMap(([name, own]) => (name ? [[name, tally(own)]] : [])));
+	};
+	return { scores: { ...by("kind"), all: tally(grades) }, scoresByAge: by("age") };
 }
 
 export async function graded(
@@ -75,7 +80,7 @@ export async function graded(
 		return rows.map((row) => {
 			const answers = row.answers?.map((answer, index) => ({ ...answer, grade: grade(index, answer.text) }));
 			const grades = answers?.map((answer) => answer.grade);
-			return { ...row, answers, scores: grades && scoresOf(questions, grades) };
+			return { ...row, answers, ...(grades && scoresOf(questions, grades)) };
 		});
 	} catch (error) {
 		return rows.map((row) => (row.answers ? { ...row, status: "grading-failed", problem: messageOf(error) } : row));

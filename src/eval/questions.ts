@@ -18,6 +18,8 @@ export const KINDS: Readonly<Record<string, string>> = {
 	said: "what the agent proposed, offered or reported",
 	detail: "a fact that mattered to the work and is seen only in a tool's output",
 };
+/** The thirds of the conversation that was compacted. */
+export const AGES = ["oldest", "middle", "newest"] as const;
 const QUESTIONS = 48;
 /** The rest of the window is for the answer, and for tokens shorter than four characters. */
 const WINDOW_SHARE = 0.6;
@@ -30,6 +32,7 @@ export interface Question {
 	readonly kind: string;
 	readonly question: string;
 	readonly answer: string;
+	readonly age?: (typeof AGES)[number];
 }
 
 /** The question on a line, or what is wrong with the line. */
@@ -42,7 +45,9 @@ function parse(line: string): Question | string {
 			throw new Error(`"${key}" must be a text that is not empty`);
 		};
 		if (text("kind") === "all") return 'the kind "all" is taken by the total';
-		return { kind: text("kind"), question: text("question"), answer: text("answer") };
+		const age = AGES.find((one) => one === String(fields.age).toLowerCase());
+		if (fields.age !== undefined && !age) return `"age" must be one of ${AGES.join(", ")}`;
+		return { kind: text("kind"), question: text("question"), answer: text("answer"), age };
 	} catch (error) {
 		return error instanceof SyntaxError ? "this is not JSON" : messageOf(error);
 	}
@@ -64,14 +69,15 @@ export function readQuestions(path: string): Question[] {
 	return questions;
 }
 
-/** Pieces of about equal size. Reasoning is left out, since nobody saw it. */
-function piecesOf(messages: readonly SpanMessage[], room: number): string[] {
+/** Pieces of about equal size, as many for each age. Reasoning is left out, since nobody saw it. */
+function piecesOf(messages: readonly SpanMessage[], room: number): { text: string; age: Question["age"] }[] {
 	const half = Math.floor(room / 8);
 	const texts = itemsOf(messages)
 		.filter(({ kind }) => kind !== "thinking")
 		.map(({ kind, tool, text }) => `[${tool ? `${kind}: ${tool.name}` : kind}]\n${clip(text, half, half)}\n\n`);
 	const length = texts.reduce((sum, text) => sum + text.length, 0);
-	const share = length / Math.ceil(length / room);
+	const perAge = Math.ceil(length / AGES.length / room);
+	const share = length / (perAge * AGES.length);
 	const pieces: string[] = [];
 	let passed = 0;
 	for (const text of texts) {
@@ -79,7 +85,7 @@ function piecesOf(messages: readonly SpanMessage[], room: number): string[] {
 		pieces[index] = (pieces[index] ?? "") + text;
 		passed += text.length;
 	}
-	return pieces.filter(Boolean);
+	return pieces.flatMap((text, index) => ({ text, age: AGES[Math.floor(index / perAge)] }));
 }
 
 function instructions(count: number, seed: number): string {
@@ -100,13 +106,13 @@ export async function writeQuestions(
 	ask: Ask,
 ): Promise<Question[]> {
 	const pieces = piecesOf(messages, contextWindow * WINDOW_SHARE * 4);
-	const written = pieces.map(async (piece, index) => {
+	const written = pieces.map(async ({ text, age }, index) => {
 		const task = instructions(Math.ceil(QUESTIONS / pieces.length), seed);
-		const content = `Part ${index + 1} of ${pieces.length} of the transcript:\n\n${fence(piece)}\n\n${task}`;
+		const content = `Part ${index + 1} of ${pieces.length} of the transcript:\n\n${fence(text)}\n\n${task}`;
 		const reply = await ask({ row: EXAMINER, purpose: `questions ${index + 1}` }, SYSTEM_PROMPT, content);
 		const lines = reply.split("\n").map((line) => parse(line.replace(/,\s*$/, "")));
 		const questions = lines.filter((question) => typeof question !== "string");
-		if (questions.length > 0) return questions;
+		if (questions.length > 0) return questions.map((question) => ({ ...question, age }));
 		throw unreadable("question", reply);
 	});
 	return (await Promise.all(written)).flat();

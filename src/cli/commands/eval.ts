@@ -1,7 +1,8 @@
 import { createInterface } from "node:readline";
 import type { Bill } from "../../eval/bill.ts";
 import { type Estimate, type EvalPlan, type EvalReport, prepareEvaluation } from "../../eval/evaluation.ts";
-import { KINDS } from "../../eval/questions.ts";
+import type { Tally } from "../../eval/exam.ts";
+import { AGES, KINDS } from "../../eval/questions.ts";
 import { SessionError } from "../../library/errors.ts";
 import { formatCost, formatCount } from "../../text/format.ts";
 import { table } from "../../text/table.ts";
@@ -65,6 +66,18 @@ function notesOn({ name, kind, checkpoints, answers = [], recall, problem, warni
 	].flatMap((note) => (note ? `${name}: ${note}` : []));
 }
 
+function fraction(tally: Tally | undefined): string {
+	return tally ? `${tally.right}/${tally.asked}` : "-";
+}
+
+function byAge({ questions, results }: EvalReport): string {
+	const ages = AGES.filter((age) => questions.some((question) => question.age === age));
+	const rows = results.map(({ name, scoresByAge }) => [name, ...ages.map((age) => fraction(scoresByAge?.[age]))]);
+	return ages.length > 0
+		? table([["By the age of the fact", ...ages.map((age) => `${age} third`)], ...rows], [1, 2, 3])
+		: "";
+}
+
 function renderReport(report: EvalReport): string {
 	const asked = new Set(report.questions.map(({ kind }) => kind));
 	const kinds = [...new Set([...Object.keys(KINDS), ...asked])].filter((kind) => asked.has(kind));
@@ -72,7 +85,7 @@ function renderReport(report: EvalReport): string {
 	const rows = report.results.map(({ name, status, scores, checkpoints, spent }) => [
 		name,
 		scores?.all ? `${Math.round(scores.all.score * 100)}%` : status,
-		...["all", ...kinds].map((kind) => (scores?.[kind] ? `${scores[kind].right}/${scores[kind].asked}` : "-")),
+		...["all", ...kinds].map((kind) => fraction(scores?.[kind])),
 		String(checkpoints.length),
 		checkpoints.length > 0 ? formatCount(checkpoints.at(-1)?.tokens ?? 0) : "-",
 		formatCount(spent.inputTokens),
@@ -81,9 +94,12 @@ function renderReport(report: EvalReport): string {
 	return [
 		heading(report),
 		table([columns, ...rows], [...columns.keys()].slice(1)),
+		byAge(report),
 		LEGEND,
 		report.results.flatMap(notesOn).join("\n"),
-	].join("\n\n");
+	]
+		.filter(Boolean)
+		.join("\n\n");
 }
 
 async function confirm(signal: AbortSignal): Promise<void> {
@@ -99,7 +115,7 @@ async function confirm(signal: AbortSignal): Promise<void> {
 }
 
 export default defineCommand({
-	argument: SESSION_ARGUMENT,
+	argument: `${SESSION_ARGUMENT}...`,
 	flags: {
 		model: {
 			value: "provider/id",
@@ -117,12 +133,12 @@ export default defineCommand({
 		"dry-run": { help: "Send nothing; print the estimated cost" },
 		json: JSON_FLAG,
 	},
-	async run(argument, flags, signal) {
-		const path = await findSession(argument);
+	async run(argument, flags, signal, further) {
+		const paths = await Promise.all([argument, ...further].map(findSession));
 		const { model, relay, recall, json } = flags;
 		const presets = (flags.preset ?? []).flatMap((names) => names.split(",")).map((name) => name.trim());
 		if (presets.includes("")) throw new SessionError("input", "--preset takes names, such as default,extractive.");
-		const evaluation = await prepareEvaluation(path, {
+		const evaluation = await prepareEvaluation(paths, {
 			rounds: wholeNumber("rounds", flags.rounds),
 			seed: wholeNumber("seed", flags.seed),
 			keepRecentTokens: tokenCount("keep-recent", flags["keep-recent"]),
