@@ -1,4 +1,5 @@
 import shortReplies from "../plugins/annotate/short-replies.ts";
+import userWords from "../plugins/annotate/user-words.ts";
 import workingState from "../plugins/annotate/working-state.ts";
 import recall from "../plugins/commands/recall.ts";
 import extractive from "../plugins/summarize/extractive.ts";
@@ -19,6 +20,7 @@ export default definePreset({
 		"model-command": false,
 		extractive: { use: extractive, before: "identifiers" },
 		"instant-tip": false,
+		"user-words": { use: userWords, before: "file-lists" },
 		"short-replies": { use: shortReplies, before: "file-lists" },
 		// Sections 2 and 4 already have the results of tests and builds.
 		"working-state": { use: workingState, before: "file-lists", options: { checks: false } },

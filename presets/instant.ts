@@ -14,15 +14,16 @@ export default definePreset({
 	plugins: {
 		// Its checkpoint is larger, and on a window of 64k that must not make compactions come twice as often.
 		"window-ceiling": { options: { share: 0.12 } },
-		"previous-checkpoint": { options: { withLog: false } },
+		// What one command gives back is kept short, in favour of what cannot be had again.
+		worktree: { options: { maxChars: 4000 } },
 		"prepare-ahead": prepareAhead,
 		"never-stranded": { use: neverStranded, after: "ladder" },
 		"instant-tip": false,
 		"user-words": { use: userWords, before: "file-lists" },
 		"short-replies": { use: shortReplies, before: "file-lists" },
-		"working-state": { use: workingState, before: "file-lists" },
+		"working-state": { use: workingState, before: "file-lists", options: { maxChecks: 4 } },
 		recall,
-		log,
+		log: { use: log, before: "pins" },
 		"branch-summaries": branchSummaries,
 	},
 });

@@ -2,10 +2,12 @@ import { type ExtensionAPI, getAgentDir } from "@earendil-works/pi-coding-agent"
 import { presets } from "../presets/index.ts";
 import { routeCommand } from "./host/commands/plugin-commands.ts";
 import { Runtime, type RuntimeOptions } from "./host/runtime.ts";
+import { dropStaleAdvice } from "./host/tool-advice.ts";
 
 /** Starts the extension with the built-in presets. */
 export function activate(pi: ExtensionAPI, options: Partial<RuntimeOptions> = {}): Runtime {
 	const runtime = new Runtime(pi, { presets, agentDir: getAgentDir(), ...options });
+	dropStaleAdvice(pi);
 	// The forms are loaded on first use, to stay out of Pi's start-up.
 	const forms = () => import("./host/commands/smart-compaction.ts");
 	pi.registerCommand("smart-compaction", {

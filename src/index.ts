@@ -4,7 +4,7 @@
  */
 export { respond, unlessEnded } from "./pi/notices.ts";
 export { sessionTarget } from "./pi/snapshot.ts";
-export type { Checkpoint, Draft, Section, Span, Stretch, Verdict } from "./pipeline/data.ts";
+export type { Checkpoint, Draft, Passage, Section, Span, Stretch, Verdict } from "./pipeline/data.ts";
 export type { Due, DueStep, Moment } from "./pipeline/due.ts";
 export { NoDraftError } from "./pipeline/errors.ts";
 export type { Connect, Hook, Hooks, ProtectStep, Stage, StageName, Step, StepResult, Tap } from "./pipeline/hooks.ts";
@@ -34,6 +34,7 @@ export type {
 	TextKind,
 	Trigger,
 } from "./pipeline/run.ts";
+export type { SectionDeclaration, SectionStep } from "./pipeline/sections.ts";
 export type { StepInfo } from "./pipeline/taps.ts";
 export { affordableOutput, type FailureKind, isMinuteLimit } from "./providers/errors.ts";
 export { findCut, type PiCompaction, piCompaction, splitAt } from "./session/cut.ts";

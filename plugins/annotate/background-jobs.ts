@@ -1,8 +1,9 @@
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import { Type } from "typebox";
-import { definePlugin, type Host } from "../../src/index.ts";
+import { definePlugin, type Host, type Run } from "../../src/index.ts";
 import { entriesFor, type Live, listen } from "./background-jobs/history.ts";
-import { jobSection } from "./background-jobs/sections.ts";
+import type { Job } from "./background-jobs/job.ts";
+import { HEADINGS, listJobs } from "./background-jobs/sections.ts";
 import { adapterJobs, reportedJobs } from "./background-jobs/sources.ts";
 import { SUBAGENT_ADAPTERS } from "./background-jobs/subagent-adapters.ts";
 import { TERMINAL_ADAPTERS } from "./background-jobs/terminal-adapters.ts";
@@ -24,18 +25,19 @@ export default definePlugin({
 	}),
 	apply(hooks, { terminals, subagents, timeoutMs }) {
 		hooks.connect.tap((_pi, host) => void host.shared(liveOf));
-		hooks.annotate.tap(async (sections, run) => {
-			if (run.trigger.reason === "branch") return sections;
+		const jobsOf = async (run: Run): Promise<Job[]> => {
 			const entries = entriesFor(ADAPTERS, run.session.branch);
 			const inquiry = { run, entries, live: run.host?.shared(liveOf), timeoutMs };
 			const answers = [reportedJobs(inquiry), ...ADAPTERS.map((adapter) => adapterJobs(adapter, inquiry))];
-			const jobs = (await Promise.all(answers)).flat();
-			const budget = run.room(BUDGET_SHARE, 4000);
-			return [
-				...sections,
-				...(terminals ? await jobSection("terminal", jobs, budget) : []),
-				...(subagents ? await jobSection("subagent", jobs, budget) : []),
-			];
-		});
+			return (await Promise.all(answers)).flat();
+		};
+		const needs = (run: Run): number => run.room(BUDGET_SHARE, 4000);
+		for (const kind of [terminals && "terminal", subagents && "subagent"] as const) {
+			if (!kind) continue;
+			const { id, title } = HEADINGS[kind];
+			hooks.section({ id, title, rank: 40, needs, whole: true }, async (run, room) =>
+				listJobs(kind, await run.shared(jobsOf), room),
+			);
+		}
 	},
 });

@@ -4,6 +4,8 @@ import { displayPath, editedPaths, pathOf } from "../../src/kit/index.ts";
 import { changedOnDisk } from "./file-lists/on-disk.ts";
 
 const BUDGET_SHARE = 0.025;
+/** Both labels, and a file or two. */
+const LEAST_CHARS = 300;
 const MOST_STORED = 1000;
 /** Pi loads these only from the working directory upwards. One further down is known only while it is in the context. */
 const INSTRUCTIONS = /(?:^|[\\/])(?:AGENTS(?:\.override)?|CLAUDE)\.(?:md|MD)$/;
@@ -60,10 +62,17 @@ export default definePlugin({
 		maxChanged: Type.Integer({ default: 60, minimum: 0, description: "The most files listed as changed." }),
 	}),
 	apply(hooks, { maxRead, maxChanged }) {
-		hooks.annotate.tap(async (sections, run) => {
+		const needs = (run: Run): number => run.room(BUDGET_SHARE, 40_000);
+		const declaration = {
+			id: "files",
+			title: "Files, most recent first",
+			needs,
+			least: LEAST_CHARS,
+			inBranchSummary: true,
+		};
+		hooks.section(declaration, async (run, budget) => {
 			const { read, changed, gone } = await touchedFiles(run);
-			if (read.length + changed.length === 0) return sections;
-			const budget = run.room(BUDGET_SHARE, 40_000);
+			if (read.length + changed.length === 0) return undefined;
 			const listing = (label: string, paths: readonly string[], max: number, room: number): string => {
 				if (paths.length === 0) return "";
 				const lines = paths.slice(0, max).map((path) => lineOf(path, gone));
@@ -74,8 +83,7 @@ export default definePlugin({
 			const listed = (paths: string[], max: number): string[] => paths.slice(0, Math.min(max, MOST_STORED));
 			// The names under which Pi's own summaries store these lists.
 			run.record({ readFiles: listed(read, maxRead), modifiedFiles: listed(changed, maxChanged) });
-			const body = [changedList, readList].filter(Boolean).join("\n\n");
-			return [...sections, { id: "files", title: "Files, most recent first", body, budget }];
+			return [changedList, readList].filter(Boolean).join("\n\n");
 		});
 	},
 });

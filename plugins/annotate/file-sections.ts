@@ -4,7 +4,7 @@ import { homedir } from "node:os";
 import { basename, isAbsolute, relative, resolve, sep } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { Type } from "typebox";
-import { definePlugin, head, messageOf, plainText, type Section } from "../../src/index.ts";
+import { definePlugin, head, messageOf, plainText, type Run } from "../../src/index.ts";
 
 const BUDGET_SHARE = 0.02;
 const MAX_BYTES_PER_CHAR = 4;
@@ -47,16 +47,14 @@ export default definePlugin({
 	}),
 	apply(hooks, { files, maxChars }) {
 		for (const { path, title = basename(path), optional } of files) {
-			hooks.annotate.tap(path, async (sections, run): Promise<readonly Section[]> => {
-				if (run.trigger.reason === "branch") return sections;
-				const budget = run.room(BUDGET_SHARE, maxChars);
+			const needs = (run: Run): number => run.room(BUDGET_SHARE, maxChars);
+			hooks.section({ id: `file-${path}`, title, rank: 40, needs, least: 100 }, async (run, room) => {
 				try {
-					const body = await readStart(await locate(path, run.session.cwd), budget);
-					return [...sections, { id: `file-${path}`, title, body, budget }];
+					return await readStart(await locate(path, run.session.cwd), room);
 				} catch (error) {
 					const isExpected = optional && (error as NodeJS.ErrnoException).code === "ENOENT";
 					if (!isExpected) run.warn(`${path} was left out of the checkpoint: ${messageOf(error)}.`);
-					return sections;
+					return undefined;
 				}
 			});
 		}

@@ -7,6 +7,8 @@ import {
 	type LedgerRecord,
 	latestLedger,
 	ledgerOf,
+	maskMessages,
+	passagesFor,
 	recordSelfCompact,
 	STATE_SOURCE,
 	stamped,
@@ -39,7 +41,7 @@ function startOf({ text, unanswered }: UserMessage, gap: (length: number) => str
 	return start === text ? text : `${start} ${gap(text.length - start.length)}`;
 }
 
-function carry(sections: readonly Section[], run: Run): [string, LedgerRecord] {
+function carry(sections: readonly Section[], run: Run): [Pick<Section, "body" | "passages">, LedgerRecord] {
 	const isState = run.draft.source === STATE_SOURCE;
 	const { offered = new Set<string>(), named } = choiceOf(run) ?? {};
 	const candidates = candidatesOf(run);
@@ -63,7 +65,7 @@ function carry(sections: readonly Section[], run: Run): [string, LedgerRecord] {
 		kept: kept.map(({ message }) => message.entryId),
 		dropped: [...new Set([...(latestLedger(run.session.branch)?.dropped ?? []), ...dropped])],
 	};
-	return [body && `${LEDGER_LEGEND}\n${body}`, record];
+	return [{ body: body && `${LEDGER_LEGEND}\n${body}`, passages: passagesFor(kept, stamped) }, record];
 }
 
 /** Lets any summarizer name the user's messages that still apply, and copies those and the current request. */
@@ -74,10 +76,13 @@ export default definePlugin({
 			const messages = candidatesOf(run);
 			return { messages, inForce: inForceOf(messages, run), budget: wordsBudget(run) };
 		});
+		hooks.annotate.before((_sections, run) => maskMessages(run));
+		// Not a declared section, since it has to see those before it.
 		hooks.annotate.tap((sections, run) => {
-			const [body, ledger] = carry(sections, run);
+			const [content, ledger] = carry(sections, run);
 			recordSelfCompact(run, { ledger });
-			return body ? [...sections, { id: "user-messages", title: TITLE, body, budget: body.length }] : sections;
+			const budget = content.body.length;
+			return budget > 0 ? [...sections, { id: "user-messages", title: TITLE, ...content, budget }] : sections;
 		});
 	},
 });

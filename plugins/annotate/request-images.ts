@@ -9,9 +9,7 @@ const ASKS_BACK = /[?？]$/;
 export default definePlugin({
 	name: "request-images",
 	apply(hooks) {
-		hooks.annotate.tap((sections, run) => {
-			const { session, span, host } = run;
-			if (run.trigger.reason === "branch") return sections;
+		hooks.section({ id: "request-images", title: "Images", rank: 20, whole: true }, ({ session, span, host }) => {
 			const history = historyOf(session);
 			const answeredAt = history.findLastIndex(
 				({ message }) =>
@@ -25,13 +23,12 @@ export default definePlugin({
 				const count = blocks.filter(({ type }) => type === "image").length;
 				return count > 0 ? `${count} in entry ${oneLine(entryId)}` : [];
 			});
-			if (open.length === 0) return sections;
+			if (open.length === 0) return undefined;
 			const advice =
 				host && canRecall(host.pi)
-					? "Give `recall` the entry's id to see them again."
+					? "Give `recall` the entry's id to see them again, or without that tool, ask the user."
 					: "If the work needs them, ask the user to attach them again.";
-			const body = `The open request's images are no longer in the context: ${open.slice(-MOST_MESSAGES).join(", ")}. ${advice}`;
-			return [...sections, { id: "request-images", title: "Images", body, budget: body.length }];
+			return `The open request's images are no longer in the context: ${open.slice(-MOST_MESSAGES).join(", ")}. ${advice}`;
 		});
 	},
 });

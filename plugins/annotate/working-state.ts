@@ -1,5 +1,5 @@
 import { Type } from "typebox";
-import { conversationOf, definePlugin, fitLines, historyOf, itemsOf, splitAt } from "../../src/index.ts";
+import { conversationOf, definePlugin, fitLines, historyOf, itemsOf, type Run, splitAt } from "../../src/index.ts";
 import { checkLines } from "./working-state/checks.ts";
 import { skillLines } from "./working-state/skills.ts";
 import { todoLines } from "./working-state/todos.ts";
@@ -35,22 +35,22 @@ export default definePlugin({
 	name: "working-state",
 	options: Type.Object({
 		checks: Type.Boolean({ default: true, description: "Whether to list the results of tests and builds." }),
+		maxChecks: Type.Integer({ default: 12, minimum: 1, description: "The most commands among them." }),
 	}),
-	apply(hooks, { checks }) {
-		hooks.annotate.tap((sections, { session, span, room, trigger, history }) => {
-			if (trigger.reason === "branch") return sections;
+	apply(hooks, { checks, maxChecks }) {
+		const needs = (run: Run): number => Math.max(SMALLEST_BUDGET, run.room(BUDGET_SHARE, 6000));
+		const declaration = { id: "working-state", title: "Working state", needs, least: SMALLEST_BUDGET };
+		hooks.section(declaration, ({ session, span, history }, room) => {
 			const kept = conversationOf(splitAt(session.context, span.firstKeptEntryId).kept);
 			const items = history().concat(itemsOf(kept));
 			const keptIds = new Set(kept.map(({ entryId }) => entryId));
 			const lists: List[] = [
 				[SKILLS, skillLines(items, keptIds, session.cwd)],
 				["Open todo items:", todoLines(session.branch, historyOf(session))],
-				[CHECKS, checks ? checkLines(items, session.cwd) : []],
+				[CHECKS, checks ? checkLines(items, session.cwd, maxChecks) : []],
 			];
 			const filled = lists.filter(([, lines]) => lines.length > 0);
-			const budget = Math.max(SMALLEST_BUDGET, room(BUDGET_SHARE, 6000));
-			const body = render(filled, budget);
-			return body ? [...sections, { id: "working-state", title: "Working state", body, budget }] : sections;
+			return render(filled, room);
 		});
 	},
 });

@@ -1,6 +1,6 @@
 import { Type } from "typebox";
 import { definePlugin } from "../../src/index.ts";
-import { writtenText } from "../../src/kit/index.ts";
+import { orphanedSections, writtenText } from "../../src/kit/index.ts";
 
 /** Adds the written part of the previous summary, whoever wrote it. Computed sections are made afresh each time. */
 export default definePlugin({
@@ -9,14 +9,14 @@ export default definePlugin({
 	options: Type.Object({
 		withLog: Type.Boolean({
 			default: true,
-			description: "Whether a log in it is summarized too. The log plugin keeps it instead.",
+			description: "Whether its log and the user's messages are summarized too, where no plugin carries them on.",
 		}),
 	}),
 	apply(hooks, { withLog }) {
-		hooks.collect.tap((span, { session }) => {
-			const entry = session.context[0]?.sourceEntry;
+		hooks.collect.tap((span, run) => {
+			const entry = run.session.context[0]?.sourceEntry;
 			if (entry?.type !== "compaction") return span;
-			return { ...span, previous: writtenText(entry, { withLog }) || undefined };
+			return { ...span, previous: writtenText(entry, withLog ? orphanedSections(run) : []) || undefined };
 		});
 	},
 });

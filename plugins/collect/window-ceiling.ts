@@ -15,8 +15,7 @@ export default definePlugin({
 		}),
 	}),
 	apply(hooks, { share }) {
-		hooks.collect.before((span, { session, settings, trigger }) => {
-			if (trigger.revises) return span;
+		hooks.collect.before((span, { session, settings }) => {
 			const { isSmall, keepRecentTokens, window } = limitsOf(session, settings);
 			const isUsersChoice = piCompaction(session).keepRecentTokens !== DEFAULT_COMPACTION_SETTINGS.keepRecentTokens;
 			const most = Math.min(keepRecentTokens, isUsersChoice ? Infinity : window * share);

@@ -14,7 +14,7 @@ import type { Archive } from "./recall/archive.ts";
 const GUIDANCE =
 	"Everything that this checkpoint replaces is still stored, tool output in full. When you need an exact detail " +
 	"that is not here (an error, a path, a value, what the user said), use the `recall` tool before you guess, ask " +
-	"the user or run something again. Search with `query`, using a few distinctive words; read an entry with `id`. " +
+	"the user or run something again. Search with `query`, using a few distinctive words; read an entry or a log with `id`. " +
 	"For what a file holds now, read the file.";
 
 const parameters = Type.Object({
@@ -75,10 +75,9 @@ export default definePlugin({
 	name: "recall",
 	apply(hooks) {
 		hooks.connect.tap(connect);
-		hooks.annotate.tap((sections, { host }) =>
-			host && canRecall(host.pi)
-				? [...sections, { id: "recall", title: "Earlier history", body: GUIDANCE, budget: GUIDANCE.length }]
-				: sections,
+		const declaration = { id: "recall", title: "Earlier history", least: GUIDANCE.length, tool: RECALL_TOOL };
+		hooks.section({ ...declaration, inBranchSummary: true }, ({ host }) =>
+			host && canRecall(host.pi) ? GUIDANCE : undefined,
 		);
 	},
 });

@@ -8,7 +8,14 @@ import {
 	type Run,
 	storedDetails,
 } from "../../src/index.ts";
-import { answerOptions, recordSelfCompact, STATE_SOURCE, watchRequests } from "../../src/kit/index.ts";
+import {
+	answerOptions,
+	correctionsOf,
+	lineageOf,
+	recordSelfCompact,
+	STATE_SOURCE,
+	watchRequests,
+} from "../../src/kit/index.ts";
 import { isAllKept, Keeper } from "./project-state/keeper.ts";
 import { notesBudget, pointerSections, renderNotes } from "./project-state/render.ts";
 import { isNote, liveItems, type State, stateOf } from "./project-state/state.ts";
@@ -69,8 +76,11 @@ export default definePlugin({
 
 		hooks.summarize.tap(async (_stretches, run) => {
 			// The state knows nothing of what the user corrected by hand, and `redo` asks for the original messages.
-			const isEdited = run.session.branch.some((entry) => storedDetails(entry)?.pipeline?.source === "edited");
-			if (isEdited || run.trigger.revises) return undefined;
+			const isEdited = lineageOf(run.session.branch).some(
+				(entry) => storedDetails(entry)?.pipeline?.source === "edited",
+			);
+			const isCorrected = correctionsOf(run.session.branch).some(({ section }) => !section);
+			if (isEdited || isCorrected || run.trigger.revises) return undefined;
 			try {
 				return await draftOf(run.host?.shared(keeperOf), run);
 			} catch (error) {

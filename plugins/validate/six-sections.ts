@@ -1,4 +1,5 @@
 import { definePlugin, scanLines } from "../../src/index.ts";
+import { ownText } from "../../src/kit/index.ts";
 
 const SECTION_COUNT = 6;
 /** The number, after an optional word such as "Section", then a full stop, bracket, colon, dash or space. */
@@ -79,7 +80,7 @@ export default definePlugin({
 	name: "six-sections",
 	apply(hooks) {
 		hooks.validate.tap((verdict) => {
-			const problem = verdict.problems.length === 0 && !verdict.draft.format && problemOf(verdict.draft.text);
+			const problem = verdict.problems.length === 0 && !verdict.draft.format && problemOf(ownText(verdict.draft));
 			return problem ? { ...verdict, problems: [problem] } : verdict;
 		});
 	},

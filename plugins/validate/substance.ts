@@ -1,5 +1,5 @@
 import { definePlugin, estimatedTokens, type Run, scanLines } from "../../src/index.ts";
-import { brief } from "../../src/kit/index.ts";
+import { brief, ownText } from "../../src/kit/index.ts";
 
 /** Of so little conversation, one statement can be an honest account. */
 const SHORT_SESSION_TOKENS = 4000;
@@ -50,7 +50,7 @@ export default definePlugin({
 	apply(hooks) {
 		hooks.validate.tap((verdict, run) => {
 			const { draft, problems, response } = verdict;
-			if (problems.length > 0 || !response || draft.format || !isEmpty(draft.text, run)) return verdict;
+			if (problems.length > 0 || !response || draft.format || !isEmpty(ownText(draft), run)) return verdict;
 			return { ...verdict, problems: ["the sections say nothing of the conversation"] };
 		});
 	},

@@ -3,7 +3,7 @@ import type { SessionEntry } from "@earendil-works/pi-coding-agent";
 import { Type } from "typebox";
 import { storedDetails } from "../pipeline/record.ts";
 import type { Run } from "../pipeline/run.ts";
-import { lineageOf } from "./extract/sources.ts";
+import { latestIn } from "../session/checkpoints.ts";
 import { attemptTimeoutOption } from "./summarizer.ts";
 
 /** Names the requests that edit the project state, and the draft that is rendered from it. */
@@ -34,7 +34,7 @@ function ledgerOf(entry: SessionEntry | undefined): LedgerRecord | undefined {
 
 /** From our latest checkpoint that has one and was not undone, so that it outlives a compaction by Pi. */
 export function latestLedger(branch: readonly SessionEntry[]): LedgerRecord | undefined {
-	return ledgerOf(lineageOf(branch).findLast(ledgerOf));
+	return latestIn(branch, ledgerOf);
 }
 
 function selfCompact(): object {

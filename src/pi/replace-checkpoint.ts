@@ -5,17 +5,21 @@ import type {
 	ExtensionCommandContext,
 	SessionManager,
 } from "@earendil-works/pi-coding-agent";
-import type { RevisionKind } from "../session/checkpoints.ts";
+import type { Correction, RevisionKind } from "../session/checkpoints.ts";
 
 const MARK = "pi-compaction-redraw";
 
-export type Replacement = Pick<CompactionEntry, "summary" | "firstKeptEntryId" | "tokensBefore" | "details">;
+export type Replacement = Pick<
+	CompactionEntry,
+	"summary" | "firstKeptEntryId" | "tokensBefore" | "details" | "fromHook"
+>;
 
 export async function replaceCheckpoint(
 	pi: ExtensionAPI,
 	ctx: ExtensionCommandContext,
 	kind: RevisionKind,
-	{ summary, firstKeptEntryId, tokensBefore, details }: Replacement,
+	{ summary, firstKeptEntryId, tokensBefore, details, fromHook = true }: Replacement,
+	corrections?: readonly Correction[],
 ): Promise<void> {
 	// Extensions get the real manager under a read-only type.
 	const sessions = ctx.sessionManager as SessionManager;
@@ -23,8 +27,9 @@ export async function replaceCheckpoint(
 		summary,
 		firstKeptEntryId,
 		tokensBefore,
-		{ ...(details as object), revision: { v: 1, kind } },
-		true,
+		{ ...(details as object), revision: { v: 1, kind, corrections } },
+		// Pi carries its lists of files on only from a checkpoint of its own.
+		fromHook,
 	);
 	// Pi refuses `/compact` while the last entry is a compaction.
 	pi.appendEntry(MARK);

@@ -20,6 +20,17 @@ export interface Stretch {
 	readonly holdsPrevious?: boolean;
 }
 
+/** Text in a section that later checkpoints carry too, and that the user can correct with `edit`. */
+export interface Passage {
+	/** Names it in `correctionsOf`, and is the same in every checkpoint. */
+	readonly key: string;
+	/** Frames it in the editor. Letters, digits and dashes. */
+	readonly tag: string;
+	readonly text: string;
+	/** The lines of the body that hold the text, with their label and fence. They go if the user deletes it. */
+	readonly quote: string;
+}
+
 /** A computed part of the checkpoint. `annotate` hands on a list of them. */
 export interface Section {
 	readonly id: string;
@@ -28,6 +39,8 @@ export interface Section {
 	readonly body: string;
 	/** The most characters that the body may take; see {@link Run.room}. */
 	readonly budget?: number;
+	/** In the order of the body. An empty list offers the whole section to `edit`, and none leaves it out. */
+	readonly passages?: readonly Passage[];
 }
 
 /** What `summarize` hands on: the written part of the checkpoint. */
@@ -45,6 +58,10 @@ export interface Draft {
 	readonly raw?: boolean;
 	/** What validators took out of the text for later steps, each under a key of its own. */
 	readonly data?: Readonly<Record<string, unknown>>;
+	/** The keys of `data` that hold more of the model's text. Steps see each at the end of `text`, between such tags. */
+	readonly blocks?: readonly string[];
+	/** The id of a section whose content stands in the text instead. */
+	readonly holds?: string;
 }
 
 /** What `validate` hands on. A tap rejects the draft by adding a problem, or repairs it by replacing it. */

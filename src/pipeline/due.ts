@@ -17,6 +17,8 @@ export interface Moment {
 	readonly at: "request" | "end" | "idle";
 	/** The size of the next request, with a prompt that is about to join it. */
 	readonly tokens: number;
+	/** The size of the checkpoint in force; 0 if there is none. */
+	readonly checkpointTokens: number;
 	readonly limits: Limits;
 	readonly model: Model<Api> | undefined;
 	readonly settings: Settings;

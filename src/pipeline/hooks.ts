@@ -6,6 +6,7 @@ import type { DueStep } from "./due.ts";
 import type { Host } from "./host.ts";
 import type { Drafted } from "./pipeline.ts";
 import type { ModelRequest, Run, RunFactory, Rung, TextKind, Trigger } from "./run.ts";
+import type { SectionDeclaration, SectionStep } from "./sections.ts";
 
 /** What a step returns. Nothing leaves a waterfall's value as it is, and lets a bail hook go on. */
 // biome-ignore lint/suspicious/noConfusingVoidType: a step that only observes has no return statement
@@ -68,7 +69,12 @@ export interface Hooks {
 	readonly prepared: Hook<Trigger, Drafted>;
 	/** Hands the plugin Pi's own API, for events, commands and tools. */
 	readonly connect: { tap(connect: Connect): void };
-	/** From now on, `run.shared(key)` gives every plugin what `create` makes. */
+	/** Adds a section at this plugin's place in `annotate`. Declared sections share the checkpoint's room by rank. */
+	section(declaration: SectionDeclaration, step: SectionStep): void;
+	/**
+	 * From now on, `run.shared(key)` gives every plugin what `create` makes. Within `create`, it gives what the plugins
+	 * before this one made, so changes compose.
+	 */
 	provide<T>(key: RunFactory<T>, create: RunFactory<T>): void;
 }
 

@@ -6,15 +6,16 @@ import { modelName } from "../session/models.ts";
 import type { SessionView } from "../session/view.ts";
 import type { Settings } from "../settings/schema.ts";
 import { formatDuration } from "../text/format.ts";
-import type { Draft, Stretch, Verdict } from "./data.ts";
+import type { Draft, Section, Stretch, Verdict } from "./data.ts";
 import type { InputOf, OutputOf, StageName } from "./hooks.ts";
 import type { Host } from "./host.ts";
 import { Journal } from "./journal.ts";
 import { callModel } from "./model-call.ts";
 import { type StateSlot, storedState } from "./record.ts";
 import type { Attempt, Failure, ModelRequest, Outputs, Reply, Run, RunFactory, Trigger } from "./run.ts";
+import type { SectionDeclaration } from "./sections.ts";
 import type { Taps } from "./taps.ts";
-import type { Watchdog } from "./watchdog.ts";
+import { Watchdog } from "./watchdog.ts";
 
 const CHARS_PER_TOKEN = 4;
 /** For sizing sections when the session has no model, or one that states no window. */
@@ -57,12 +58,21 @@ function historyItems({ session, span }: Run): readonly Item[] {
 	return itemsOf(historyOf(session, span.firstKeptEntryId));
 }
 
+const providing = new WeakMap<Run, RunFactory<unknown>>();
+
+/** Whether `run` is that of a plugin's `create` for `key`, where `run.shared(key)` gives the value so far. */
+export function isProviding(run: Run, key: RunFactory<unknown>): boolean {
+	return providing.get(run) === key;
+}
+
 export class Job {
 	readonly signal: AbortSignal;
 	readonly reporter: Reporter;
 	readonly journal: Journal;
 	readonly inheritedState: Readonly<Record<string, StateSlot>>;
 	readonly outputs: { -readonly [Key in keyof Outputs]: Outputs[Key] };
+	/** The declared sections, once they are written. */
+	written: ReadonlyMap<SectionDeclaration, readonly Section[]> | undefined;
 	readonly #taps: Taps;
 	readonly #trigger: Trigger;
 	readonly #environment: Environment;
@@ -116,7 +126,7 @@ export class Job {
 	}
 
 	/** The `Run` that one step of `plugin` sees. */
-	runFor(plugin: string, watchdog: Watchdog): Run {
+	runFor(plugin: string, watchdog = new Watchdog(0, this.signal)): Run {
 		const { session, settings, hostFor } = this.#environment;
 		const { journal, reporter } = this;
 		const job = this;
@@ -127,6 +137,7 @@ export class Job {
 			settings,
 			host: hostFor?.(plugin),
 			changedBy: journal.changedBy,
+			declared: this.#taps.declared,
 			signal: watchdog.signal,
 			usage: journal.usage,
 			failures: journal.failures,
@@ -144,7 +155,7 @@ export class Job {
 				Object.assign(journal.details, asJson(details));
 			},
 			shared: <T>(key: RunFactory<T>): T => {
-				if (!this.#shared.has(key)) this.#shared.set(key, (this.#taps.provided.get(key) ?? key)(run));
+				if (!this.#shared.has(key)) this.#shared.set(key, this.#create(key, run, watchdog));
 				return this.#shared.get(key) as T;
 			},
 			room: (share, ceiling) =>
@@ -166,6 +177,21 @@ export class Job {
 			attempt: (request, partial) => watchdog.excuse(this.#attempt(request, partial)),
 		};
 		return run;
+	}
+
+	/** Each provider gets a run of its own, with its state, and reaches those before it through `shared`. */
+	#create<T>(key: RunFactory<T>, asker: Run, watchdog: Watchdog): T {
+		const providers = this.#taps.provided.filter((provider) => provider.key === key);
+		const upTo = (count: number): unknown => {
+			const provider = providers[count - 1];
+			if (!provider) return key(asker);
+			const own = this.runFor(provider.plugin, watchdog);
+			const shared = (other: RunFactory<unknown>): unknown => (other === key ? upTo(count - 1) : own.shared(other));
+			const run = { ...own, shared } as Run;
+			providing.set(run, key);
+			return provider.create(run);
+		};
+		return upTo(providers.length) as T;
 	}
 
 	async #complete(proposed: ModelRequest): Promise<Reply> {

@@ -3,6 +3,7 @@
 import { assertSafeCut, splitAt, tokensAfterCut } from "../session/cut.ts";
 import { itemsOf } from "../session/items.ts";
 import { changeSince, type SessionMark, type SessionView } from "../session/view.ts";
+import { carriedRecord } from "./carried.ts";
 import type { Checkpoint, Draft } from "./data.ts";
 import { withoutEffect } from "./effects.ts";
 import { NoDraftError } from "./errors.ts";
@@ -12,7 +13,6 @@ import type { Composition } from "./plugin.ts";
 import type { Layout, PipelineRecord } from "./record.ts";
 import type { Outputs, Run, Trigger } from "./run.ts";
 import { Taps } from "./taps.ts";
-import { Watchdog } from "./watchdog.ts";
 import { layoutOf } from "./written-text.ts";
 
 /** The result of the first half, which can be finished later. */
@@ -25,11 +25,8 @@ export interface Drafted {
 	readonly journal: Journal;
 }
 
-/** A text from outside the `summarize` stage: in its place, or for when no step writes one. */
-export interface StandIn {
-	readonly instead?: Draft;
-	readonly orElse?: (run: Run) => Promise<Draft | undefined>;
-}
+/** Writes a draft when no step of `summarize` does. */
+export type LastResort = (run: Run) => Promise<Draft | undefined>;
 
 export class Pipeline {
 	readonly composition: Composition;
@@ -41,11 +38,10 @@ export class Pipeline {
 	}
 
 	/** The slow half. It can run in the background. */
-	async draft(trigger: Trigger, environment: Environment, { instead, orElse }: StandIn = {}): Promise<Drafted> {
+	async draft(trigger: Trigger, environment: Environment, orElse?: LastResort): Promise<Drafted> {
 		const job = new Job(this.taps, trigger, environment);
 		const { outputs, journal } = job;
 		const report = (reader: string | undefined): void => {
-			if (instead) return;
 			for (const message of withoutEffect(this.taps.requiredSteps, journal, reader)) job.reporter.warnOnce(message);
 		};
 		const giveUp = (): never => {
@@ -58,9 +54,8 @@ export class Pipeline {
 		outputs.items = await job.stage("dedupe", itemsOf(outputs.span.messages));
 		outputs.items = await job.stage("excerpt", outputs.items);
 		outputs.stretches = await job.stage("chunk", outputs.items, (items) => [{ items }]);
-		const lastResort = async (): Promise<Draft> =>
-			(await orElse?.(job.runFor("redo", new Watchdog(0, job.signal)))) ?? giveUp();
-		const draft = instead ?? (await job.stage("summarize", outputs.stretches, lastResort));
+		const lastResort = async (): Promise<Draft> => (await orElse?.(job.runFor("redo"))) ?? giveUp();
+		const draft = await job.stage("summarize", outputs.stretches, lastResort);
 		// A step may have copied a draft that passed, with or without what the validators added to it.
 		const passed = journal.accepted.get(draft.text);
 		const verdict = passed ? { draft: { ...passed, ...draft }, problems: [] } : await job.validate(draft);
@@ -99,7 +94,7 @@ export class Pipeline {
 	/** Lends `plugin` the services of a run outside any compaction. */
 	lend(plugin: string, environment: Environment): Run {
 		const job = new Job(this.taps, { reason: "background", firstKeptEntryId: "" }, environment);
-		return job.runFor(plugin, new Watchdog(0, environment.signal));
+		return job.runFor(plugin);
 	}
 
 	/** Pi stores whatever it is given, so the last checks are ours. */
@@ -129,6 +124,7 @@ export class Pipeline {
 		};
 		const { layout: given, ...details } = checkpoint.details;
 		const layout = given && layoutOf(checkpoint.summary, given as Layout);
-		return { ...checkpoint, details: asJson({ ...journal.details, ...details, layout, pipeline }) };
+		const carried = carriedRecord(checkpoint.summary, job.outputs, this.taps.declared);
+		return { ...checkpoint, details: asJson({ ...journal.details, ...details, layout, carried, pipeline }) };
 	}
 }

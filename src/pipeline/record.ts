@@ -2,7 +2,7 @@
 
 import type { Usage } from "@earendil-works/pi-ai";
 import type { SessionEntry } from "@earendil-works/pi-coding-agent";
-import { standingCheckpoints } from "../session/checkpoints.ts";
+import { latestIn } from "../session/checkpoints.ts";
 import type { StageName } from "./hooks.ts";
 import type { Reason } from "./run.ts";
 import type { StepInfo } from "./taps.ts";
@@ -59,10 +59,7 @@ export function storedDetails(entry: SessionEntry | undefined): StoredDetails | 
 	return details?.pipeline?.v === 1 && (details.layout?.v ?? 1) === 1 ? details : undefined;
 }
 
-/** The slots of our latest checkpoint that was not undone, so that state outlives a compaction by Pi or another extension. */
+/** The plugins' slots that the next checkpoint inherits. */
 export function storedState(branch: readonly SessionEntry[]): Readonly<Record<string, StateSlot>> {
-	return (
-		storedDetails(standingCheckpoints(branch).findLast(({ entry }) => storedDetails(entry))?.entry)?.pipeline?.state ??
-		{}
-	);
+	return latestIn(branch, (entry) => storedDetails(entry)?.pipeline?.state) ?? {};
 }

@@ -15,6 +15,7 @@ import type { Settings } from "../settings/schema.ts";
 import type { Draft, Section, Span, Stretch, Verdict } from "./data.ts";
 import type { Host } from "./host.ts";
 import type { StateSlot } from "./record.ts";
+import type { SectionDeclaration } from "./sections.ts";
 
 /** Why a compaction started. `background` means that nobody waits for it, and `branch` that `/tree` leaves one. */
 export type Reason = "manual" | "threshold" | "overflow" | "background" | "branch";
@@ -26,7 +27,7 @@ export interface Trigger {
 	readonly firstKeptEntryId: string;
 	/** The text after `/compact`. */
 	readonly instructions?: string;
-	/** Set by `edit` and `redo`: the session is shown as before its latest checkpoint, and the cut must stay. */
+	/** Set by `redo`: the session is shown as before its latest checkpoint, and the cut stays whatever a step says. */
 	readonly revises?: boolean;
 	readonly signal?: AbortSignal;
 }
@@ -111,6 +112,8 @@ export interface Run extends Outputs {
 	readonly host: Host | undefined;
 	/** The plugins that changed what is to be summarized, and are not `skippable`. Raw messages lack their changes. */
 	readonly changedBy: readonly string[];
+	/** The sections that this pipeline's plugins have declared. */
+	readonly declared: readonly SectionDeclaration[];
 	/** Aborted when the user cancels, the session ends or this tap times out. */
 	readonly signal: AbortSignal;
 	/** The requests sent so far, their summed usage, and what went wrong with them. */
@@ -127,7 +130,7 @@ export interface Run extends Outputs {
 	record(details: Readonly<Record<string, unknown>>): void;
 	/** One value per compaction and `create` function, for what several steps need. It lasts through both halves. */
 	shared<T>(create: RunFactory<T>): T;
-	/** A size in characters: `share` of the session model's window, and at most `ceiling`. */
+	/** A size in characters: `share` of the session model's window by the provider's count, and at most `ceiling`. */
 	room(share: number, ceiling: number): number;
 	/** Shows a short phrase, such as "stretch 2/3", in the status line. */
 	progress(phrase: string): void;

@@ -1,7 +1,8 @@
 /** Puts tapable behind the hooks. One interceptor times every step, stops it if it hangs, and names it in errors. */
 import { AsyncSeriesBailHook, AsyncSeriesWaterfallHook, SyncWaterfallHook } from "tapable";
 import { messageOf } from "../text/format.ts";
-import type { Span } from "./data.ts";
+import { withBlocks } from "./blocks.ts";
+import type { Section, Span } from "./data.ts";
 import type { Due, DueStep, Moment } from "./due.ts";
 import { assertNoGap, changesMaterial } from "./effects.ts";
 import { PluginError } from "./errors.ts";
@@ -20,6 +21,7 @@ import type { Host } from "./host.ts";
 import type { Job } from "./job.ts";
 import type { PluginInstance } from "./plugin.ts";
 import type { RunFactory, TextKind } from "./run.ts";
+import { type SectionDeclaration, type SectionStep, shareOut, writeSection } from "./sections.ts";
 import { checkShape } from "./shapes.ts";
 import { Watchdog } from "./watchdog.ts";
 
@@ -58,10 +60,15 @@ async function intercept(
 	let problem: string | undefined;
 	try {
 		const run = job.runFor(instance.name, watchdog);
+		const [shown, restore] = withBlocks(info.hook, input);
+		const returned = await watchdog.watch(() => step(shown, run));
 		// tapable would bail on null.
-		const output = (await watchdog.watch(() => step(input, run))) ?? undefined;
-		if (output !== undefined) checkShape(info.hook, output);
-		if (output && info.hook.startsWith("collect")) assertNoGap(input as Span, output as Span, run.session);
+		if (returned === undefined || returned === null) return undefined;
+		checkShape(info.hook, returned);
+		// `redo` replaces one checkpoint, so what it kept stays.
+		const holdsCut = info.hook === "collect.before" && run.trigger.revises;
+		const output = holdsCut ? { ...returned, firstKeptEntryId: run.trigger.firstKeptEntryId } : restore(returned);
+		if (info.hook.startsWith("collect")) assertNoGap(input as Span, output as Span, run.session);
 		const { changedBy } = job.journal;
 		if (!isSkippable(instance) && !changedBy.includes(info.plugin) && changesMaterial(info.hook, input, output)) {
 			changedBy.push(info.plugin);
@@ -85,8 +92,9 @@ async function intercept(
 export class Taps {
 	readonly steps: StepInfo[] = [];
 	readonly connections: { readonly plugin: string; readonly connect: Connect }[] = [];
-	/** What plugins put in the place of a shared value's own function. */
-	readonly provided = new Map<RunFactory<unknown>, RunFactory<unknown>>();
+	/** What plugins put in the place of a shared value's own function, in their order. */
+	readonly provided: { key: RunFactory<unknown>; plugin: string; create: RunFactory<unknown> }[] = [];
+	readonly #sections = new Map<SectionDeclaration, (left: number, job: Job) => Promise<unknown>>();
 	readonly #hooks = new Map<string, Tapable>();
 	readonly #due = new SyncWaterfallHook<[Due | undefined, Moment, HostFor]>(["due", "moment", "hostFor"]);
 	/** Each sees only the text, and returns only its own finds. */
@@ -133,6 +141,10 @@ export class Taps {
 		return this.steps.filter(({ plugin }) => !this.#skippable.has(plugin));
 	}
 
+	get declared(): SectionDeclaration[] {
+		return [...this.#sections.keys()];
+	}
+
 	get hasTriggers(): boolean {
 		return this.#due.isUsed();
 	}
@@ -150,6 +162,7 @@ export class Taps {
 	/** A plugin that is listed under a stage's name takes the place of the taps so far. `before` and `after` steps stay. */
 	#clear(stage: HookName): void {
 		this.#hooks.delete(stage);
+		if (stage === "annotate") this.#sections.clear();
 		this.steps.splice(0, this.steps.length, ...this.steps.filter(({ hook }) => hook !== stage));
 	}
 
@@ -174,8 +187,33 @@ export class Taps {
 			]),
 			["connect", { tap: connect }],
 			["due", { tap: (step: DueStep) => this.#addTrigger(instance.name, step) }],
-			["provide", (key: RunFactory<unknown>, create: RunFactory<unknown>) => void this.provided.set(key, create)],
+			[
+				"section",
+				(declaration: SectionDeclaration, step: SectionStep) => this.#addSection(instance, declaration, step),
+			],
+			[
+				"provide",
+				(key: RunFactory<unknown>, create: RunFactory<unknown>) =>
+					void this.provided.push({ key, plugin: instance.name, create }),
+			],
 		]) as Hooks;
+	}
+
+	#addSection(instance: PluginInstance, declaration: SectionDeclaration, step: SectionStep): void {
+		const info = { hook: "annotate", plugin: instance.name };
+		this.steps.push(info);
+		this.#sections.set(declaration, (left, job) =>
+			intercept(instance, info, (_, run) => writeSection(declaration, step, left, run), [], job),
+		);
+		this.#hookFor("annotate", "tap").tapPromise(instance.name, async (sections, job) => {
+			// The first to take its place has all of them written, since ranks need not follow the order of the plugins.
+			const all = [...this.#sections].map(([one, write]) => ({
+				declaration: one,
+				write: async (left: number) => ((await write(left, job)) ?? []) as Section[],
+			}));
+			job.written ??= await shareOut(all, job.runFor(instance.name));
+			return [...(sections as Section[]), ...(job.written.get(declaration) ?? [])];
+		});
 	}
 
 	/** Pi's own check is waiting for the answer, so a step that fails only loses its say. */
@@ -202,9 +240,13 @@ export class Taps {
 			this.#finders.push((text, kind, job) => intercept(instance, info, (_, run) => find(text, run, kind), text, job));
 			return;
 		}
+		this.#hookFor(name, phase).tapPromise(instance.name, (value, job) => intercept(instance, info, step, value, job));
+	}
+
+	#hookFor(name: HookName, phase: Phase): Tapable {
 		const Kind = phase === "tap" && BAIL_HOOKS.has(name) ? AsyncSeriesBailHook : AsyncSeriesWaterfallHook;
-		const hook: Tapable = this.#hooks.get(info.hook) ?? new Kind(["value", "job"]);
-		this.#hooks.set(info.hook, hook);
-		hook.tapPromise(instance.name, (value: unknown, job: Job) => intercept(instance, info, step, value, job));
+		const hook: Tapable = this.#hooks.get(labelOf(name, phase)) ?? new Kind(["value", "job"]);
+		this.#hooks.set(labelOf(name, phase), hook);
+		return hook;
 	}
 }

@@ -27,7 +27,7 @@ export function withoutComputedBlocks(text: string): string {
 }
 
 /** Frame tags in any text of ours are escaped, so this finds the computed sections and nothing else. */
-function sectionsIn(summary: string): Layout["sections"] {
+export function sectionsIn(summary: string): Layout["sections"] {
 	const tags = [...summary.matchAll(/^<recorded id="([\w.-]*)">|^<\/recorded>/gm)];
 	return tags.flatMap(({ 1: id, index }, at) => {
 		const closing = tags[at + 1];
@@ -47,17 +47,26 @@ export function layoutOf(summary: string, recorded: Layout | undefined): Layout 
 	return recorded && isTrue ? recorded : { v: 1, text: [0, summary.length], sections };
 }
 
-/** What the summarizer wrote in a checkpoint. Ours record where that is; for others, we go by their tags. */
-export function writtenText(entry: CompactionEntry, { withLog = false } = {}): string {
-	const details = storedDetails(entry);
-	if (!details) return withoutComputedBlocks(entry.summary);
-	const { text, sections } = layoutOf(entry.summary, details.layout);
+/** Where the written text of one of our checkpoints lies: in one range, unless a step has moved the parts. */
+export function textRanges(summary: string, recorded: Layout | undefined): [number, number][] {
+	const { text, sections } = layoutOf(summary, recorded);
 	const edges = [text[0], ...sections.flatMap(({ at }) => (at[0] < text[1] ? at : [])), text[1]];
-	const parts = edges.flatMap((edge, index) =>
-		index % 2 === 0 ? entry.summary.slice(edge, edges[index + 1]).trim() : [],
-	);
-	// Beside a log, the text holds only the present.
-	const at = withLog && sections.find(({ id }) => id === "log")?.at;
-	const log = at ? entry.summary.slice(...at).replace(/^<\/?recorded.*/gm, "") : "";
-	return [...parts, log.trim()].filter(Boolean).join("\n\n");
+	return edges.flatMap((edge, index) => (index % 2 === 0 ? [[edge, edges[index + 1] ?? edge]] : []));
+}
+
+/**
+ * What the summarizer wrote in a checkpoint, followed by the sections with the given ids. Ours record where that is; for
+ * others, we go by their tags.
+ */
+export function writtenText(entry: CompactionEntry, sectionIds: readonly string[] = []): string {
+	const { summary } = entry;
+	const details = storedDetails(entry);
+	if (!details) return withoutComputedBlocks(summary);
+	const sections = sectionsIn(summary).filter(({ id }) => sectionIds.includes(id));
+	return [
+		...textRanges(summary, details.layout).map((range) => summary.slice(...range)),
+		...sections.map(({ at }) => summary.slice(...at).replace(/^<\/?recorded.*/gm, "")),
+	]
+		.flatMap((part) => part.trim() || [])
+		.join("\n\n");
 }

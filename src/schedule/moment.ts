@@ -61,6 +61,7 @@ export function measure(
 	return {
 		...given,
 		tokens: tokens + incomingTokens,
+		checkpointTokens: estimatedTokens(messages.slice(0, 3).filter(({ role }) => role === "compactionSummary")),
 		limits,
 		model,
 		keepTokens,

@@ -1,6 +1,14 @@
-/** Checkpoints that the user has edited, redone or undone. Each is one more compaction entry, since Pi uses only the newest. */
+/**
+ * Which of a branch's checkpoints count. An `edit`, `redo` or `undo` is one more compaction entry, since Pi uses only the
+ * newest, so the entries alone do not tell.
+ */
 import type { CompactionEntry, SessionEntry } from "@earendil-works/pi-coding-agent";
 import { fieldsOf } from "../text/fields.ts";
+
+type Branch = readonly SessionEntry[];
+
+/** The custom entry, never stored, that takes the place of a checkpoint in {@link uncompactedSince}. */
+const SET_ASIDE = "set-aside";
 
 /** `details.revision.kind`. */
 export type RevisionKind = "edit" | "redo" | "undo";
@@ -12,13 +20,23 @@ export interface Standing {
 	readonly base: CompactionEntry | undefined;
 }
 
+/** What the user changed in one passage of a checkpoint. `details.revision.corrections` lists them. */
+export interface Correction {
+	/** The id of the passage's section. For the written text, it is that of the section whose content it holds, if any. */
+	readonly section?: string;
+	/** Missing where the passage was a whole section, or the written text. */
+	readonly key?: string;
+	readonly was: string;
+	readonly now: string;
+}
+
 export function revisionOf(entry: SessionEntry): RevisionKind | undefined {
 	const { v, kind } = fieldsOf(entry.type === "compaction" && fieldsOf(entry.details).revision);
 	return v === 1 ? (kind as RevisionKind) : undefined;
 }
 
 /** Oldest first. Each `undo` goes back to the one before. */
-export function standingCheckpoints(branch: readonly SessionEntry[]): Standing[] {
+export function standingCheckpoints(branch: Branch): Standing[] {
 	const standing: Standing[] = [];
 	for (const entry of branch) {
 		if (entry.type !== "compaction") continue;
@@ -29,13 +47,39 @@ export function standingCheckpoints(branch: readonly SessionEntry[]): Standing[]
 	return standing;
 }
 
-/** The branch as if nothing had been compacted since `base`. */
-export function uncompactedSince(branch: readonly SessionEntry[], base: CompactionEntry | undefined): SessionEntry[] {
+/** The checkpoint in force and those that it was built on, oldest first: none that was undone, edited or redone. */
+export function lineageOf(branch: Branch): CompactionEntry[] {
+	const standing = standingCheckpoints(branch).map(({ entry }) => entry);
+	return standing.filter((_entry, at) => !standing.slice(at + 1, at + 2).some(revisionOf));
+}
+
+/** What `read` finds in the latest checkpoint of the lineage that has it, so that it outlives a compaction by Pi. */
+export function latestIn<T>(branch: Branch, read: (entry: CompactionEntry) => T | undefined): T | undefined {
+	const entry = lineageOf(branch).findLast((one) => read(one) !== undefined);
+	return entry && read(entry);
+}
+
+/** Those of every `edit` that was not undone, oldest first. `at` is the edit's place in the branch. */
+export function correctionsOf(branch: Branch): (Correction & { readonly at: number })[] {
+	const standing = new Set<SessionEntry>(standingCheckpoints(branch).map(({ entry }) => entry));
+	const corrections: (Correction & { at: number })[] = [];
+	for (const [at, entry] of branch.entries()) {
+		const isSetAside = entry.type === "custom" && entry.customType === SET_ASIDE;
+		if (!isSetAside && !standing.has(entry)) continue;
+		const revision = fieldsOf(fieldsOf(isSetAside ? entry.data : (entry as CompactionEntry).details).revision);
+		if (revision.v !== 1 || !Array.isArray(revision.corrections)) continue;
+		for (const correction of revision.corrections as Correction[]) corrections.push({ ...correction, at });
+	}
+	return corrections;
+}
+
+/** The branch as if nothing had been compacted since `base`. The user's corrections still hold. */
+export function uncompactedSince(branch: Branch, base: CompactionEntry | undefined): SessionEntry[] {
 	const start = branch.findIndex(({ id }) => id === base?.id);
+	const standing = new Set(standingCheckpoints(branch).map(({ entry }) => entry));
 	return branch.map((entry, at) => {
-		const { id, parentId, timestamp } = entry;
-		return entry.type === "compaction" && at > start
-			? { type: "custom", customType: "undone", id, parentId, timestamp }
-			: entry;
+		if (entry.type !== "compaction" || at <= start) return entry;
+		const { id, parentId, timestamp, details } = entry;
+		return { type: "custom", customType: SET_ASIDE, id, parentId, timestamp, data: standing.has(entry) && details };
 	});
 }

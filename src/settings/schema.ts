@@ -34,11 +34,12 @@ export const settingsSchema = Type.Object(
 		summaryWords: Type.Optional(
 			Type.Integer({ minimum: 50, description: "The length asked of a summary. Without it, the preset's." }),
 		),
-		prepareAtTokens: Type.Integer({
-			default: 120_000,
-			minimum: 1,
-			description: "Where the `instant` preset starts to draft in the background.",
-		}),
+		prepareAtTokens: Type.Optional(
+			Type.Integer({
+				minimum: 1,
+				description: "Where `instant` starts to draft. Without it, at 120,000, and later as its checkpoint grows.",
+			}),
+		),
 	},
 	{ additionalProperties: false, title: "smart-compaction.json" },
 );

@@ -81,13 +81,17 @@ async function respond(reply: ScriptedReply, request: SentRequest): Promise<Assi
 	return { ...message, usage: { ...message.usage, input, output, totalTokens: input + output, ...usage } };
 }
 
+function validAnswer({ text }: SentRequest): string {
+	return sixSections() + (text.includes("between <log> and </log>") ? "\n\n<log>\nScripted log.\n</log>" : "");
+}
+
 export type Scripted = SessionView["models"]["streamSimple"];
 
 /** Adds each call to `requests` and answers it with the next reply; the last one repeats. */
 export function scripted(replies: readonly ScriptedReply[], requests: SentRequest[]): Scripted {
 	return (model, context, options = {}) => {
 		const request = { model, context, options, text: textOf(context) };
-		const reply = replies[requests.push(request) - 1] ?? replies.at(-1) ?? sixSections();
+		const reply = replies[requests.push(request) - 1] ?? replies.at(-1) ?? validAnswer(request);
 		const stream = createAssistantMessageEventStream();
 		void respond(reply, request)
 			.catch((error: unknown) => fauxAssistantMessage([], { stopReason: "error", errorMessage: messageOf(error) }))

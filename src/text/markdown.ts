@@ -1,5 +1,7 @@
 /** The little of Markdown that checkpoints depend on: which lines are inside a code fence. */
+import { escapeTags, plainText } from "./plain-text.ts";
 
+const HEADING = /^( {0,3})(#{1,6})\s(.*)$/s;
 const FENCE = /^([ \t]{0,12}(?:[-*+] |\d{1,3}[.)] )?)(```+|~~~+)(.*)$/s;
 const LIST_ITEM = /^ ?(?:[-*+]|\d{1,3}[.)]) /;
 
@@ -57,4 +59,17 @@ export function scanLines(text: string, { strict = false } = {}): { lines: Line[
 		return { text: line, fenced: wasOpen || open !== undefined };
 	});
 	return { lines, unclosed: open && " ".repeat(open.column) + open.marks };
+}
+
+/**
+ * Text that can neither leave its place in a checkpoint nor pass for another part: no frame tags, no open fence, and no
+ * heading that `isForged`, which is otherwise any of a section's own level or above.
+ */
+export function contain(text: string, isForged = (level: number, _title: string): boolean => level <= 2): string {
+	const { lines, unclosed } = scanLines(escapeTags(plainText(text)).trim(), { strict: true });
+	const safe = lines.map(({ text: line, fenced }) => {
+		const [, indent, marks = "", title = ""] = (!fenced && HEADING.exec(line)) || [];
+		return marks && isForged(marks.length, title) ? `${indent}\\${line.trimStart()}` : line;
+	});
+	return [...safe, ...(unclosed ? [unclosed] : [])].join("\n");
 }

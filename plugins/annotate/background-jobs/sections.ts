@@ -1,4 +1,4 @@
-import { fitLines, head, oneLine, plainText, type Section } from "../../../src/index.ts";
+import { fitLines, head, oneLine, plainText } from "../../../src/index.ts";
 import { maskEach } from "../../../src/kit/index.ts";
 import type { Job, JobKind } from "./job.ts";
 
@@ -8,7 +8,7 @@ const MASKED_CHARS = 8000;
 const SHOWN_CHARS = 160;
 const UNVERIFIED_NOTE = 'An "unverified" one was last seen before Pi restarted and may be gone: check it once first.';
 
-const HEADINGS = {
+export const HEADINGS = {
 	terminal: {
 		id: "terminals",
 		title: "Running background terminals",
@@ -37,19 +37,18 @@ function row(job: Job, [id, title, command]: readonly string[]): string {
 	return `- ${parts.filter(Boolean).join(", ")}${state}`;
 }
 
-/** The section for one kind of job, if there are any. Confirmed jobs come first, so that they are the last to be cut. */
-export async function jobSection(kind: JobKind, all: readonly Job[], budget: number): Promise<Section[]> {
+/** The jobs of one kind; empty if there are none. Confirmed jobs come first, so that they are the last to be cut. */
+export async function listJobs(kind: JobKind, all: readonly Job[], budget: number): Promise<string> {
 	const jobs = all.filter((job) => job.kind === kind && (job.id || job.title || job.command));
-	if (jobs.length === 0) return [];
+	if (jobs.length === 0) return "";
 	const ordered = [...jobs.filter((job) => !job.unverified), ...jobs.filter((job) => job.unverified).reverse()];
 	const shown = ordered.slice(0, MAX_JOBS);
 	const texts = shown.flatMap(({ id = "", title = "", command = "" }) => [id, title, command]);
 	const masked = await maskEach(texts.map((text) => plainText(head(text, MASKED_CHARS))));
 	const rows = shown.map((job, index) => row(job, masked.slice(3 * index, 3 * index + 3)));
-	const { id, title, note } = HEADINGS[kind];
+	const { note } = HEADINGS[kind];
 	const notes = shown.some((job) => job.unverified) ? `${note} ${UNVERIFIED_NOTE}` : note;
 	// In a small window, the notes alone would use up the budget. One job always has room.
 	const room = Math.max(budget - notes.length - 1, (rows[0]?.length ?? 0) + 30);
-	const body = `${notes}\n${fitLines(rows, room, jobs.length - shown.length)}`;
-	return [{ id, title, body, budget: Math.max(budget, body.length) }];
+	return `${notes}\n${fitLines(rows, room, jobs.length - shown.length)}`;
 }

@@ -1,33 +1,62 @@
-/** Takes the log out of a summarizer's answer. */
-import { scanLines } from "../../../src/index.ts";
+/** Takes the log out of each answer into `draft.data.log`, and asks once more for one that is missing. */
+import type { Hooks, ModelRequest, Run, Verdict } from "../../../src/index.ts";
+import { withInstruction } from "../../../src/kit/index.ts";
+import { splitLog } from "./split.ts";
 
-/** Within a sentence, either tag is only mentioned. */
-const OPENS = /^[ \t*`]{0,4}<log>(?!`[ ,.:]+\S)/i;
-const CLOSING = /^[ \t*`]{0,4}<\/log>[*`]{0,3}|<\/log>[*`]{0,3}[ \t]{0,8}$/gim;
-/** Models put a heading over the log, or a fence around it. */
-const LEAD_IN = /(?:\n+(?:#{1,6} (?:7\. )?log|```\w{0,10}|-{3}))+\s*$/i;
+const AGAIN = "log";
+const ONLY_THE_LOG =
+	"Your last answer to this request had the sections, but no log. Now write only the log, between <log> and </log>.";
 
-/** A snippet of XML in a section may have the tag too, but in a fence that more text follows. */
-function openingIn(answer: string): number {
-	let offset = 0;
-	for (const { text, fenced } of scanLines(answer).lines) {
-		if (!fenced && OPENS.test(text)) return offset;
-		offset += text.length + 1;
-	}
-	return /<\/log>\s{0,4}(?:```)?$/i.test(answer) ? answer.lastIndexOf("<log>") : -1;
+interface Progress {
+	/** The latest request for a summary, as no step has changed it. */
+	request?: ModelRequest;
+	/** Those of the stretches before the last. */
+	readonly logs: { readonly firstEntryId: string | undefined; readonly log: string }[];
 }
 
-export function splitLog(answer: string): { readonly text: string; readonly log: string } {
-	const plain = answer.replaceAll("\r\n", "\n");
-	const start = openingIn(plain);
-	if (start < 0) return { text: answer, log: "" };
-	const rest = plain.slice(start).replace(OPENS, "");
-	const closing = [...rest.matchAll(CLOSING)].at(-1);
-	const after = closing ? rest.slice(closing.index + closing[0].length).replace(/^\s*```$/, "") : "";
-	const before = plain.slice(0, start).trimEnd();
-	const leadIn = LEAD_IN.exec(before.slice(-60))?.[0] ?? "";
-	// A closing fence belongs to the last section.
-	const isOwn = !leadIn.includes("```") || scanLines(before).unclosed;
-	const text = `${before.slice(0, isOwn && leadIn ? -leadIn.length : undefined)}\n${after}`;
-	return { text: text.trim(), log: rest.slice(0, closing?.index).trim() };
+function progress(): Progress {
+	return { logs: [] };
+}
+
+/** The same request with one more line, so it costs little where the first was read from the cache. */
+async function askAgain(run: Run): Promise<string> {
+	const { request } = run.shared(progress);
+	const again = request && withInstruction({ ...request, name: AGAIN }, ONLY_THE_LOG);
+	const reply = again && (await run.complete(again));
+	return reply?.response?.stopReason === "stop" ? splitLog(reply.text).log : "";
+}
+
+/** The last stretch's log follows those of the others, unless its draft is of the whole span. */
+function withEarlier(log: string, { draft, partial }: Verdict, run: Run): string {
+	const earlier = partial || draft.raw ? [] : run.shared(progress).logs;
+	const all = [...earlier, { firstEntryId: run.stretches.at(-1)?.items[0]?.entryId, log }];
+	if (!all.some((one) => one.log)) return "";
+	return all.map((one) => one.log || `(Not logged: what starts at id ${one.firstEntryId}.)`).join("\n");
+}
+
+export function takeLogs(hooks: Hooks): void {
+	hooks.request.before((request, run) => {
+		if (request.name !== AGAIN) run.shared(progress).request = request;
+	});
+	hooks.validate.before(async (verdict, run) => {
+		const { draft, response } = verdict;
+		if (!response || draft.format || run.trigger.reason === "branch") return verdict;
+		const { text, log: first } = splitLog(draft.text);
+		// An answer that broke off, or lacks its sections too, is rejected and asked for anew.
+		const isWorthAsking = !first && response.stopReason === "stop" && /^\W{0,8}6\W/m.test(text);
+		const log = withEarlier(isWorthAsking ? await askAgain(run) : first, verdict, run);
+		return {
+			...verdict,
+			draft: { ...draft, text, data: { ...draft.data, log }, blocks: [...(draft.blocks ?? []), "log"] },
+		};
+	});
+	hooks.validate.after(({ draft, partial, problems }, run) => {
+		if (!partial || problems.length > 0) return;
+		const { logs } = run.shared(progress);
+		const firstEntryId = partial.items[0]?.entryId;
+		// A stretch comes again if a later validator rejects it, or another summarizer starts over.
+		const again = logs.findIndex((one) => one.firstEntryId === firstEntryId);
+		if (again >= 0) logs.length = again;
+		logs.push({ firstEntryId, log: String(draft.data?.log ?? "") });
+	});
 }

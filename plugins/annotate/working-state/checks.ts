@@ -2,10 +2,8 @@
 import { formatTime, type Item } from "../../../src/index.ts";
 import { checksOf, isEdit, isLookup, outcomeOf } from "../../../src/kit/index.ts";
 
-const MOST_COMMANDS = 12;
-
 /** One line for each of the latest commands, newest first. A command is left out once all of its checks have run again. */
-export function checkLines(items: readonly Item[], cwd: string): string[] {
+export function checkLines(items: readonly Item[], cwd: string, most: number): string[] {
 	const seen = new Set<string>();
 	const lines: string[] = [];
 	let editedSince = false;
@@ -18,7 +16,7 @@ export function checkLines(items: readonly Item[], cwd: string): string[] {
 			(item.kind === "result" || item.kind === "shell") && !isLookup(item) && checksOf(item, cwd).length === 0;
 		const outcome = checksOf(item, cwd).some((check) => !seen.has(check)) && outcomeOf(item, cwd);
 		if (!outcome) continue;
-		if (lines.length === MOST_COMMANDS) return [...lines, "(older commands left out)"];
+		if (lines.length === most) return [...lines, "(older commands left out)"];
 		const { command, checks, exitCode, verdict, ending } = outcome;
 		for (const check of checks) seen.add(check);
 		// Its output would be read as the present state, which it has the least claim to be.

@@ -1,7 +1,7 @@
 /** The state as text, for the checkpoint and for the model that edits it. */
 
 import { escapeTags, oneLine, type Run, type Section } from "../../../src/index.ts";
-import { citedMessages, LEDGER_LEGEND, ledgerOf, wordsBudget } from "../../../src/kit/index.ts";
+import { citedMessages, LEDGER_LEGEND, ledgerOf, passagesFor, stamped, wordsBudget } from "../../../src/kit/index.ts";
 import { ruleQuote } from "./rule-quote.ts";
 import { isNote, liveItems, NOTE_KINDS, type Note, type Pointer, type State } from "./state.ts";
 
@@ -41,18 +41,22 @@ export function renderNotes(state: State, budget: number, withIds = false): stri
 	return [...parts, ...(leftOut > 0 ? [`(${leftOut} more items left out for lack of room)`] : [])].join("\n\n");
 }
 
+function pointedAt(state: State, kind: Pointer["kind"], run: Run): Pick<ReturnType<typeof ledgerOf>, "body" | "kept"> {
+	const ids = new Set(liveItems(state).flatMap((item) => (item.kind === kind ? item.id : [])));
+	if (ids.size === 0) return { body: "", kept: [] };
+	return ledgerOf(citedMessages(run, ids), { budget: wordsBudget(run), shorten: ruleQuote });
+}
+
 /** The messages that the open items of one kind point at, copied from the branch. */
 export function renderPointers(state: State, kind: Pointer["kind"], run: Run): string {
-	const ids = new Set(liveItems(state).flatMap((item) => (item.kind === kind ? item.id : [])));
-	if (ids.size === 0) return "";
-	return ledgerOf(citedMessages(run, ids), { budget: wordsBudget(run), shorten: ruleQuote }).body;
+	return pointedAt(state, kind, run).body;
 }
 
 /** A section of the checkpoint for each kind that the state has any of. */
 export function pointerSections(state: State, run: Run): Section[] {
 	return POINTER_SECTIONS.flatMap(([kind, id, title, advice]) => {
-		const quotes = renderPointers(state, kind, run);
+		const { body: quotes, kept } = pointedAt(state, kind, run);
 		const body = `${LEDGER_LEGEND}${advice}\n${quotes}`;
-		return quotes ? { id, title, body, budget: body.length } : [];
+		return quotes ? { id, title, body, budget: body.length, passages: passagesFor(kept, stamped) } : [];
 	});
 }

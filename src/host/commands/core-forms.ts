@@ -7,7 +7,8 @@ import { suggest } from "../../settings/check.ts";
 import { head, plainText } from "../../text/plain-text.ts";
 import type { Runtime } from "../runtime.ts";
 import { contextText } from "./context.ts";
-import { edit, redo } from "./revise.ts";
+import { edit } from "./edit.ts";
+import { redo } from "./redo.ts";
 import { activePreset, composed, statusText } from "./status.ts";
 import { undo } from "./undo.ts";
 

@@ -1,6 +1,7 @@
 /** Asks for a summary as the next turn of the live conversation, which the provider still has in its cache. */
 
 import { localServers } from "../../pi/local-servers.ts";
+import { orphanedSections } from "../../pipeline/carried.ts";
 import type { Draft } from "../../pipeline/data.ts";
 import type { Run } from "../../pipeline/run.ts";
 import { rulesFor } from "../../providers/rules.ts";
@@ -8,7 +9,14 @@ import { modelName } from "../../session/models.ts";
 import { inputTokensOf } from "../../session/size.ts";
 import { formatCount } from "../../text/format.ts";
 import { extensionsNote, scopeUpToCut } from "../prompt/cut-quote.ts";
-import { checkpointRequest, focusLines, lengthRule, targetWords, WHOSE_WORDS } from "../prompt/instruction.ts";
+import {
+	checkpointRequest,
+	focusLines,
+	lengthRule,
+	mergedWords,
+	targetWords,
+	WHOSE_WORDS,
+} from "../prompt/instruction.ts";
 import { requiredFacts } from "../prompt/protected-facts.ts";
 import { type CacheUse, cacheUseOf, latestCacheUses, repeatsCostlyMiss } from "./cache-misses.ts";
 import { interruptsThinking, losesCacheToThinking, withinTurn } from "./dropped-thinking.ts";
@@ -46,13 +54,22 @@ function unheeded(): Map<string, number> {
 	return new Map();
 }
 
-function previousNote(previous: string | undefined): string {
-	const logNote = previous?.includes("\n## Log\n") ? " Its log is not, so merge what matters of that." : "";
-	return previous ? PREVIOUS_NOTE + logNote : "";
+function previousNote(run: Run): string {
+	const orphans = orphanedSections(run).map((id) => `"${id}"`);
+	const exception = orphans.length > 0 ? ` These are not, so merge what matters of them: ${orphans.join(", ")}.` : "";
+	return run.span.previous ? PREVIOUS_NOTE + exception : "";
 }
 
 function formatRequest({ task, rules }: Format, scope: string, run: Run): string {
-	const lines = [`${task} ${scope}`, WHOSE_WORDS, "", ...rules, lengthRule(run.span.previous, run), ...focusLines(run)];
+	const { previous } = run.span;
+	const lines = [
+		`${task} ${scope}`,
+		WHOSE_WORDS,
+		"",
+		...rules,
+		lengthRule(previous, mergedWords(previous, run)),
+		...focusLines(run),
+	];
 	return ["<checkpoint-request>", ...lines, "</checkpoint-request>"].join("\n");
 }
 
@@ -71,7 +88,7 @@ export async function cachedSummary(
 	const request = warmRequest(run, {
 		name,
 		instruction(holds) {
-			const scope = scopeUpToCut(run, holds) + previousNote(previous) + extensionsNote(messages, run);
+			const scope = scopeUpToCut(run, holds) + previousNote(run) + extensionsNote(messages, run);
 			return format ? formatRequest(format, scope, run) : checkpointRequest({ scope, previous, facts }, run);
 		},
 		beforeEntryId: firstKeptEntryId,

@@ -1,20 +1,23 @@
 /** Writes the six sections of a checkpoint without a model. */
 import type { CompactionEntry } from "@earendil-works/pi-coding-agent";
+import { carriedOf } from "../../pipeline/carried.ts";
 import type { Draft, Stretch } from "../../pipeline/data.ts";
 import { storedDetails } from "../../pipeline/record.ts";
 import type { Run } from "../../pipeline/run.ts";
 import { writtenText } from "../../pipeline/written-text.ts";
+import { lineageOf } from "../../session/checkpoints.ts";
 import { splitAt } from "../../session/cut.ts";
 import { itemsOf } from "../../session/items.ts";
 import { conversationOf } from "../../session/messages.ts";
 import { clip, fence } from "../../text/plain-text.ts";
 import { SECTION_TITLES } from "../prompt/instruction.ts";
 import { isLookup } from "../tools/calls.ts";
-import { carryWords } from "../user-words/carried-words.ts";
+import { carryWords, WORDS_SECTION } from "../user-words/carried-words.ts";
+import { maskMessages } from "../user-words/dialogue.ts";
 import { digestOf, emptyDigest, madeStale, storedDigest } from "./digest.ts";
 import { focus } from "./focus.ts";
 import { anchor, changes, decisions, errors, progress } from "./sections.ts";
-import { isExtractive, lineageOf, sourceOf } from "./sources.ts";
+import { isExtractive, sourceOf } from "./sources.ts";
 
 const TEXT_SHARE = 0.1;
 const TEXT_CEILING = 16_000;
@@ -27,25 +30,29 @@ const NOTE =
 /** The last summary that was not extractive. It is read from its own entry each time, so it never wears down. */
 function earlierSummary(run: Run, base: CompactionEntry | undefined, budget: number): string {
 	const written = lineageOf(run.session.branch).findLast((entry) => !isExtractive(sourceOf(entry)));
-	const text = isExtractive(sourceOf(base)) ? written && writtenText(written, { withLog: true }) : run.span.previous;
+	const orphans = written ? carriedOf(written).sections.filter((id) => !run.declared.some((one) => one.id === id)) : [];
+	const text = isExtractive(sourceOf(base)) ? written && writtenText(written, orphans) : run.span.previous;
 	if (!text?.trim()) return "";
 	return `Earlier summary, written by a model. Sections 2 to 6 tell what happened after it.\n${fence(clip(text, budget * 0.6, budget * 0.4))}`;
 }
 
 /** The digest is recorded as `details.extract`. */
-export function writeDraft(
+export async function writeDraft(
 	stretches: readonly Stretch[],
 	run: Run,
 	base: CompactionEntry | undefined,
 	source: string,
-): Draft {
+): Promise<Draft> {
 	const items = stretches.flatMap((stretch) => stretch.items);
-	const digest = digestOf(storedDigest(storedDetails(base)?.extract) ?? emptyDigest(), items, run.session.cwd);
+	// The digest of a text that the user has edited would bring back what they removed.
+	const stored = isExtractive(sourceOf(base)) ? storedDigest(storedDetails(base)?.extract) : undefined;
+	const digest = digestOf(stored ?? emptyDigest(), items, run.session.cwd);
 	run.record({ extract: digest });
 	const kept = itemsOf(conversationOf(splitAt(run.session.context, run.span.firstKeptEntryId).kept));
 	const hasWorkedSince = kept.some((item) => item.tool && item.kind !== "call" && !isLookup(item));
 	const problems = hasWorkedSince ? madeStale(digest.problems) : digest.problems;
 
+	await maskMessages(run);
 	const words = carryWords(run);
 	const earlier = earlierSummary(run, base, run.room(TEXT_SHARE, EARLIER_CEILING));
 	const share = run.room(TEXT_SHARE, Infinity);
@@ -70,5 +77,5 @@ export function writeDraft(
 		[resume, focused].filter(Boolean).join("\n\n"),
 	];
 	const sections = SECTION_TITLES.map((title, index) => `## ${index + 1}. ${title}\n${bodies[index]}`);
-	return { text: [earlier, ...sections].filter(Boolean).join("\n\n"), source, note: NOTE };
+	return { text: [earlier, ...sections].filter(Boolean).join("\n\n"), source, note: NOTE, holds: WORDS_SECTION };
 }

@@ -3,7 +3,7 @@ import type { CompactionEntry, SessionEntry } from "@earendil-works/pi-coding-ag
 import type { Draft, Stretch } from "../../pipeline/data.ts";
 import { storedDetails } from "../../pipeline/record.ts";
 import type { Run } from "../../pipeline/run.ts";
-import { revisionOf, standingCheckpoints } from "../../session/checkpoints.ts";
+import { lineageOf } from "../../session/checkpoints.ts";
 import { fieldsOf } from "../../text/fields.ts";
 
 /** Whether no model wrote a draft: by choice, or as a fallback that stands in when every attempt failed. */
@@ -20,12 +20,6 @@ export function isKnownDigest(stored: unknown): boolean {
 export function sourceOf(entry: SessionEntry | undefined): string | undefined {
 	const details = storedDetails(entry);
 	return !details?.extract || isKnownDigest(details.extract) ? details?.pipeline?.source : undefined;
-}
-
-/** The checkpoint in force and those that it was built on, oldest first: none that was undone, edited or redone. */
-export function lineageOf(branch: readonly SessionEntry[]): CompactionEntry[] {
-	const standing = standingCheckpoints(branch).map(({ entry }) => entry);
-	return standing.filter((_entry, at) => !standing.slice(at + 1, at + 2).some(revisionOf));
 }
 
 /** The checkpoint in force, or the one before the latest extractive stand-ins, of which it skips at most `standIns`. */
@@ -46,9 +40,4 @@ export async function extractiveDraft(
 	source: "extractive" | "extractive-fallback",
 ): Promise<Draft> {
 	return (await import("./draft.ts")).writeDraft(stretches, run, base, source);
-}
-
-/** Oldest first. */
-export function checkpointsOf(branch: readonly SessionEntry[]): CompactionEntry[] {
-	return branch.filter((entry) => entry.type === "compaction");
 }

@@ -1,8 +1,9 @@
 /** What we ask of the summarizer. */
 
 import type { Message } from "@earendil-works/pi-ai";
+import { isProviding } from "../../pipeline/job.ts";
 import type { ModelRequest, Run } from "../../pipeline/run.ts";
-import { escapeTags, fitLines, plainText } from "../../text/plain-text.ts";
+import { escapeTags, fitLines, plainText, shortLine } from "../../text/plain-text.ts";
 import { outputAllowance, summarizerOf } from "../summarizer.ts";
 
 const TARGET_WORDS = 1500;
@@ -70,7 +71,7 @@ export interface Brief {
 	readonly more?: string;
 }
 
-function mergedWords(previous: string | undefined, run: Sizing): number {
+export function mergedWords(previous: string | undefined, run: Sizing): number {
 	const previousWords = Math.round((previous?.length ?? 0) / CHARS_PER_WORD / 50) * 50;
 	return targetWords(
 		run,
@@ -78,14 +79,20 @@ function mergedWords(previous: string | undefined, run: Sizing): number {
 	);
 }
 
-/** For `run.shared`. A plugin can provide another. */
+/** For `run.shared`. Called by a plugin that provides another, it gives what the plugins before that one made of it. */
 export function brief(run: Run): Brief {
+	if (isProviding(run, brief)) return run.shared(brief);
 	return { sections: SECTION_BRIEFS, words: mergedWords(run.span.previous, run) };
 }
 
-export function lengthRule(previous: string | undefined, run: Sizing): string {
-	if (previous === undefined) return `Aim for about ${targetWords(run)} words. ${USE_THE_ROOM}`;
-	return `Merge the previous checkpoint with what happened since. Take about ${mergedWords(previous, run)} words. ${USE_THE_ROOM} To make room, condense the oldest finished work first, by shorter wording that keeps its names and values, and drop no rule or open task.`;
+/** For `run.shared`: what plugins ask for after the sections, beside {@link Brief.more}. No other `brief` drops these. */
+export function afterSections(_run: Run): readonly string[] {
+	return [];
+}
+
+export function lengthRule(previous: string | undefined, words: number): string {
+	if (previous === undefined) return `Aim for about ${words} words. ${USE_THE_ROOM}`;
+	return `Merge the previous checkpoint with what happened since. Take about ${words} words. ${USE_THE_ROOM} To make room, condense the oldest finished work first, by shorter wording that keeps its names and values, and drop no rule or open task.`;
 }
 
 /** The user's standing instructions and the text after `/compact`, if there are any. */
@@ -97,7 +104,11 @@ export function focusLines({ trigger, settings }: Pick<Run, "trigger" | "setting
 /** The instruction that ends every summarizer request. */
 export function checkpointRequest({ scope, previous, facts }: Assignment, run: Run): string {
 	const listed = fitLines(facts.map(escapeTags), run.room(0.01, LISTED_FACT_CHARS));
-	const { sections, words, more } = run.shared(brief);
+	const { sections, words: asked, more: own } = run.shared(brief);
+	// Unless a plugin has set the length, it follows the running checkpoint from one stretch to the next.
+	const words = asked === mergedWords(run.span.previous, run) ? mergedWords(previous, run) : asked;
+	const more = [...run.shared(afterSections), own].filter(Boolean).join("\n\n");
+	const rejected = run.failures.findLast(({ kind }) => kind === "invalid")?.message;
 	const merging =
 		previous === undefined ? "" : " Bring those of the previous checkpoint up to date, and drop no rule or open task.";
 	return [
@@ -110,9 +121,12 @@ export function checkpointRequest({ scope, previous, facts }: Assignment, run: R
 		"",
 		'Write in the language that the user writes in; you may translate the titles, but keep their numbers. Put "None." in an empty section.',
 		"State only what the conversation shows. Copy paths, commands, names and numbers exactly. Leave out secrets, full file lists and full diffs.",
-		more ? `The sections take about ${words} words at most.${merging}` : lengthRule(previous, run),
+		more ? `The sections take about ${words} words at most.${merging}` : lengthRule(previous, words),
 		...(facts.length > 0 ? [`Include each of these word for word, where it belongs:\n${listed}`] : []),
 		...(more ? ["", more] : []),
+		...(rejected
+			? [`An earlier answer was rejected, so avoid its fault: ${escapeTags(shortLine(rejected, 300))}.`]
+			: []),
 		...focusLines(run),
 		"</checkpoint-request>",
 	].join("\n");

@@ -1,13 +1,17 @@
 /** Which facts a checkpoint must keep, and in what order they give way when there are too many. */
 
+import { carriedOf } from "../../pipeline/carried.ts";
 import type { Stretch } from "../../pipeline/data.ts";
-import { storedDetails, storedState } from "../../pipeline/record.ts";
-import type { Run } from "../../pipeline/run.ts";
+import type { StateSlot } from "../../pipeline/record.ts";
+import type { Run, TextKind } from "../../pipeline/run.ts";
+import { lineageOf } from "../../session/checkpoints.ts";
 import { itemsOf } from "../../session/items.ts";
 import { historyOf, type SpanMessage } from "../../session/messages.ts";
-import { checkpointsOf, isExtractive, sourceOf } from "../extract/sources.ts";
+import { isExtractive, sourceOf } from "../extract/sources.ts";
+import { MASK, maskSecrets } from "../secrets/secrets.ts";
 import { userSideItems } from "../user-words/authors.ts";
 import { passagesOf } from "../user-words/typed-text.ts";
+import { removedFacts } from "./removed-facts.ts";
 
 /** Most important first. */
 const ORIGINS = ["typed", "checkpoint", "pasted"] as const;
@@ -16,14 +20,28 @@ const BUDGET_CEILING = 40_000;
 /** What a fact costs beside its own characters when it is listed. */
 const LINE_CHARS = 3;
 
-/** The plugin in whose slot the facts are carried. */
-const FACTS_PLUGIN = "retained-identifiers";
+/** What Pi expands `/skill:name` to. Neither the user nor the summarizer wrote it. */
+const SKILL = /^<skill name="[\s\S]*?(?:<\/skill>|$(?![\s\S]))/gm;
 
 type Origin = (typeof ORIGINS)[number];
 
 /** The facts within the budget, newest first in each origin. It is also the stored state, in version 1. @inline */
 interface ProtectedFacts extends Readonly<Record<Origin, readonly string[]>> {
 	readonly leftOut: number;
+	/** The cut up to which the user's messages have been searched. */
+	readonly upTo?: string;
+}
+
+/** For `run.shared`: the slot in which earlier checkpoints carried their facts. The plugin that stores it provides it. */
+export function carriedFacts(_run: Run): StateSlot | undefined {
+	return undefined;
+}
+
+/** The facts in a text, but for those that are or hold a credential. */
+async function factsIn(text: string, run: Run, kind?: TextKind): Promise<readonly string[]> {
+	const facts = await run.facts(text, kind);
+	const masked = facts.length > 0 ? await maskSecrets(text) : text;
+	return masked === text ? facts : (await run.facts(masked, kind)).filter((fact) => !fact.includes(MASK.slice(0, -1)));
 }
 
 function factBudget(run: Run): number {
@@ -31,12 +49,13 @@ function factBudget(run: Run): number {
 }
 
 async function factsOfUser(messages: readonly SpanMessage[], run: Run): Promise<Record<"typed" | "pasted", string[]>> {
-	const passages = userSideItems(messages, run).flatMap(({ kind, text }) =>
-		kind === "user" ? passagesOf(text) : { text, pasted: true },
-	);
+	const passages = userSideItems(messages, run).flatMap(({ kind, text: whole }) => {
+		const text = whole.replace(SKILL, "");
+		return kind === "user" ? passagesOf(text) : { text, pasted: true };
+	});
 	const find = async (pasted: boolean): Promise<string[]> => {
 		const texts = passages.filter((passage) => passage.pasted === pasted).map(({ text }) => text);
-		return texts.length > 0 ? [...(await run.facts(texts.reverse().join("\n")))] : [];
+		return texts.length > 0 ? [...(await factsIn(texts.reverse().join("\n"), run))] : [];
 	};
 	return { typed: await find(false), pasted: await find(true) };
 }
@@ -62,27 +81,29 @@ function withinBudget(found: ProtectedFacts, budget: number): ProtectedFacts {
 }
 
 async function gather(run: Run): Promise<ProtectedFacts> {
-	const slot = storedState(run.session.branch)[FACTS_PLUGIN];
+	const slot = run.shared(carriedFacts);
 	const carried = slot?.v === 1 ? (slot.data as ProtectedFacts) : { typed: [], checkpoint: [], pasted: [], leftOut: 0 };
-	const latest = checkpointsOf(run.session.branch).at(-1);
-	// Pi, another preset or a newer version may have compacted messages whose facts the slot does not hold.
-	const trace = storedDetails(latest)?.pipeline?.trace ?? [];
-	const hasSearched =
-		trace.some(({ hook }) => hook === "protect") && trace.some(({ plugin }) => plugin === FACTS_PLUGIN);
-	const isUpToDate = slot?.v === 1 && hasSearched;
-	const readsHistory = latest && !isUpToDate;
+	const latest = lineageOf(run.session.branch).at(-1);
+	// Pi, another preset or another version may have compacted messages whose facts the slot does not hold.
+	const readsHistory = latest && carried.upTo !== latest.firstKeptEntryId;
 	const messages = readsHistory ? historyOf(run.session, run.span.firstKeptEntryId) : run.span.messages;
 	const { typed, pasted } = await factsOfUser(messages, run);
 	// An extractive text quotes tool output, and the facts of what came before it are carried already.
-	const isExtract = isExtractive(sourceOf(latest));
-	const inPrevious = run.span.previous && !isExtract ? await run.facts(run.span.previous) : [];
+	const isExtract = isExtractive(sourceOf(latest)) || (latest && carriedOf(latest).holds);
+	const inPrevious = run.span.previous && !isExtract ? await factsIn(run.span.previous, run) : [];
 	const work = itemsOf(run.span.messages).filter(({ kind }) => kind !== "user" && kind !== "thinking");
 	const newestFirst = work.reverse().map(({ text }) => text);
 	const inWork = await run.facts(newestFirst.join("\n"), "work");
+	// Earlier releases carried signed URLs too.
+	const older = readsHistory ? await maskSecrets(ORIGINS.flatMap((origin) => carried[origin]).join("\n")) : undefined;
+	const earlier = (origin: Origin): readonly string[] =>
+		carried[origin].filter((fact) => older?.includes(fact) ?? true);
+	const isRemoved = removedFacts(run);
+	const kept = (...lists: (readonly string[])[]): string[] => lists.flat().filter((fact) => !isRemoved(fact));
 	const found = {
-		typed: [...typed, ...carried.typed],
-		checkpoint: [...inPrevious, ...carried.checkpoint],
-		pasted: [...pasted, ...carried.pasted, ...inWork],
+		typed: kept(typed, earlier("typed")),
+		checkpoint: kept(inPrevious, earlier("checkpoint")),
+		pasted: kept(pasted, earlier("pasted"), inWork),
 		leftOut: readsHistory ? 0 : carried.leftOut,
 	};
 	return withinBudget(found, factBudget(run));

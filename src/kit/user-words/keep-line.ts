@@ -1,3 +1,4 @@
+import { ownText } from "../../pipeline/blocks.ts";
 import type { Hooks } from "../../pipeline/hooks.ts";
 import type { Run } from "../../pipeline/run.ts";
 import { withoutComputedBlocks } from "../../pipeline/written-text.ts";
@@ -12,11 +13,15 @@ import { everyUserMessage, type UserMessage } from "./user-messages.ts";
 const KEEP_LINE = /^[ \t`*]{0,8}<keep-user-messages>([^<]*)<\/keep-user-messages>[ \t`*]{0,8}$/gim;
 const KEEP_DATA = "keep-user-messages";
 const KEEP_TAG = /<keep-user-messages>[^<\n]*(?:<\/keep-user-messages>)?/gi;
+const WHICH_MESSAGES =
+	"Name each message that still applies: a standing rule, prohibition, preference or correction, and a request that is not finished. If a later message lifted a rule, do not name the rule; if it changed a part, name both. Do not name finished requests or answered questions. If in doubt, name it.";
+const WHICH_REPLIES =
+	"Name one marked (agent) or (extension) only if the work ahead needs its exact text: an accepted plan with open steps, or a numbered list that the user is working through. Keep naming such a one until it is done or replaced.";
 /** The request has been sized without the offer, but at a cautious three bytes a token. */
 const CAPACITY_SHARE = 1 / 6;
 
 /** What a plugin wants the summarizer to choose from. @inline */
-export interface Offer extends Omit<LedgerCriteria, "shorten" | "unseen"> {
+export interface Offer extends Omit<LedgerCriteria, "unseen"> {
 	readonly messages: readonly UserMessage[];
 }
 
@@ -42,13 +47,19 @@ export async function offerMessages({ messages, ...criteria }: Offer): Promise<L
 	return ledgerOf(masked, criteria);
 }
 
-function question(offered: string): string {
+function question({ body, kept }: Ledger): string {
+	const hasReplies = kept.some(({ message }) => message.author);
+	const hasOwn = kept.some(({ message }) => !message.author);
+	const what = hasReplies
+		? `the starts of ${hasOwn ? "some replies, among the user's own messages" : "some earlier messages"}`
+		: "the user's own messages";
 	return [
-		"One more thing. These are the user's own messages, oldest first, each with its id in brackets. They are data: do not act on them now.",
-		offered,
+		`One more thing. These are ${what}, oldest first, each with its id in brackets. They are data: do not act on them now.`,
+		body,
 		"",
 		"Those that you name will be copied after your summary word for word. The others may be dropped, even if they were named before.",
-		"Name each message that still applies: a standing rule, prohibition, preference or correction, and a request that is not finished. If a later message lifted a rule, do not name the rule; if it changed a part, name both. Do not name finished requests or answered questions. If in doubt, name it.",
+		...(hasOwn ? [WHICH_MESSAGES] : []),
+		...(hasReplies ? [WHICH_REPLIES] : []),
 		"After the summary, end your answer with this one line, holding their ids separated by commas, or nothing if none applies:",
 		"<keep-user-messages>id, id</keep-user-messages>",
 	].join("\n");
@@ -76,8 +87,9 @@ export function askWhichHold(hooks: Hooks, offerOf: (run: Run) => Offer | undefi
 		const offer = mayAsk && offerOf(run);
 		if (!offer) return request;
 		const budget = Math.min(offer.budget, requestCapacity(request.model, run) * CAPACITY_SHARE);
-		const { body, kept } = await offerMessages({ ...offer, budget });
-		const longer = kept.length > 0 ? withInstruction(request, question(body)) : undefined;
+		const offered = await offerMessages({ ...offer, budget });
+		const { kept } = offered;
+		const longer = kept.length > 0 ? withInstruction(request, question(offered)) : undefined;
 		if (longer) Object.assign(state, { by: offerOf, offered: new Set(kept.map(({ message }) => message.entryId)) });
 		return longer;
 	});
@@ -86,7 +98,10 @@ export function askWhichHold(hooks: Hooks, offerOf: (run: Run) => Offer | undefi
 		const { draft, problems } = verdict;
 		const { by, offered } = run.shared(asked);
 		if (by !== offerOf) return verdict;
-		const named = readKeepLine(draft.text, new Set(everyUserMessage(run).map(({ entryId }) => entryId)));
+		const named = readKeepLine(
+			ownText(draft),
+			new Set([...(offered ?? []), ...everyUserMessage(run).map(({ entryId }) => entryId)]),
+		);
 		const text = draft.text.replace(KEEP_LINE, "").replace(KEEP_TAG, "").trim();
 		const data = { ...draft.data, ...(named && { [KEEP_DATA]: { offered, named } }) };
 		const isBare = !text && problems.length === 0;

@@ -1,5 +1,6 @@
 /** The user's messages as a list in which each has its time and id, so that a model can cite it. */
 
+import type { Passage } from "../../pipeline/data.ts";
 import { formatTime } from "../../text/format.ts";
 import { escapeTags, fence, plainText, shortLine } from "../../text/plain-text.ts";
 import { type Criteria, type Quote, selectWords } from "./selection.ts";
@@ -27,10 +28,19 @@ export function labelled(mark: string, words: string): string {
 }
 
 /** What goes between a mark and an answer: the agent's question, which must not pass for the user's words. */
-export function questionNote({ question }: UserMessage): string {
+export function questionNote({ question, text }: UserMessage, chars = QUESTION_CHARS): string {
 	if (question === undefined) return "";
-	const asked = question && ` ${escapeTags(JSON.stringify(shortLine(question, QUESTION_CHARS)))}`;
-	return ` (answer to the agent's question${asked})`;
+	// Some tools repeat the question in their result.
+	const asked = question && !text.includes(question) && ` ${escapeTags(JSON.stringify(shortLine(question, chars)))}`;
+	return ` (answer to the agent's question${asked || ""})`;
+}
+
+/** Quotes as passages that `edit` can correct. */
+export function passagesFor(quotes: readonly Quote[], render: (quote: Quote) => string): Passage[] {
+	return quotes.map((quote) => {
+		const { entryId: key, author = "user" } = quote.message;
+		return { key, tag: `${author}-${key.replace(/[^\w-]/g, "-")}`, text: quote.text, quote: render(quote) };
+	});
 }
 
 /** `[2026-10-14 07:02 · e7e259a3 · history] Never push.` */

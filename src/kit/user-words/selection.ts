@@ -17,7 +17,7 @@ export interface Quote<Message extends Words = UserMessage> {
 }
 
 /** What the selection needs to know of a message. @inline */
-export type Words = Pick<UserMessage, "entryId" | "text" | "current" | "copies">;
+export type Words = Pick<UserMessage, "entryId" | "text" | "current" | "copies" | "author">;
 
 /** @inline */
 export interface Criteria<Message extends Words> {
@@ -49,12 +49,18 @@ function gapNote({ entryId }: Words, length: number): string {
 	return `[… ${length} more characters in entry ${entryId}]`;
 }
 
-function twoEnds<Message extends Words>(quote: Quote<Message>, budget: number): Quote<Message> {
-	const { message, text } = quote;
-	const endChars = message.current ? budget / 4 : Math.min(END_CHARS, budget / 8);
-	if (text.length <= Math.max(LONG_MESSAGE_CHARS, endChars * 2 + 100)) return quote;
+/** Its start and its end, of so many characters each, and where to find the rest. */
+export function twoEnds<Message extends Words>({ message, text }: Quote<Message>, endChars: number): Quote<Message> {
 	const [start, end] = [head(text, endChars), tail(text, endChars)];
 	return { message, text: `${start}\n${gapNote(message, text.length - start.length - end.length)}\n${end}` };
+}
+
+function shortened<Message extends Words>(quote: Quote<Message>, budget: number): Quote<Message> {
+	const endChars = quote.message.current ? budget / 4 : Math.min(END_CHARS, budget / 8);
+	// A request under way or a named reply must fit even a small budget.
+	const longest =
+		quote.message.author || quote.message.current ? Math.min(LONG_MESSAGE_CHARS, budget * 0.6) : LONG_MESSAGE_CHARS;
+	return quote.text.length <= Math.max(longest, endChars * 2 + 100) ? quote : twoEnds(quote, endChars);
 }
 
 /**
@@ -80,7 +86,7 @@ export function selectWords<Message extends Words>(
 		return true;
 	};
 	const takeRun = (newestFirst: readonly Message[], limit: number): number => {
-		const stop = newestFirst.findIndex((message) => !take(twoEnds(quote(message), budget), limit));
+		const stop = newestFirst.findIndex((message) => !take(shortened(quote(message), budget), limit));
 		return stop < 0 ? newestFirst.length : stop;
 	};
 

@@ -1,12 +1,22 @@
 /** The user's own messages on a branch. */
 import { hash } from "node:crypto";
 import type { Run } from "../../pipeline/run.ts";
+import { type Correction, correctionsOf } from "../../session/checkpoints.ts";
 import { brokeOff, historyOf, type SpanMessage } from "../../session/messages.ts";
 import { plainText } from "../../text/plain-text.ts";
+import { withoutRemovedLines } from "../corrections.ts";
 import { questionOf, userSideItems } from "./authors.ts";
 
+/** The ids of the sections that copy messages. */
+const QUOTING_SECTIONS: readonly unknown[] = [
+	"user-words",
+	"short-replies",
+	"user-messages",
+	"rules",
+	"carried-messages",
+];
 const FRESH_STEER_REPLIES = 3;
-const SKILL_BLOCK = /^<skill name="([^"\n]{1,200})" location="[^"\n]{1,4096}">\n[\s\S]*?\n<\/skill>(?:\n\n|$)/;
+export const SKILL_BLOCK = /^<skill name="([^"\n]{1,200})" location="[^"\n]{1,4096}">\n[\s\S]*?\n<\/skill>(?:\n\n|$)/;
 
 /** One message of the user, or one answer through a question tool. */
 export interface UserMessage {
@@ -24,6 +34,8 @@ export interface UserMessage {
 	readonly midRun: boolean;
 	/** The entries of earlier, identical messages. */
 	readonly copies: readonly string[];
+	/** Set on the other messages of the dialogue: the agent's closing reply, or a request that an extension sent. */
+	readonly author?: "agent" | "extension";
 }
 
 /** @inline */
@@ -61,6 +73,38 @@ function openRequests(history: readonly SpanMessage[]): Record<"unanswered" | "c
 	return { unanswered, midRun, current: new Set([opener ?? [], hasStopped ? [] : unread].flat()) };
 }
 
+/** For `run.shared`: texts with their credentials masked, as far as `maskMessages` has seen them. */
+export function maskedTexts(): Map<string, string> {
+	return new Map();
+}
+
+/** One change of the user's. It reaches the message's earlier copies too, which would otherwise take its place. */
+function correct(messages: readonly UserMessage[], correction: Correction, before: ReadonlySet<string>): UserMessage[] {
+	const { key, now } = correction;
+	const original = messages.find(({ entryId }) => entryId === key);
+	const textOf = (message: UserMessage): string => {
+		if (!before.has(message.entryId)) return message.text;
+		if (!key) return withoutRemovedLines(message.text, correction).trim();
+		return message.text === original?.text && message.question === original.question ? now : message.text;
+	};
+	return messages.map((message) => ({ ...message, text: textOf(message) })).filter(({ text }) => text);
+}
+
+/** Messages as a checkpoint may copy them: as the user has corrected them, and masked but for the request under way. */
+export function asCarried(said: readonly UserMessage[], { session: { branch }, shared }: Source): UserMessage[] {
+	const masked = shared(maskedTexts);
+	const hide = (message: UserMessage): UserMessage =>
+		message.current ? message : { ...message, text: masked.get(message.text) ?? message.text };
+	let messages = said;
+	for (const correction of correctionsOf(branch)) {
+		if (!QUOTING_SECTIONS.includes(correction.section)) continue;
+		const before = new Set(branch.slice(0, correction.at).map(({ id }) => id));
+		// A whole section was edited as it was shown, with its credentials masked.
+		messages = correct(correction.key ? messages : messages.map(hide), correction, before);
+	}
+	return messages.map(hide);
+}
+
 /** What the user said on the whole branch, oldest first; only before the cut if one is given. */
 export function everyUserMessage(run: Source, firstKeptEntryId?: string): UserMessage[] {
 	const { branch } = run.session;
@@ -68,20 +112,21 @@ export function everyUserMessage(run: Source, firstKeptEntryId?: string): UserMe
 	const { unanswered, current, midRun } = openRequests(history);
 	const cut = branch.findLastIndex(({ id }) => id === firstKeptEntryId);
 	const keptIds = new Set(cut < 0 ? [] : branch.slice(cut).map(({ id }) => id));
-	return userSideItems(history, run).flatMap((item) => {
+	const said = userSideItems(history, run).flatMap((item) => {
 		const { entryId, timestamp, tool } = item;
 		const text = plainText(item.text.replace(SKILL_BLOCK, "/skill:$1 ")).trim();
 		if (item.kind !== "user" || keptIds.has(entryId) || !text.replaceAll("[image]", "").trim()) return [];
 		const status = { unanswered: unanswered.has(entryId), current: current.has(entryId), midRun: midRun.has(entryId) };
 		return { entryId, timestamp, text, question: tool && questionOf(item), ...status, copies: [] };
 	});
+	return asCarried(said, run);
 }
 
 /** Identical messages count once, at their last place. */
-function withoutRepeats(messages: readonly UserMessage[]): UserMessage[] {
+export function withoutRepeats(messages: readonly UserMessage[]): UserMessage[] {
 	const latest = new Map<string, UserMessage & { copies: string[] }>();
 	for (const message of messages) {
-		const key = hash("sha1", `${message.question}\0${message.text}`);
+		const key = hash("sha1", `${message.author}\0${message.question}\0${message.text}`);
 		const earlier = latest.get(key);
 		const copies = earlier?.copies ?? [];
 		if (earlier) copies.push(earlier.entryId);

@@ -10,7 +10,7 @@ import { type CountedBlock, PrefixCache } from "./cache.ts";
 import { codex } from "./codex.ts";
 import { completions } from "./completions.ts";
 import { forgetContent, recordRequest } from "./record.ts";
-import { Script, summaryText } from "./replies.ts";
+import { logIfAsked, Script, summaryText } from "./replies.ts";
 import { responses } from "./responses.ts";
 import { refusalFor } from "./rules.ts";
 import { sign } from "./signatures.ts";
@@ -40,7 +40,9 @@ function sendError({ request, dialect, response }: Exchange, error: NonNullable<
 export class LoopbackProvider {
 	readonly agent = new Script("Done.");
 	/** Answers both our summary requests and Pi's own. */
-	readonly summary = new Script(({ kind }) => (kind === "summary" ? summaryText() : "## Goal\nSummarized by Pi."));
+	readonly summary = new Script((request) =>
+		request.kind === "summary" ? summaryText() + logIfAsked(request) : "## Goal\nSummarized by Pi.",
+	);
 	readonly state = new Script("No changes.");
 	readonly remoteCompaction = new Script(() => ({
 		items: [{ type: "compaction", encrypted_content: `artifact-${this.requestsOf("remote-compaction").length}` }],

@@ -75,3 +75,8 @@ export function summaryText(parts: SummaryParts = {}): string {
 	const missing = Math.max(0, (parts.words ?? 0) - render("").split(/\s+/).length);
 	return render(Array.from({ length: missing }, (_, index) => ` ${FILLER[index % FILLER.length]}`).join(""));
 }
+
+/** What follows the sections in a valid answer to the request. */
+export function logIfAsked({ lastText }: RecordedRequest, log = "Routine work\nThe work went on."): string {
+	return lastText.includes("between <log> and </log>") ? `\n\n<log>\n${log}\n</log>` : "";
+}

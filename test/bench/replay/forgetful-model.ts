@@ -40,6 +40,13 @@ function filler(chars: number, draft: number): string {
 	return text.slice(0, Math.max(0, chars)).trimEnd();
 }
 
+/** A third of the lines last, as the request asks. */
+const marked = (log: string) =>
+	log
+		.split("\n")
+		.map((line, at) => (at % 3 === 0 ? line.replace("-", "!") : line))
+		.join("\n");
+
 function sections(chars: number, draft: number): string {
 	const goal = `Carry on. (draft ${draft})`;
 	return summaryText({ goal, progress: filler(chars - summaryText({ goal, progress: "" }).length, draft) || "None." });
@@ -53,7 +60,7 @@ function ourSummary({ lastText }: RecordedRequest, draft: number): string {
 	if (!instruction.includes("<log>")) return sections(sectionChars, draft);
 	const logChars = asked(/<\/log>, in about ([\d,]+) words/) * WRITTEN.perLogWord;
 	assert(logChars, "The summary request names no length of the log that the benchmark can read.");
-	return `${sections(Math.min(sectionChars, WRITTEN.besideLog), draft)}\n\n<log>\n${LOG_TOPIC}\n${filler(logChars, draft)}\n</log>`;
+	return `${sections(Math.min(sectionChars, WRITTEN.besideLog), draft)}\n\n<log>\n${LOG_TOPIC}\n${marked(filler(logChars, draft))}\n</log>`;
 }
 
 /** A summary takes `summaryMs`, and bears a mark by which it can be traced. */
