@@ -4,6 +4,7 @@ import type { SessionEntry } from "@earendil-works/pi-coding-agent";
 import { storedDetails } from "../pipeline/record.ts";
 import { type Correction, correctionsOf, lineageOf } from "../session/checkpoints.ts";
 import { fieldsOf } from "../text/fields.ts";
+import { escapeTags } from "../text/plain-text.ts";
 import { addedLines, withoutRemovedLines } from "./corrections.ts";
 
 /** Starts a line that will still matter days later. Some models put a bullet before it. */
@@ -38,6 +39,8 @@ interface Part {
 	readonly end: number;
 	readonly key: string;
 	log: string | undefined;
+	/** The lines that the user wrote, which must not be the first to fade. */
+	readonly typed: Set<string>;
 }
 
 function timeOf(entry: SessionEntry | undefined): number {
@@ -48,10 +51,12 @@ function isMarked(line: string): boolean {
 	return LASTING.test(line);
 }
 
-function lastingIn(log = ""): Set<number> {
+function lastingIn({ log = "", typed }: Part): Set<number> {
 	const lines = log.split("\n");
-	const hasMarks = lines.slice(1).some(isMarked);
-	return new Set(lines.flatMap((line, at) => (at === 0 || !hasMarks || isMarked(line) ? at : [])));
+	const hasMarks = lines.some((line, at) => at > 0 && isMarked(line) && !typed.has(line.trim()));
+	return new Set(
+		lines.flatMap((line, at) => (at === 0 || !hasMarks || isMarked(line) || typed.has(line.trim()) ? at : [])),
+	);
 }
 
 /** A removed line goes from every log, since `redo` or a later summarizer may write it again. */
@@ -60,14 +65,14 @@ function correct(parts: readonly Part[], correction: Correction & { readonly at:
 	const own = correction.key
 		? parts.find(({ key }) => key === correction.key)
 		: (parts.find(isTouched) ?? parts.findLast(({ log, end }) => log && end < correction.at));
-	// What the user wrote must not be the first to fade.
-	const mark = own?.log?.split("\n").slice(1).some(isMarked) ? "! " : "";
-	const added = addedLines(correction).map((line) => (isMarked(line) ? line : mark + line));
+	const added = addedLines(correction);
+	for (const line of added) own?.typed.add(line);
 	for (const part of parts) {
 		if (part.log === undefined) continue;
-		if (part !== own) part.log = withoutRemovedLines(part.log, correction);
-		else if (correction.key && !correction.now) part.log = "";
-		else if (isTouched(part)) part.log = withoutRemovedLines(part.log, correction, added);
+		const isWhole = correction.key && (!correction.now || correction.was === escapeTags(part.log));
+		if (part !== own) part.log = withoutRemovedLines(part.log, correction).trim();
+		else if (isWhole) part.log = correction.now;
+		else if (isTouched(part)) part.log = withoutRemovedLines(part.log, correction, added).trim();
 		else part.log = [part.log, ...added].join("\n");
 	}
 }
@@ -89,20 +94,14 @@ export function loggedParts(branch: readonly SessionEntry[], next?: Replaced): L
 		const start = parts.at(-1)?.end ?? 0;
 		const first = branch.slice(start, end).findIndex(({ type }) => type === "message" || type === "custom_message");
 		const key = hash("sha1", `${firstKeptEntryId}\0${text}`).slice(0, 12);
-		if (first >= 0) parts.push({ start: start + first, end, key, log: text });
+		if (first >= 0) parts.push({ start: start + first, end, key, log: text, typed: new Set() });
 	}
 	for (const correction of correctionsOf(branch)) if (correction.section === "log") correct(parts, correction);
-	return parts.map(({ start, end, key, log }, index) => {
+	return parts.map((part, index) => {
+		const { start, end, key, log } = part;
 		const first = branch[start];
 		const last = branch.slice(start, end).findLast(({ type }) => type === "message") ?? first;
 		const period = { from: timeOf(first), to: timeOf(last) };
-		return {
-			number: index + 1,
-			firstEntryId: first?.id ?? "",
-			...period,
-			key,
-			log: log?.trim(),
-			lasting: lastingIn(log?.trim()),
-		};
+		return { number: index + 1, firstEntryId: first?.id ?? "", ...period, key, log, lasting: lastingIn(part) };
 	});
 }

@@ -73,9 +73,19 @@ function plan(model: Model<Api>, context: Context, options: SimpleStreamOptions 
 	};
 }
 
-function standInAnswer({ api, provider, id }: Model<Api>): AssistantMessageEventStream {
+/** What follows the sections in a valid answer to `request`. */
+export function logIfAsked(request: string, log: string): string {
+	return request.includes("between <log> and </log>") ? `\n\n<log>\n${log}\n</log>` : "";
+}
+
+function standInAnswer({ api, provider, id }: Model<Api>, { messages }: Context): AssistantMessageEventStream {
 	const stream = createAssistantMessageEventStream();
-	const message = { ...fauxAssistantMessage(STAND_IN), api, provider, model: id };
+	const message = {
+		...fauxAssistantMessage(STAND_IN + logIfAsked(JSON.stringify(messages.at(-1)), PLACEHOLDER)),
+		api,
+		provider,
+		model: id,
+	};
 	stream.push({ type: "done", reason: "stop", message });
 	return stream;
 }
@@ -84,7 +94,7 @@ function standInAnswer({ api, provider, id }: Model<Api>): AssistantMessageEvent
 export function recordRequests(pi: HeadlessPi, requests: PlannedRequest[]): void {
 	const record = (model: Model<Api>, context: Context, given?: object): AssistantMessageEventStream => {
 		requests.push(plan(model, context, given));
-		return standInAnswer(model);
+		return standInAnswer(model, context);
 	};
 	// Plugins and Pi's own summarizer all reach a provider through these two.
 	pi.models.streamSimple = record;

@@ -124,7 +124,7 @@ export class Pipeline {
 		};
 		const { layout: given, ...details } = checkpoint.details;
 		const layout = given && layoutOf(checkpoint.summary, given as Layout);
-		const carried = carriedRecord(checkpoint.summary, job.outputs, this.taps.declared);
+		const carried = layout && carriedRecord(checkpoint.summary, job.outputs, this.taps.declared);
 		return { ...checkpoint, details: asJson({ ...journal.details, ...details, layout, carried, pipeline }) };
 	}
 }

@@ -10,6 +10,7 @@ import {
 	type Model,
 	type SimpleStreamOptions,
 } from "@earendil-works/pi-ai";
+import { logIfAsked } from "../library/dry-run.ts";
 import type { SessionView } from "../session/view.ts";
 import { messageOf } from "../text/format.ts";
 
@@ -82,7 +83,7 @@ async function respond(reply: ScriptedReply, request: SentRequest): Promise<Assi
 }
 
 function validAnswer({ text }: SentRequest): string {
-	return sixSections() + (text.includes("between <log> and </log>") ? "\n\n<log>\nScripted log.\n</log>" : "");
+	return sixSections() + logIfAsked(text, "Scripted log.");
 }
 
 export type Scripted = SessionView["models"]["streamSimple"];

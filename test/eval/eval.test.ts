@@ -47,8 +47,8 @@ test.for(["anthropic-messages", "openai-completions", "openai-responses"] as con
 		const summaries = bed.provider.requestsOf("summary");
 		expect(summaries).toHaveLength(written.length);
 		expect(summaries.filter(({ tools }) => tools.length === 0)).toEqual([]);
-		// The questions, three sets of answers and the grades.
-		expect(bed.provider.requestsOf("agent")).toHaveLength(5);
+		// The questions on each third, three sets of answers and the grades.
+		expect(bed.provider.requestsOf("agent")).toHaveLength(7);
 	},
 );
 

@@ -1,5 +1,5 @@
 /** A session with facts in it, and scripted models that know nothing but the request in front of them. */
-import { type BedOptions, createBed, summaryText } from "../bed/index.ts";
+import { type BedOptions, createBed, logIfAsked, summaryText } from "../bed/index.ts";
 
 const FACT = /The code of gate-\d+ is \d+\./g;
 const factsIn = (text: string) => [...new Set(text.match(FACT))];
@@ -30,8 +30,8 @@ export async function setUp(options?: BedOptions) {
 	return { bed, file, args: ["eval", file, "--context-window", "40k"] };
 }
 
-export const faithful = ({ text }) => summaryText({ decisions: factsIn(text).join("\n") });
-export const forgetful = () => summaryText();
+export const faithful = (request) => summaryText({ decisions: factsIn(request.text).join("\n") }) + logIfAsked(request);
+export const forgetful = (request) => summaryText() + logIfAsked(request);
 
 function write(text: string): string {
 	const gates = factsIn(text).map((fact) => Number(/\d+/.exec(fact)[0]));

@@ -154,11 +154,17 @@ export function carryLatest(run: Run, room: number): Content {
 	const messages = dialogueOf(run);
 	const render = rendererFor(messages);
 	const budget = Math.min(room, dialogueBudget(run)) - LEGEND.length - REPLY_LEGEND_CHARS;
-	const latest = latestDialogue(messages, budget, render).map((quote) =>
-		!quote.message.author && quote.text.length > budget / 4 ? twoEnds(quote, budget / 10) : quote,
-	);
+	const latest = latestDialogue(messages, budget, render);
+	// Where the text quotes the user, only their short answers to these replies are said again.
+	const isNeeded = ({ message, text }: Quote, at: number): boolean =>
+		!!message.author ||
+		run.draft.holds !== WORDS_SECTION ||
+		(!!latest[at - 1]?.message.author && text.length <= OFFERED_CHARS);
+	const newest = latest
+		.filter(isNeeded)
+		.map((quote) => (!quote.message.author && quote.text.length > budget / 4 ? twoEnds(quote, budget / 10) : quote));
 	return contentOf(
-		{ older: [], newest: latest.some(({ message }) => message.author) ? latest : [], leftOut: 0 },
+		{ older: [], newest: newest.some(({ message }) => message.author) ? newest : [], leftOut: 0 },
 		render,
 	);
 }

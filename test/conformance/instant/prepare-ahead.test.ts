@@ -1,7 +1,7 @@
 import { describe, expect, test, vi } from "vitest";
 import { callTool, createBed, emit, hold, httpError, summaryText } from "../../bed/index.ts";
 
-const PREPARED = summaryText({ goal: "PREPARED AHEAD" });
+const PREPARED = `${summaryText({ goal: "PREPARED AHEAD" })}\n<log>\nThe work went on.\n</log>`;
 
 async function start({ mode = "sdk", tokens = 45_000, smartCompaction, ...options } = {}) {
 	const bed = await createBed({

@@ -108,9 +108,9 @@ describe("the log", () => {
 		const chat = conversation();
 		for (let n = 0; n < 30; n++) chat.user(`Task ${n}`).assistant(`Answer ${n} `.repeat(300));
 		let calls = 0;
-		const reply = () => (++calls === 1 ? sixSections() : logged(`Stretch ${calls}`));
+		const reply = () => (++calls <= 2 ? sixSections() : logged(`Stretch ${calls}`));
 		const { sections } = await compact(chat, instant(reply, { model: { contextWindow: 16_000, maxTokens: 4000 } }));
-		expect(sections.log).toMatch(/not logged.*Stretch 2/is);
+		expect(sections.log).toMatch(/not logged.*Stretch 3/is);
 	});
 
 	test("shows its start in a small window, though it is one paragraph", async () => {
@@ -189,7 +189,7 @@ describe("computed lines", () => {
 	test("an accepted plan in bullets is carried", async () => {
 		const plan = "I suggest this plan:\n- add the table\n- backfill it\nSay the word and I will start.";
 		const chat = conversation().user("Plan it.").assistant(plan).user("let's do that").assistant("Starting.");
-		expect((await compact(chat, { preset: "instant" })).sections["short-replies"] ?? "").toContain(plan);
+		expect((await compact(chat, { preset: "instant" })).sections["user-words"]).toContain(plan);
 	});
 
 	test("a request's images are mentioned though the agent asked back", async () => {

@@ -63,8 +63,8 @@ describe.each(["instant", "extractive"])("%s", (preset) => {
 		await pi.compact();
 		await pi.prompt("continue");
 
-		expect(bed.provider.lastRequest("agent").text).toContain(
-			"\n- Rename the config loader.\n[current] Now port the importer.\n",
+		expect(bed.provider.lastRequest("agent").text).toMatch(
+			/\n- Rename the config loader\.\n(\[agent\] Renamed\.\n)?\[current\] Now port the importer\.\n/,
 		);
 	});
 

@@ -9,8 +9,27 @@ test("a short reply is carried with the options that it answers, also after late
 	const chat = conversation().user("Fix rounding.").assistant(OPTIONS).user("2").assistant("Done.").user("thanks");
 	const first = await compact(chat.assistant("Welcome."), instant);
 	const { sections } = await compact(first.commit().user("More"), instant);
-	expect(sections["short-replies"]).toContain(`${OPTIONS}\n\`\`\`\nThe user replied: 2`);
-	expect(sections["short-replies"]).not.toContain("thanks");
+	expect(sections["user-words"]).toContain(`[agent]\n\`\`\`\n${OPTIONS}\n\`\`\`\n- 2\n`);
+});
+
+test("either plugin of the dialogue works without the other", async () => {
+	const chat = () => conversation().user("Fix rounding.").assistant(OPTIONS).user("2").assistant("Done.");
+	const words = await compact(chat(), { ...instant, config: { plugins: { "short-replies": false } } });
+	expect(words.sections["user-words"]).toMatch(/\n- Fix rounding\.\n- 2$/);
+	const replies = await compact(chat(), { config: { plugins: { "short-replies": { use: "builtin:short-replies" } } } });
+	expect(replies.sections["short-replies"]).toContain(`${OPTIONS}\n\`\`\`\n- 2\n`);
+});
+
+test("routine approvals keep only the start of their questions", async () => {
+	const chat = conversation().user("Go");
+	for (let n = 0; n < 22; n++) {
+		chat.tool("ask_user", { question: `May I commit step ${n}? ${"It changes a lot. ".repeat(20)}` }, "Yes", {
+			details: { answer: "Yes" },
+		});
+	}
+	const words = (await compact(chat, instant)).sections["user-words"];
+	expect(words.match(/May I commit step/g)).toHaveLength(22);
+	expect(words.length).toBeLessThan(3000);
 });
 
 test("an accepted plan stays whole, even if only the reply is kept", async () => {
@@ -18,7 +37,7 @@ test("an accepted plan stays whole, even if only the reply is kept", async () =>
 		"\n",
 	);
 	const chat = conversation().user("Plan it.").assistant(plan).cut().user("let's do that");
-	expect((await compact(chat, instant)).sections["short-replies"]).toContain(plan);
+	expect((await compact(chat, instant)).sections["user-words"]).toContain(plan);
 });
 
 test("an instruction file is listed first, however many files were read after it", async () => {
@@ -76,5 +95,5 @@ test("what stays in the context is not reported when the cut is at an entry with
 	chat.user("Fix rounding.").assistant(OPTIONS).user("2", { images: 1 }).tool("read", { path: "a.ts" }, "code");
 	const { sections } = await compact(chat, instant);
 	expect.soft(sections["request-images"]).toBeUndefined();
-	expect.soft(sections["short-replies"]).toBeUndefined();
+	expect.soft(sections["user-words"]).not.toContain("Two ways");
 });

@@ -36,17 +36,45 @@ test.each([
 	["with CRLF", logged("NOTED").replaceAll("\n", "\r\n")],
 	["in a fence", `${sixSections()}\n\`\`\`\n<log>\nNOTED\n</log>\n\`\`\``],
 	["under a heading", `${sixSections()}\n\n## Log\n<log>\nNOTED\n</log>`],
+	["with an attribute", `${sixSections()}\n<log part="2">\nNOTED\n</log>`],
+	["in a heading", `${sixSections()}\n\n## 7. <log>\nNOTED\n</log>`],
+	["in its tags twice", logged("<log>\nNOTED\n</log>")],
 	["first", `<log>\nNOTED\n</log>\n${sixSections()}`],
 ])("a log is found %s", async (_how, reply) => {
 	const { details, draft } = await compact(work(), instant(reply));
 	expect([details.log.text, draft.text]).toEqual(["NOTED", sixSections()]);
 });
 
-test("a snippet of XML is no log, and a log that loops is dropped", async () => {
+test("a snippet of XML is no log, and repeated lines go, but not the log", async () => {
 	const xml = sixSections("```xml\n<log>\nlevel\n</log>\n```\nThen build.");
 	expect((await compact(work(), instant(xml))).draft.text).toBe(xml);
-	const looped = await compact(work(), instant(logged("Ran the tests again.\n".repeat(50))));
-	expect(looped.sections.log).toContain("not logged");
+	const looped = await compact(work(), instant(logged(`NOTED\n${"Ran the tests again.\n".repeat(50)}`)));
+	expect(looped.details.log.text).toBe("NOTED\nRan the tests again.");
+});
+
+test.each([
+	["missing", sixSections()],
+	["empty", logged("")],
+])("a log that is %s is asked for once more, alone", async (_how, reply) => {
+	const { details, requests, draft } = await compact(work(), {
+		preset: "instant",
+		replies: [reply, "<log>\nNOTED\n</log>"],
+	});
+	expect(requests.map(({ text }) => text.includes("write only the log"))).toEqual([false, true]);
+	expect([details.log.text, draft.text]).toEqual(["NOTED", sixSections()]);
+});
+
+test("a part that still has none is read again with the next, but not over and over", async () => {
+	const miss = (chat) => compact(work(chat), instant(sixSections()));
+	const early = () => conversation().user("Which?").tool("read", { path: "db.md" }, "EARLY FACT");
+	const first = await miss(early());
+	expect(first.warnings).toEqual([expect.stringContaining("no log")]);
+	const second = await compact(work(first.commit()), instant(logged("BOTH PARTS")));
+	expect(second.requests[0].text).toContain("EARLY FACT");
+	expect(second.sections.log).toMatch(/words\.\nlog-1 .*\n```\nBOTH PARTS\n```$/);
+
+	const third = await miss((await miss((await miss(early())).commit())).commit());
+	expect(third.requests[0].text).not.toContain("EARLY FACT");
 });
 
 test("a part that Pi compacted, or whose answer had no log, gets a line, and the sections keep their length", async () => {
@@ -84,11 +112,15 @@ test("a log that catches up on a stand-in takes its place", async () => {
 
 describe("past its share of the window", () => {
 	async function rounds(count: number, contextWindow: number) {
+		const config = { plugins: { log: { options: { maxChars: 28_000 } } } };
 		const chat = conversation();
 		const sizes = [];
 		let log = "";
 		for (let n = 1; n <= count; n++) {
-			const last = await compact(work(chat), instant(logged(longLog(`part${n}`)), { model: { contextWindow } }));
+			const last = await compact(
+				work(chat),
+				instant(logged(longLog(`part${n}`)), { model: { contextWindow }, config }),
+			);
 			log = last.sections.log;
 			sizes.push(log.length);
 			last.commit();
@@ -120,7 +152,7 @@ describe("past its share of the window", () => {
 	test("a small window still has the start of the newest log", async () => {
 		const { sizes, log } = await rounds(5, 8000);
 		expect(Math.max(...sizes)).toBeLessThanOrEqual(3200);
-		expect(log).toMatch(/part5: moved file 0.*more left out/s);
+		expect(log).toMatch(/more lines left out.*part5: moved file 0/s);
 	});
 });
 
@@ -136,4 +168,43 @@ test("a part that holds only an extension's message has that message's time", ()
 	const chat = conversation().customMessage("notice", "Hello").compaction("A summary");
 	const [part] = loggedParts(chat.session.getBranch());
 	expect(part?.to).toBe(part?.from);
+});
+
+describe("with marks", () => {
+	const marked = (name) => longLog(name).replace(/^(?=.*file \d*[036] )/gm, "! ");
+	async function shown(count, setup) {
+		const chat = conversation();
+		const logs = [];
+		for (let n = 1; n <= count; n++) {
+			const last = await compact(work(chat), instant(logged(marked(`part${n}`)), setup));
+			logs.push(last.sections.log);
+			last.commit();
+		}
+		return logs;
+	}
+
+	test.each([
+		[48_000, 19_200],
+		[56_000, 28_000],
+		[64_000, 38_400],
+		[1_000_000, 128_000],
+	])("on a window of %d, every log is whole while it fits %d characters", async (contextWindow, room) => {
+		const fit = Math.floor((room - 250) / (marked("part10").length + 60));
+		const logs = await shown(fit + 2, { model: { contextWindow } });
+		expect(logs[fit - 1]).not.toMatch(/left out|shortened/);
+		expect(logs.at(-1)).toContain("left out");
+		expect(logs.at(-1).length).toBeLessThanOrEqual(room);
+	});
+
+	test("unmarked lines go first, from the oldest part on, and no part is a title while an older one has any", async () => {
+		const logs = await shown(20, { config: { plugins: { log: { options: { maxChars: 16_000 } } } } });
+		for (const [index, log] of logs.entries()) {
+			const withUnmarked = new Set(log.match(/^part\d+(?=: moved)/gm));
+			expect(log.length).toBeLessThanOrEqual(16_000);
+			expect(log).toContain(marked(`part${index + 1}`));
+			const hasEveryMark = log.match(/^! /gm).length === 18 * (index + 1);
+			if (!hasEveryMark) expect([...withUnmarked]).toEqual([`part${index + 1}`]);
+		}
+		expect(logs.at(-1)).toContain("shortened: Topics of part");
+	});
 });

@@ -100,7 +100,7 @@ test("a key is masked where it stands bare too: in a reply, and among the protec
 	const { requests, sections } = await compact(keys, OTHER);
 	expect(requests[0].text).not.toMatch(new RegExp(`${HEX}|${UUID}`));
 	expect(requests[0].text).toMatch(/image: postgres.*word for word.*9fceb02/s);
-	expect(sections["retained-identifiers"]).toContain(UUID);
+	expect(sections["retained-identifiers"]).toBe("- 9fceb02");
 });
 
 test("a key that an earlier checkpoint holds bare is known by the compacted message that it came from", async () => {

@@ -2,7 +2,7 @@
 import { plainText } from "../../../text/plain-text.ts";
 import type { Part } from "./parts.ts";
 
-const TAG_LINE = /^[ \t]*(<|&lt;)(\/?)([\w.-]+)>[ \t]*$/;
+const TAG_LINE = /^[ \t]*(<|&lt;)(\/?)([\w.-]+)>(.*)/;
 
 /** A line of a part that looks like one of the tags is disarmed, so that it stays a line of that part. */
 function shown(text: string, parts: readonly Part[]): string {
@@ -31,11 +31,15 @@ export function readEditorText(typed: string, parts: readonly Part[]): string[] 
 	for (const line of plainText(typed)
 		.replace(/^\ufeff/, "")
 		.split("\n")) {
-		const [, bracket, closes, tag = ""] = TAG_LINE.exec(line) ?? [];
-		if (!lines.has(tag)) lines.get(open)?.push(line);
-		else if (bracket !== "<") lines.get(open)?.push(line.replace("&lt;", "<"));
-		else if (closes ? open === tag : !open) open = closes ? undefined : tag;
-		else throw new Error(open ? `<${open}> has no line with </${open}>.` : `</${tag}> has no line with <${tag}>.`);
+		const [, bracket, closes, tag = "", rest = ""] = TAG_LINE.exec(line) ?? [];
+		if (!lines.has(tag) || bracket !== "<") {
+			lines.get(open)?.push(lines.has(tag) ? line.replace("&lt;", "<") : line);
+			continue;
+		}
+		if (open && !(closes && open === tag)) break;
+		if (closes && !open) throw new Error(`</${tag}> has no line with <${tag}>.`);
+		open = closes ? undefined : tag;
+		if (rest.trim()) lines.get(open)?.push(rest);
 	}
 	if (open) throw new Error(`<${open}> has no line with </${open}>.`);
 	const texts = parts.map(({ tag, text }) => {
