@@ -10,7 +10,7 @@ import { benchTurn } from "./overhead/turn.ts";
 import { benchWorktree } from "./overhead/worktree.ts";
 import { inNewProcess } from "./processes.ts";
 import { benchRecall } from "./recall.ts";
-import { BILLS, BLOCKED, benchReplay, MANY_COMPACTIONS, SMALL_WINDOWS } from "./replay/scenarios.ts";
+import { BILLS, BLOCKED, benchReplay, FULL_LOG, MANY_COMPACTIONS, SMALL_WINDOWS } from "./replay/scenarios.ts";
 import { atLeast, atMost, figure, type Report } from "./report.ts";
 
 async function recallReport(files: string[]): Promise<Report> {
@@ -55,6 +55,7 @@ async function calibrationReport(): Promise<Report> {
 
 export const PARTS: Record<string, (files: string[]) => Promise<Report>> = {
 	"replay-bills": (files) => benchReplay(BILLS, files),
+	"replay-long": (files) => benchReplay(FULL_LOG, files),
 	"replay-small": (files) => benchReplay(SMALL_WINDOWS, files),
 	"replay-many": (files) => benchReplay(MANY_COMPACTIONS, files),
 	"replay-blocked": (files) => benchReplay(BLOCKED, files),

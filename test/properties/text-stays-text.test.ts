@@ -1,6 +1,7 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { PIN_ENTRY } from "../../plugins/annotate/pins/store.ts";
+import { logIfAsked } from "../../src/library/dry-run.ts";
 import { compact, conversation, sixSections } from "../../src/testing/index.ts";
 import { Workspace } from "../bed/workspace.ts";
 import { chatOf, events, hostileText, PRESETS, runs, setupFor } from "./arbitraries.ts";
@@ -52,7 +53,7 @@ test.each(PRESETS)(
 				const result = await compact(chatOf(events, chat), {
 					...setupFor(preset),
 					instructions,
-					replies: [sixSections(answer)],
+					replies: [({ text }) => sixSections(answer) + logIfAsked(text, `Topics\n${answer}`)],
 				});
 				expect(result.warnings).toEqual([]);
 				expectIntact(result);

@@ -2,7 +2,7 @@
 
 import { carriedOf } from "../../pipeline/carried.ts";
 import type { Stretch } from "../../pipeline/data.ts";
-import type { StateSlot } from "../../pipeline/record.ts";
+import { type StateSlot, storedDetails } from "../../pipeline/record.ts";
 import type { Run, TextKind } from "../../pipeline/run.ts";
 import { lineageOf } from "../../session/checkpoints.ts";
 import { itemsOf } from "../../session/items.ts";
@@ -85,7 +85,8 @@ async function gather(run: Run): Promise<ProtectedFacts> {
 	const carried = slot?.v === 1 ? (slot.data as ProtectedFacts) : { typed: [], checkpoint: [], pasted: [], leftOut: 0 };
 	const latest = lineageOf(run.session.branch).at(-1);
 	// Pi, another preset or another version may have compacted messages whose facts the slot does not hold.
-	const readsHistory = latest && carried.upTo !== latest.firstKeptEntryId;
+	const hasSearched = storedDetails(latest)?.pipeline?.trace.some(({ hook }) => hook === "protect");
+	const readsHistory = latest && !(hasSearched && carried.upTo === latest.firstKeptEntryId);
 	const messages = readsHistory ? historyOf(run.session, run.span.firstKeptEntryId) : run.span.messages;
 	const { typed, pasted } = await factsOfUser(messages, run);
 	// An extractive text quotes tool output, and the facts of what came before it are carried already.

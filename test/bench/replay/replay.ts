@@ -168,6 +168,7 @@ function figuresOf(played: Awaited<ReturnType<typeof play>>, { provider: { reque
 		uncachedTokens: each(sum(calls.map(({ usage }) => usage.input + usage.cacheWrite))),
 		summaryBill: each(bill(calls)),
 		checkpointTokens: each(sum(checkpoints.map((text) => text.length / 4))),
+		largestCheckpoint: Math.max(0, ...checkpoints.map((text) => text.length / 4)),
 		sessionBill,
 		/** As if what was re-read also made every later request longer. */
 		carriedBill: sessionBill + laterTurns * dollars(model, { cacheRead: REREAD_TOKENS }),

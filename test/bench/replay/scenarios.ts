@@ -65,6 +65,16 @@ export const BILLS: Scenario = {
 	},
 };
 
+/** A day's work: the log reaches its 32,000 tokens about halfway. */
+export const FULL_LOG: Scenario = {
+	settings: (["anthropic", "openai"] as const).map((vendor) => ({ ...UNTIMED, vendor })),
+	contenders: [PI_ALONE, "instant"],
+	tokens: 2_400_000,
+	lengthens: true,
+	columns: (figures, pi) => ({ ...billColumns(figures, pi), Largest: figures.largestCheckpoint }),
+	targets: (results) => [sessionShare(results, 1)],
+};
+
 /** Pi's defaults reserve and keep more than such a window holds, so that it would compact before every request. */
 const fitted = (contextWindow: number): Setting => ({
 	contextWindow,

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { createBed, emit, httpError, summaryText } from "../../bed/index.ts";
+import { createBed, emit, httpError, logIfAsked, summaryText } from "../../bed/index.ts";
 
 describe.each(["default", "instant"])("%s", (preset) => {
 	async function start(options = {}) {
@@ -48,7 +48,9 @@ describe.each(["default", "instant"])("%s", (preset) => {
 	test("a summary with Spanish headings validates", async () => {
 		const titles = ["Objetivo", "Progreso", "Cambios de código", "Errores", "Decisiones", "Punto de reanudación"];
 		const { pi, summary, sent } = await start();
-		summary.queue(titles.map((title, n) => `### ${n + 1}. ${title}\nTexto.`).join("\n\n"));
+		summary.queue(
+			(request) => titles.map((title, n) => `### ${n + 1}. ${title}\nTexto.`).join("\n\n") + logIfAsked(request),
+		);
 		await pi.prompt("Arregla el inicio de sesión");
 		await pi.compact();
 		expect(sent().map(({ lastText }) => lastText)).toEqual([
@@ -80,8 +82,10 @@ describe.each(["default", "instant"])("%s", (preset) => {
 		bed.provider.agent.queue({ text: "Done.", thinking: "PRIVATE REASONING" });
 		await pi.prompt("Work");
 		await pi.prompt("More");
-		summary.always(({ text }) =>
-			text.includes("PRIVATE REASONING") ? httpError(400, "Request blocked") : summaryText(),
+		summary.always((request) =>
+			request.text.includes("PRIVATE REASONING")
+				? httpError(400, "Request blocked")
+				: summaryText() + logIfAsked(request),
 		);
 		await (await pi.restart()).compact();
 		expect(sent().map(({ status }) => status)).toEqual([400, 200]);

@@ -1,12 +1,11 @@
 import { expect, test } from "vitest";
-import { authorship } from "../../../../src/kit/user-words/authors.ts";
 import { stamped } from "../../../../src/kit/user-words/ledger.ts";
 import { userMessages } from "../../../../src/kit/user-words/user-messages.ts";
 import { conversation } from "../../../../src/testing/index.ts";
 import { scanLines } from "../../../../src/text/markdown.ts";
 
 const messagesOf = (chat, cut?: string) =>
-	userMessages({ session: { branch: chat.session.getBranch() }, shared: authorship }, cut);
+	userMessages({ session: { branch: chat.session.getBranch() }, shared: (create) => create() }, cut);
 const currentOf = (chat, cut?: string) => messagesOf(chat, cut).flatMap(({ text, current }) => (current ? text : []));
 const message = (text: string, current = false) => ({ entryId: "abcd1234", timestamp: 0, text, current });
 
