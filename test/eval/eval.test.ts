@@ -196,3 +196,34 @@ test("Ctrl-C aborts the requests and still says what was spent", async () => {
 	expect(await ended).toMatchObject({ code: 130, stderr: expect.stringMatching(/Spent \$0\.\d+ for \d requests?/) });
 	expect(bed.provider.requests).toHaveLength(3);
 });
+
+test("several files are replayed as one session, and scored by the age of each fact", async () => {
+	const { bed, file, args } = await withProvider();
+	const later = bed.session().user("Look further.");
+	for (let gate = 31; gate <= 45; gate++) {
+		later.tool(
+			"bash",
+			{ command: `probe ${gate}` },
+			`The code of gate-${gate} is ${7000 + gate}.\n${"normal ".repeat(1500)}`,
+		);
+	}
+	// It keeps the last ten facts that it has seen.
+	bed.provider.summary.always(({ text }) =>
+		summaryText({
+			decisions: text
+				.match(/The code of gate-\d+ is \d+\./g)
+				.slice(-10)
+				.join("\n"),
+		}),
+	);
+	const { stdout, stderr } = await cli(
+		bed,
+		...args.with(1, file),
+		bed.sessionFile(later),
+		"--preset",
+		"default",
+		"--yes",
+	);
+	expect(bed.provider.requestsOf("summary").at(-1).text, stderr).toContain("gate-31 ");
+	expect(stdout).toMatch(/oldest third +middle third +newest third\n.*\n +default +0\/\d+ +\d+\/\d+ +[1-9]\d*\/\d+/);
+});
