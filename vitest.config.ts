@@ -12,6 +12,8 @@ export default defineConfig({
 	},
 	test: {
 		include: ["test/**/*.test.ts"],
+		// Every Pi that a test starts loads the bundle, as after an install.
+		globalSetup: "scripts/bundle.js",
 		// End-to-end tests start the real Pi, which is slow on a busy machine.
 		testTimeout: 90_000,
 		hookTimeout: 90_000,

@@ -1,4 +1,4 @@
-// Compiles dist/ for plain Node and for type checkers. Pi loads the TypeScript source and needs none of it.
+// Compiles dist/ for plain Node and for type checkers, and bundles the extension so that Pi starts quickly.
 import { spawnSync } from "node:child_process";
 import { existsSync, rmSync } from "node:fs";
 
@@ -9,4 +9,10 @@ if (existsSync(TSC)) {
 	rmSync("dist", { recursive: true, force: true });
 	const { status } = spawnSync(process.execPath, [TSC, "--project", "tsconfig.build.json"], { stdio: "inherit" });
 	process.exitCode = status ?? 1;
+}
+
+try {
+	await (await import("./bundle.js")).default();
+} catch (error) {
+	console.warn(`The extension was not bundled, so Pi will start more slowly: ${error.message}`);
 }

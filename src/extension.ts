@@ -6,7 +6,8 @@ const OLDEST_PI = "1.9.1";
 
 export default async function compactionPipeline(pi: ExtensionAPI): Promise<void> {
 	if (VERSION.localeCompare(OLDEST_PI, "en", { numeric: true }) >= 0) {
-		(await import("./activate.ts")).activate(pi);
+		const { load } = await import("./load.ts");
+		(await load()).activate(pi);
 		return;
 	}
 	const notice = `pi-compaction-pipeline is inactive on Pi ${VERSION}: upgrade to @earendil-works/pi-coding-agent ${OLDEST_PI} or later.`;

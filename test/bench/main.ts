@@ -2,6 +2,7 @@
 import { availableParallelism, loadavg } from "node:os";
 import { resolve } from "node:path";
 import { parseArgs } from "node:util";
+import bundle from "../../scripts/bundle.js";
 import { machine, writeChart, writeSection } from "./docs-page.ts";
 import { PARTS } from "./parts.ts";
 import { readScript } from "./replay/script.ts";
@@ -35,6 +36,7 @@ const { parts, files, writesDocs, help } = await readArguments().catch((error) =
 
 if (help) console.log(USAGE);
 else {
+	await bundle();
 	console.log(machine());
 	if (loadavg()[0] > availableParallelism() / 2) {
 		console.error(`The load average is ${figure(loadavg()[0], 1)}: times are reliable only on a quiet machine.`);

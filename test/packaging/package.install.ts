@@ -1,4 +1,4 @@
-import { existsSync, globSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { existsSync, globSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
@@ -28,7 +28,10 @@ afterAll(() => {
 /** A plugin in the user's config proves that config loading and our package's name work in this install. */
 const CONFIG = `
 import { definePlugin } from "pi-compaction-pipeline";
-const apply = (hooks) => hooks.annotate.tap((sections) => [...sections, { id: "mine", title: "Mine", body: "From my plugin" }]);
+const apply = (hooks) => hooks.annotate.tap((sections, run) => {
+	run.record({ calledFrom: new Error().stack });
+	return [...sections, { id: "mine", title: "Mine", body: "From my plugin" }];
+});
 export default { plugins: { mine: definePlugin({ name: "mine", apply }) } };
 `;
 
@@ -96,7 +99,27 @@ describe("pi install", () => {
 		const { summary, details } = await pi.compact();
 		expect(details.pipeline.preset).toBe("default");
 		expectWholeCheckpoint(summary);
+		// The stack of the config's plugin shows what called it.
+		expect(details.calledFrom).toContain("pi.cjs");
 	});
+});
+
+test("an edit in a clone is not hidden by its bundle, and without a bundle the source loads", async () => {
+	const bed = await bedWithWork();
+	const compact = async () => {
+		const pi = await bed.rpc({ extension: join(clone, "src/extension.ts"), session: bed.generate({ tokens: 40_000 }) });
+		return pi.compact();
+	};
+	const file = join(clone, "plugins/commit/checkpoint.ts");
+	writeFileSync(file, readFileSync(file, "utf8").replace("A model wrote", "A robot wrote"));
+	expect((await compact()).summary).toContain("A robot wrote");
+	await run(clone, ["npm", "run", "prepare"]);
+	expect(await compact()).toMatchObject({
+		summary: expect.stringContaining("A robot wrote"),
+		details: { calledFrom: expect.stringContaining("pi.cjs") },
+	});
+	rmSync(join(clone, "dist/pi.cjs"));
+	expectWholeCheckpoint((await compact()).summary);
 });
 
 const CONSUMER = `
