@@ -17,6 +17,9 @@ export interface Lesson {
 	/** The most images in a request. */
 	readonly images?: number;
 	readonly alternatingRoles?: boolean;
+	readonly refusesQuotedThinking?: boolean;
+	/** When this entry stops counting. */
+	readonly until?: number;
 }
 
 /** The latest of each. */
@@ -37,7 +40,7 @@ export function learnedOf(branch: readonly SessionEntry[]): Learned {
 	const lessons = new Map<string | undefined, Lesson>();
 	for (const entry of branch.filter(changesLearned)) {
 		if (entry.type === "model_change") lessons.delete(modelName({ provider: entry.provider, id: entry.modelId }));
-		if (entry.type !== "custom") continue;
+		if (entry.type !== "custom" || Number(fieldsOf(entry.data).until) < Date.now()) continue;
 		const data = entry.data as Lesson & { provider: string; bytes: number; model: string };
 		if (entry.customType === BYTES_ENTRY) bytes.set(data.provider, data.bytes);
 		else lessons.set(data.model, { ...lessons.get(data.model), ...data });
@@ -61,8 +64,8 @@ export function learn(pi: ExtensionAPI, model: Model<Api>, lesson: Lesson): void
 }
 
 /** Stores the most bytes that a provider takes in a request. */
-export function learnByteLimit(pi: ExtensionAPI, provider: string, bytes: number): void {
-	pi.appendEntry(BYTES_ENTRY, { v: 1, provider, bytes });
+export function learnByteLimit(pi: ExtensionAPI, provider: string, bytes: number, until?: number): void {
+	pi.appendEntry(BYTES_ENTRY, { v: 1, provider, bytes, until });
 }
 
 /** `maxRequestBytes`, or else what a 413 taught this session. */
