@@ -15,6 +15,7 @@ export default definePreset({
 		// Its checkpoint is larger, and on a window of 64k that must not make compactions come twice as often.
 		"window-ceiling": { options: { share: 0.12 } },
 		"previous-checkpoint": { options: { withLog: false } },
+		ladder: { options: { pastDenial: true } },
 		"prepare-ahead": prepareAhead,
 		"never-stranded": { use: neverStranded, after: "ladder" },
 		"instant-tip": false,

@@ -46,7 +46,7 @@ async function attemptOn(run: Run, request: ModelRequest, partial: Stretch | und
 	const affordable = failure && affordableOutput(failure.message);
 	if (affordable) return run.attempt({ ...request, model: withOutputLimit(request.model, affordable) }, partial);
 	const lowest = getSupportedThinkingLevels(request.model).find((level) => level !== "off");
-	const mustThink = failure?.kind === "rejected" && /think|reason|effort/i.test(failure.message);
+	const mustThink = failure?.kind === "rejected" && /think|reason(?!ing.extraction)|effort/i.test(failure.message);
 	if (!mustThink || request.thinkingLevel !== "off" || !lowest) return attempt;
 	return run.attempt({ ...request, thinkingLevel: lowest }, partial);
 }
@@ -62,7 +62,12 @@ function canSplit(stretch: Stretch): boolean {
 }
 
 /** Folds the stretches into one checkpoint, oldest first, climbing the rungs for each. */
-async function fold(stretches: readonly Stretch[], run: Run, timeoutMs?: number): Promise<Draft | undefined> {
+async function fold(
+	stretches: readonly Stretch[],
+	run: Run,
+	timeoutMs?: number,
+	pastDenial = false,
+): Promise<Draft | undefined> {
 	const rungs = await run.rungs();
 	/** Once the provider has counted more tokens than we did, our estimate of the room for output is void too. */
 	let hasOverflowed = false;
@@ -70,9 +75,10 @@ async function fold(stretches: readonly Stretch[], run: Run, timeoutMs?: number)
 		const { stretch, isLast } = input;
 		const failures: Failure[] = [];
 		for (const rung of rungs) {
-			if (run.failures.some(({ kind }) => kind === "denied")) return undefined;
+			const denied = run.failures.filter(({ kind }) => kind === "denied").map(({ model }) => model);
+			if (denied.length > 0 && !pastDenial) return undefined;
 			const built = await rung.build({ ...input, failures });
-			if (!built || isDead(built.model, run)) continue;
+			if (!built || isDead(built.model, run) || denied.includes(modelName(built.model))) continue;
 			const options = { maxTokens: run.settings.maxSummaryTokens, ...built.options };
 			const request = { name: rung.name, timeoutMs, ...built, options };
 			// A rung that sends more than one message chose how much to send; the next may fit where it did not.
@@ -122,8 +128,14 @@ async function fold(stretches: readonly Stretch[], run: Run, timeoutMs?: number)
 export default definePlugin({
 	name: "ladder",
 	skippable: true,
-	options: Type.Object({ attemptTimeoutMs: attemptTimeoutOption }),
-	apply(hooks, { attemptTimeoutMs }) {
+	options: Type.Object({
+		attemptTimeoutMs: attemptTimeoutOption,
+		pastDenial: Type.Boolean({
+			default: false,
+			description: "Goes on to another model when one has no login or credit.",
+		}),
+	}),
+	apply(hooks, { attemptTimeoutMs, pastDenial }) {
 		hooks.summarize.tap((stretches, run) => {
 			const { model } = run.settings;
 			if (model !== "inherit" && !findModel(run.session.models, model)) {
@@ -131,7 +143,7 @@ export default definePlugin({
 					`Pi does not know the compaction model ${model}, so the session's model was used. See /compaction-model.`,
 				);
 			}
-			return fold(stretches, run, attemptTimeoutMs);
+			return fold(stretches, run, attemptTimeoutMs, pastDenial);
 		});
 	},
 });
