@@ -4,6 +4,7 @@ import { compact, type FileOperations } from "@earendil-works/pi-coding-agent";
 import type { Draft } from "../pipeline/data.ts";
 import type { Reply, Run } from "../pipeline/run.ts";
 import { withoutComputedBlocks } from "../pipeline/written-text.ts";
+import { refusesQuotedThinking, withoutRecalledThinking } from "../providers/quoted-thinking.ts";
 import { piCompaction, splitAt } from "../session/cut.ts";
 import { type AgentMessage, conversationOf, textOf } from "../session/messages.ts";
 import { extensionsNote } from "./prompt/cut-quote.ts";
@@ -54,10 +55,17 @@ async function maskBeforeCut(messages: readonly AgentMessage[]): Promise<AgentMe
 	});
 }
 
+/** Older versions of Pi write thinking into their transcript. */
+function withoutThinking(message: AgentMessage): AgentMessage {
+	if (message.role !== "assistant") return withoutRecalledThinking(message);
+	return { ...message, content: message.content.filter(({ type }) => type !== "thinking") };
+}
+
 /** Pi does not export its own preparation, and makes none for a compaction at a turn boundary. */
-async function prepare(run: Run, fileLists: boolean, masked: boolean): Promise<Preparation> {
+async function prepare(run: Run, { model }: Target, fileLists: boolean, masked: boolean): Promise<Preparation> {
 	const { span, session } = run;
-	const raw = span.messages.map(({ message }) => message);
+	const refuses = refusesQuotedThinking(model, run);
+	const raw = span.messages.map(({ message }) => (refuses ? withoutThinking(message) : message));
 	const messages = masked ? await maskBeforeCut(raw) : raw;
 	const [firstKept] = conversationOf(splitAt(session.context, span.firstKeptEntryId).kept);
 	const turnStart = firstKept && !startsTurn(firstKept.message) ? messages.findLastIndex(startsTurn) : -1;
@@ -94,7 +102,12 @@ export async function piSummary(run: Run, target: Target, given: PiSummaryOption
 	const length = summaryWords && `Aim for about ${summaryWords} words.`;
 	const wishes = [instructions, length, run.trigger.instructions, extensionsNote(run.span.messages, run).trim()];
 	const focus = wishes.filter(Boolean).join("\n\n") || undefined;
-	const preparation = await prepare(run, fileLists, given.masked ?? model.provider !== run.session.model?.provider);
+	const preparation = await prepare(
+		run,
+		target,
+		fileLists,
+		given.masked ?? model.provider !== run.session.model?.provider,
+	);
 	let result: Awaited<ReturnType<typeof compact>>;
 	try {
 		result = await compact(preparation, model, undefined, undefined, focus, run.signal, thinkingLevel, send);

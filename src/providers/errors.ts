@@ -17,7 +17,10 @@ const MINUTE_LIMIT = /per.?min/i;
 /** Google gives a model outside the plan a limit of zero. */
 const LASTING_LIMIT = /per.?day|limit: 0\b/i;
 /** Wordings of Anthropic and vLLM that Pi does not know, and OpenAI's for a request that no wait would let pass. */
-const TOO_LARGE = /exceed context limit|context length is only|than the maximum model length|request too large for/i;
+const TOO_LARGE =
+	/exceed context limit|context length is only|than the maximum model length|request too large for|payload size exceeds/i;
+/** A plan with a smaller window than the model's. It comes as a 429, but no wait ends it. */
+const BEYOND_PLAN = /long.context|\b\d+[km] context/i;
 /** Bedrock's throttling, which reads as an overflow when a gateway passes it on. */
 const THROTTLED = /too many tokens/i;
 const FLAGGED = /requires moderation|input was flagged/i;
@@ -48,6 +51,7 @@ export function classify(
 ): FailureKind | undefined {
 	const message = response.errorMessage ?? "";
 	if (FLAGGED.test(message) || affordableOutput(message)) return "rejected";
+	if (status === 429 && BEYOND_PLAN.test(message) && !isMinuteLimit(message)) return "overflow";
 	if (DENIED_STATUSES.has(status)) return "denied";
 	if (status === 413 || TOO_LARGE.test(message)) return "overflow";
 	if (status === 429 && LASTING_LIMIT.test(message)) return "denied";
@@ -55,5 +59,10 @@ export function classify(
 	if (isContextOverflow(response, window)) return "overflow";
 	if (response.stopReason !== "error" && response.stopReason !== "aborted") return undefined;
 	if ((status ?? 0) < 500 && DENIED_WORDING.test(message)) return "denied";
-	return status === 429 || isRetryableAssistantError(response) ? "transient" : "rejected";
+	if (isRetryableAssistantError(response)) return "transient";
+	if ((status ?? 429) !== 429) return "rejected";
+	// Pi retries whatever says 429, unless it knows the words for a used-up allowance.
+	const asRateLimit = { ...response, stopReason: "error", errorMessage: `429 ${message}` } as const;
+	if (!isRetryableAssistantError(asRateLimit)) return "denied";
+	return status ? "transient" : "rejected";
 }

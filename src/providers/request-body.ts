@@ -107,6 +107,16 @@ export function extendBody(sent: Body, base: Body, next: Body): Body {
 	return withList(sent, [...settledListOf(sent, next), ...added]);
 }
 
+/** `sent`, which ends as `base` does, with the closing marker of effort of `next`. Throws if more than that differs. */
+export function withEffortOf(next: Body, base: Body, sent: Body): Body {
+	const [before, after] = [listOf(base), listOf(next)];
+	const shared = before.length - (isSame(before.at(-1), after[before.length - 1]) ? 0 : 1);
+	const start = (body: Body): Body => withList(body, listOf(body).slice(0, shared));
+	if (!isSame(start(base), start(next))) throw new Error("another thinking level would miss the cache");
+	const list = listOf(sent);
+	return withList(sent, [...list.slice(0, list.length - before.length + shared), ...after.slice(shared)]);
+}
+
 /** The body with another output limit, if it has one. */
 export function withBodyLimit(body: Body, tokens: number): Body {
 	const fields = Object.entries(body).map(([key, value]) => {

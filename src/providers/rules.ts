@@ -11,6 +11,8 @@ export interface ProviderRules {
 	readonly dropsThinking?: boolean;
 	/** Thinking is dropped unless all that came before it is unchanged. */
 	readonly bindsThinking?: boolean;
+	/** A request that holds reasoning as plain text is refused. */
+	readonly refusesQuotedThinking?: boolean;
 	/** A change of thinking level keeps the cache. */
 	readonly levelKeepsCache?: boolean;
 	/** How long an unused cache lasts, where Pi's entry for the model does not say. */
@@ -48,7 +50,11 @@ const TABLE: readonly ProviderRow[] = [
 	{ match: "/(o\\d|gpt-5(?!\\.[6-9]))", dropsThinking: true },
 	// From Claude 5.5, Fable 5.1 and GPT-6.2 on.
 	{ match: "claude-[a-z]+-(5[-.][5-9]|[6-9])|claude-fable-5[-.]\\d\\b|gpt-(6\\.[2-9]|[7-9])", bindsThinking: true },
+	{ match: "claude-[a-z]+-latest", bindsThinking: true },
+	{ match: "claude-[a-z]+-([5-9]|latest)", refusesQuotedThinking: true },
 	{ match: "gpt-(5\\.[6-9]|[6-9])", cacheSeconds: 1800 },
+	// Both keep it for hours as a rule, but promise nothing.
+	{ match: "gpt-5\\.5| deepseek/", cacheSeconds: 3600 },
 	{ match: "^\\S*-responses (openai|openai-codex|azure[\\w-]*)/", noToolChoice: "cached" },
 	{ match: "^(openai-responses openai|openai-codex-responses openai-codex)/", serverCompaction: true },
 	// It adds the limit to its own, higher count of the input, and derives Claude's thinking budget from it.

@@ -10,9 +10,12 @@ import type { SentRequest } from "./warm-request.ts";
 const USUAL_SECONDS = { short: 300, long: 3600 };
 
 /** As Pi's cache warming reckons it, but by the retention that was really sent, which an extension may have set. */
-function lifetimeSeconds({ body }: SentRequest, model: Model<Api>, rules: ProviderRules): number {
+function lifetimeSeconds({ body }: SentRequest, model: Model<Api>, { cacheSeconds: known }: ProviderRules): number {
 	const retention = asksForLongCache(body) ? "long" : "short";
-	return model.promptCache?.[retention] ?? rules.cacheSeconds ?? USUAL_SECONDS[retention];
+	return (
+		model.promptCache?.[retention] ??
+		(retention === "long" ? Math.max(known ?? 0, USUAL_SECONDS.long) : (known ?? USUAL_SECONDS.short))
+	);
 }
 
 /** Each time that Pi warms the cache, its lifetime starts again. */
