@@ -5,11 +5,15 @@
 
 export { watchManualCompactions } from "../pi/manual-compaction.ts";
 export { afterRedraw, CONTINUE_MESSAGE } from "../pi/notices.ts";
+export { requestEdits } from "../pi/request-edits.ts";
 export { resumer } from "../pi/resume.ts";
 export { withoutComputedBlocks, writtenText } from "../pipeline/written-text.ts";
 export { jsonBytes, messagesBytes } from "../providers/bytes.ts";
+export { withoutLargeArguments } from "../providers/call-arguments.ts";
+export { classify } from "../providers/errors.ts";
 export { forProvider, hasImage, replaceImages } from "../providers/images.ts";
 export { byteLimitOf, type Lesson, learn, learnByteLimit } from "../providers/learned.ts";
+export { refusesQuotedThinking, withoutRecalledThinking, withoutThinking } from "../providers/quoted-thinking.ts";
 export { withOutputWithin } from "../providers/request-body.ts";
 export { inRoleOrder } from "../providers/role-order.ts";
 export { type ProviderRow, type ProviderRules, providerRows, rulesFor } from "../providers/rules.ts";
