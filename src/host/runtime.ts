@@ -71,6 +71,10 @@ export class Runtime {
 		// The settings are checked at their first use, which keeps the validator out of Pi's start-up.
 		pi.on("session_start", (_event, ctx) => this.#refreshAndReport(ctx, { unchecked: true }));
 		pi.on("before_agent_start", (_event, ctx) => this.#refreshAndReport(ctx));
+		const stopLooking = pi.on("agent_start", (_event, ctx) => {
+			stopLooking();
+			if (this.settings.enabled) this.compactor.rivals.look(ctx);
+		});
 		pi.on("agent_settled", () => this.compactor.backOff.runEnded());
 		pi.on("session_shutdown", () => {
 			this.#ended = true;
@@ -149,7 +153,7 @@ export class Runtime {
 	): Promise<SessionBeforeCompactResult | undefined> {
 		const { reason, signal } = event;
 		await this.refresh(ctx);
-		if (!this.settings.enabled) return undefined;
+		if (!this.settings.enabled || this.compactor.rivals.claim(event, ctx)) return undefined;
 		const { connection, compactor, problem } = this;
 		const handsOver = connection?.pipeline.composition.onFailure === "pi";
 		if (problem || !connection) {

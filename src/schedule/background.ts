@@ -18,6 +18,8 @@ const LONGEST_USUAL_WAIT_MS = 5000;
 /** Of two requests sent closer together than this, either may have reached the server first. */
 const HEAD_START_MS = 50;
 const LIVENESS_CHECK_MS = 200;
+/** For how many of the agent's replies a server is taken to be serial. Each repeat makes it four times as many. */
+const SERIAL_REPLIES = { refused: 1, slow: 32 };
 
 /** Whether the summarizer that the settings name is on the session's own server. */
 export function sharesServer(ctx: ExtensionContext, { model }: Settings): boolean {
@@ -48,7 +50,8 @@ export class Background {
 	readonly #local: LocalServers;
 	/** The tasks under way that use the session's own server. */
 	readonly #competing = new Set<AbortController>();
-	readonly #takesSeveral = new Map<string, boolean>();
+	readonly #takesSeveral = new Set<string>();
+	readonly #serial = new Map<string, { repliesLeft: number; strikes: number }>();
 	#usualWaitMs = 0;
 	#watched: Watched | undefined;
 	/** When the latest request of those tasks was sent. */
@@ -74,16 +77,21 @@ export class Background {
 			isPrompt = false;
 		});
 		pi.on("after_provider_response", ({ status }, ctx) => {
-			if (status === 429) this.#giveWay(ctx);
+			if (status === 429) this.#giveWay(ctx, "refused");
 		});
 		pi.on("message_end", ({ message }, ctx) => {
+			if (message.role !== "assistant" || !ctx.model) return;
+			const name = modelName(ctx.model);
+			const serial = brokeOff(message) ? undefined : this.#serial.get(name);
+			if (serial && serial.repliesLeft > 0) serial.repliesLeft--;
+			else if (serial && this.#competing.size > 0) serial.strikes = Math.max(0, serial.strikes - 1);
 			const watched = this.#watched;
-			if (message.role !== "assistant" || !watched) return;
+			if (!watched) return;
 			watched.stopWaiting?.();
 			this.#watched = undefined;
 			// One slot also answers at once if the agent was first in its queue, so only overtaking proves a second.
 			const hasOvertaken = this.#competing.size > 0 && this.#rivalSentAt + HEAD_START_MS < watched.sentAt;
-			if (hasOvertaken && !brokeOff(message) && !this.#isSerial(ctx)) this.#learn(ctx, true);
+			if (hasOvertaken && !brokeOff(message) && !this.#isSerial(ctx)) this.#takesSeveral.add(name);
 		});
 	}
 
@@ -91,9 +99,9 @@ export class Background {
 		return this.#isSerial(ctx) && sharesServer(ctx, settings);
 	}
 
-	/** True for a local server, and for any other once it has made the agent wait for a background request. */
+	/** True for a local server, and for a while for any other that has made the agent wait for a background request. */
 	#isSerial({ model }: Pick<ExtensionContext, "model">): boolean {
-		return !!model && (this.#local.serves(model) || this.#takesSeveral.get(modelName(model)) === false);
+		return !!model && (this.#local.serves(model) || !!this.#serial.get(modelName(model))?.repliesLeft);
 	}
 
 	/** `competes` is false for work that goes to another server than the session's. */
@@ -156,7 +164,7 @@ export class Background {
 		const unsubscribe = pi.on("message_update", () => {
 			watched.stopWaiting?.();
 			if (!watched.hadRival) this.#usualWaitMs = Math.min(LONGEST_USUAL_WAIT_MS, Math.max(waitedMs(), usualMs * 0.8));
-			else if (waitedMs() > usualMs * 2 + PATIENCE_MS) this.#learn(ctx, false);
+			else if (waitedMs() > usualMs * 2 + PATIENCE_MS) this.#takeAsSerial(ctx, "slow");
 		});
 		watched.stopWaiting = () => {
 			watched.stopWaiting = undefined;
@@ -168,16 +176,20 @@ export class Background {
 
 	#mayBeSerial(model: ExtensionContext["model"]): boolean {
 		if (!model || this.#local.serves(model)) return false;
-		return hasLocalAddress(model) && this.#takesSeveral.get(modelName(model)) !== true;
+		return hasLocalAddress(model) && !this.#takesSeveral.has(modelName(model));
 	}
 
-	#learn({ model }: ExtensionContext, takesSeveral: boolean): void {
-		if (model) this.#takesSeveral.set(modelName(model), takesSeveral);
+	#takeAsSerial({ model }: ExtensionContext, sign: keyof typeof SERIAL_REPLIES): void {
+		if (!model || this.#isSerial({ model })) return;
+		const name = modelName(model);
+		const strikes = this.#serial.get(name)?.strikes ?? 0;
+		this.#serial.set(name, { repliesLeft: SERIAL_REPLIES[sign] * 4 ** strikes, strikes: strikes + 1 });
+		if (sign === "slow") this.#takesSeveral.delete(name);
 	}
 
-	#giveWay(ctx: ExtensionContext): void {
+	#giveWay(ctx: ExtensionContext, sign: keyof typeof SERIAL_REPLIES = "slow"): void {
 		if (this.#competing.size === 0 || !isAlive(ctx)) return;
-		this.#learn(ctx, false);
+		this.#takeAsSerial(ctx, sign);
 		for (const controller of this.#competing) controller.abort();
 	}
 }

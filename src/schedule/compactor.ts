@@ -16,6 +16,7 @@ import { messageOf } from "../text/format.ts";
 import { BackOff } from "./back-off.ts";
 import type { Background } from "./background.ts";
 import type { Gauge } from "./gauge.ts";
+import { Rivals } from "./rivals.ts";
 
 /** A pipeline as it is in force. `signal` aborts when the session ends or another takes its place. */
 export interface Active {
@@ -50,6 +51,7 @@ export class Compactor {
 	/** Why the latest failed compaction failed. Pi itself learns only that it was cancelled. */
 	lastError: unknown;
 	readonly notices: DeferredNotices;
+	readonly rivals: Rivals;
 	readonly settings: () => Settings;
 	readonly #pi: ExtensionAPI;
 	readonly #isBroken: () => boolean;
@@ -60,6 +62,7 @@ export class Compactor {
 		this.settings = settings;
 		this.#isBroken = isBroken;
 		this.notices = new DeferredNotices(pi);
+		this.rivals = new Rivals(this.notices);
 	}
 
 	isPaused(ctx: ExtensionContext): boolean {

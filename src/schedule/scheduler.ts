@@ -11,6 +11,7 @@ import type {
 import { Boundary } from "../pi/boundary.ts";
 import { EarlyCompaction } from "../pi/early-compaction.ts";
 import { outcomeLine, showDraft, unlessEnded } from "../pi/notices.ts";
+import { requestEdits } from "../pi/request-edits.ts";
 import type { Checkpoint } from "../pipeline/data.ts";
 import type { Due, Moment } from "../pipeline/due.ts";
 import type { Drafted } from "../pipeline/pipeline.ts";
@@ -26,9 +27,6 @@ import { type Measured, measure } from "./moment.ts";
 const WORTHWHILE_SHARE = 0.25;
 /** Long enough for `pi -p` to shut down first, so that it pays for no draft at its end. */
 const IDLE_DELAY_MS = 100;
-const REPLACED =
-	"The checkpoint was thrown away: an extension that loads later answered the compaction too. " +
-	"List pi-compaction-pipeline last in Pi's packages.";
 
 export class Scheduler {
 	readonly gauge = new Gauge();
@@ -62,6 +60,10 @@ export class Scheduler {
 		}
 		pi.on("input", (input, inputCtx) => this.#onInput(input, inputCtx));
 		pi.on("message_end", ({ message }) => void (message.role === "user" && this.#incoming.shift()));
+		pi.on("context_with_system", ({ messages }, requestCtx) => {
+			const edits = active.hostFor("scheduler").shared(requestEdits);
+			return { messages: edits.reduce((edited, edit) => edit(edited, requestCtx), messages) };
+		});
 		pi.on("context_with_system", async ({ messages }, requestCtx) => ({
 			messages: await this.#beforeRequest(messages, requestCtx),
 		}));
@@ -167,7 +169,7 @@ export class Scheduler {
 	}
 
 	#prepareIfDue(ctx: ExtensionContext, moment: Measured): void {
-		if (this.drafts.state || this.#due(undefined, moment) !== "prepare") return;
+		if (this.drafts.state || this.#compactor.rivals.wasteDrafts || this.#due(undefined, moment) !== "prepare") return;
 		if (this.#compactor.backOff.defers("prepare", moment.tokens) || !this.#compactor.mayCompact(ctx)) return;
 		const firstKeptEntryId = moment.replaceable() >= WORTHWHILE_SHARE && moment.cut();
 		if (!firstKeptEntryId) return;
@@ -199,14 +201,19 @@ export class Scheduler {
 		if (!given || given === "nothing") return;
 		// Pi finds the event's entry by its text, and so may name an older one.
 		const stored = newestFirst(ctx.sessionManager).find((entry) => entry.type === "compaction");
-		if (stored?.summary === given.summary) this.#compactor.notices.add(ctx, outcomeLine(given));
-		else this.#compactor.notices.add(ctx, REPLACED, "warning");
+		const { notices, rivals } = this.#compactor;
+		if (stored?.summary === given.summary) {
+			rivals.used();
+			notices.add(ctx, outcomeLine(given));
+		} else rivals.unused(ctx, "answered the compaction after us, so our checkpoint was thrown away");
 	}
 
 	#onStopped(wasCancelled: boolean, ctx: ExtensionContext): void {
 		const isVeto = wasCancelled && this.#given !== "nothing";
 		if (isVeto && this.#early?.isAsked)
 			this.#compactor.backOff.setBack("compact", this.gauge.read(ctx.sessionManager).tokens);
+		// While the settings are broken, the cancel is our own.
+		if (isVeto && !this.#compactor.isPaused(ctx)) this.#compactor.rivals.unused(ctx, "cancelled the compaction", 1);
 		this.#wasVetoed ||= isVeto;
 		this.#end(wasCancelled ? "stopped" : undefined);
 	}
