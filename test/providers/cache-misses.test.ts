@@ -55,3 +55,10 @@ test("the cached request is still sent where the transcript is dearer than the p
 	await pi.compact();
 	expect((await pi.compactions()).at(-1).details.cachedRequest).toMatchObject({ used: true });
 });
+
+test("it is tried again after two compactions, and after four if it misses again", async () => {
+	const { runAndCompact } = await afterMiss();
+	const tried = [];
+	for (let count = 0; count < 8; count++) tried.push((await runAndCompact()).used);
+	expect(tried).toEqual([false, false, true, false, false, false, false, true]);
+});

@@ -25,30 +25,42 @@ export function cacheUseOf({ usage }: AssistantMessage, earlier: AssistantMessag
 	return { cacheRead, input: input + cacheWrite, ...(cacheMiss && { cacheMiss }) };
 }
 
-/** For `host.shared`, by model. It includes the drafts that never became a checkpoint. */
-export function latestCacheUses(): Map<string, CacheUse> {
+/** For `host.shared`: by model, and then by the number of compactions before it. Unused drafts count too. */
+function seenUses(): Map<string, Map<number, CacheUse>> {
 	return new Map();
 }
 
 /** A cached request goes to the model that answered last, so that reply says which model a checkpoint is about. */
-function recordedUse({ session }: Run, model: string): CacheUse | undefined {
-	let use: CacheUse | undefined;
+function recordedUses({ session }: Run, model: string): (CacheUse | undefined)[] {
+	const uses: (CacheUse | undefined)[] = [];
 	let answered: string | undefined;
 	for (const entry of session.branch) {
 		if (entry.type === "message" && entry.message.role === "assistant") {
 			answered = modelName({ provider: entry.message.provider, id: entry.message.model });
-		} else if (entry.type === "compaction" && answered === model) {
+		} else if (entry.type === "compaction") {
 			const recorded = fieldsOf(fieldsOf(entry.details).cachedRequest);
-			if (recorded.used) use = recorded as unknown as CacheUse;
+			uses.push(recorded.used && answered === model ? (recorded as unknown as CacheUse) : undefined);
 		}
 	}
-	return use;
+	return uses;
 }
 
-/** Whether the last such request missed the cache, and a miss like it would now cost more than the transcript. */
+export function noteCacheUse(run: Run, model: string, use: CacheUse): void {
+	const seen = run.host?.shared(seenUses);
+	seen?.set(model, new Map(seen.get(model)).set(recordedUses(run, model).length, use));
+}
+
+/**
+ * Whether the last such request missed the cache, and a miss like it would now cost more than the transcript. A prefix
+ * can be evicted by chance, so a miss counts for two compactions, and each further one in a row for twice as many.
+ */
 export function repeatsCostlyMiss(run: Run, model: string, { reply }: SentRequest): boolean {
-	const use = run.host?.shared(latestCacheUses).get(model) ?? recordedUse(run, model);
-	if (!use?.cacheMiss) return false;
+	const recorded = recordedUses(run, model);
+	const seen = run.host?.shared(seenUses).get(model);
+	const uses = [...recorded, undefined].map((use, at) => seen?.get(at) ?? use);
+	const misses = uses.slice(uses.findLastIndex((use) => use && !use.cacheMiss) + 1).filter((use) => !!use);
+	const use = misses.at(-1);
+	if (!use || recorded.length - uses.lastIndexOf(use) > 2 ** misses.length) return false;
 	const missedTokens = (inputTokensOf(reply) * use.input) / (use.input + use.cacheRead);
 	return (transcriptBytes(run.items) + (run.span.previous?.length ?? 0)) / CHARS_PER_TOKEN < missedTokens;
 }

@@ -1,22 +1,27 @@
 /** Asks for a summary as the next turn of the live conversation, which the provider still has in its cache. */
 
+import type { ModelThinkingLevel } from "@earendil-works/pi-ai";
 import { localServers } from "../../pi/local-servers.ts";
 import type { Draft } from "../../pipeline/data.ts";
-import type { Run } from "../../pipeline/run.ts";
+import type { ModelRequest, Run } from "../../pipeline/run.ts";
+import { type Body, withEffortOf } from "../../providers/request-body.ts";
 import { rulesFor } from "../../providers/rules.ts";
+import { unsentBody } from "../../providers/unsent-body.ts";
 import { modelName } from "../../session/models.ts";
 import { inputTokensOf } from "../../session/size.ts";
 import { formatCount } from "../../text/format.ts";
 import { extensionsNote, scopeUpToCut } from "../prompt/cut-quote.ts";
 import { checkpointRequest, focusLines, lengthRule, targetWords, WHOSE_WORDS } from "../prompt/instruction.ts";
 import { requiredFacts } from "../prompt/protected-facts.ts";
-import { type CacheUse, cacheUseOf, latestCacheUses, repeatsCostlyMiss } from "./cache-misses.ts";
+import { type CacheUse, cacheUseOf, noteCacheUse, repeatsCostlyMiss } from "./cache-misses.ts";
 import { interruptsThinking, losesCacheToThinking, withinTurn } from "./dropped-thinking.ts";
 import { lastRequest, warmRequest } from "./warm-request.ts";
 
 const TOKENS_PER_WORD = 2;
 /** After so many failures in a row, a model is taken not to heed an instruction that comes as a tool result. */
 const MAX_UNHEEDED = 2;
+/** It gets another chance after so many more summaries. */
+const HEED_AGAIN_AFTER = 3;
 const PREVIOUS_NOTE =
 	' The conversation opens with the previous checkpoint; do not repeat its "recorded" blocks, which are made afresh.';
 
@@ -37,6 +42,8 @@ interface SummaryRequest {
 	readonly format?: Format;
 	readonly maxAnswerTokens?: number;
 	readonly timeoutMs?: number;
+	/** In place of the last request's. Nothing is sent if that would miss the cache. */
+	readonly thinkingLevel?: ModelThinkingLevel;
 	/** True where a summarizer that reads the items comes next, and can do what {@link Run.changedBy} asked for. */
 	readonly yieldsToChanges?: boolean;
 }
@@ -56,10 +63,22 @@ function formatRequest({ task, rules }: Format, scope: string, run: Run): string
 	return ["<checkpoint-request>", ...lines, "</checkpoint-request>"].join("\n");
 }
 
+function atLevel(request: ModelRequest, level: ModelThinkingLevel | undefined, run: Run): ModelRequest {
+	if (!level || level === request.thinkingLevel) return request;
+	const { model, context, options } = request;
+	const bodyAt = (at: ModelThinkingLevel): Promise<Body> =>
+		unsentBody(run.session, model, context.messages, { ...options, reasoning: at === "off" ? undefined : at });
+	const onPayload = async (payload: unknown): Promise<Body> => {
+		const sent = (await options?.onPayload?.(payload, model)) as Body;
+		return withEffortOf(await bodyAt(level), await bodyAt(request.thinkingLevel), sent);
+	};
+	return { ...request, options: { ...options, onPayload } };
+}
+
 /** A validated draft, or the reason why there is none. It warns of a cache miss, and of a lasting reason. */
 export async function cachedSummary(
 	run: Run,
-	{ name, format, maxAnswerTokens, timeoutMs, yieldsToChanges }: SummaryRequest,
+	{ name, format, maxAnswerTokens, timeoutMs, thinkingLevel, yieldsToChanges }: SummaryRequest,
 ): Promise<(CacheUse & { readonly draft: Draft }) | string> {
 	const { previous, firstKeptEntryId, messages } = run.span;
 	const inContext = new Set(run.session.context.map(({ sourceEntry }) => sourceEntry.id));
@@ -104,20 +123,22 @@ export async function cachedSummary(
 	const isWithinTurn =
 		failed < MAX_UNHEEDED && run.host?.shared(localServers).serves(request.model) && interruptsThinking(request);
 	const sent = isWithinTurn ? withinTurn(request) : request;
-	const { text, response, failure } = await run.complete({ ...sent, timeoutMs });
+	const { text, response, failure } = await run.complete({ ...atLevel(sent, thinkingLevel, run), timeoutMs });
+	if (failed >= MAX_UNHEEDED)
+		failures?.set(model, failed >= MAX_UNHEEDED + HEED_AGAIN_AFTER ? MAX_UNHEEDED - 1 : failed + 1);
 	if (isWithinTurn && failure?.kind === "rejected") failures?.set(model, failed + 1);
 	if (failure || !response) return failure?.message ?? "the model gave no answer";
 	const answer = { text, source: name, raw: true, ...(format && { format: format.name }) };
 	const { draft, problems } = await run.validate(answer, { response });
 	if (isWithinTurn) failures?.set(model, problems.length > 0 ? failed + 1 : 0);
 	const use = cacheUseOf(response, last?.reply);
-	run.host?.shared(latestCacheUses).set(model, use);
+	noteCacheUse(run, model, use);
 	if (problems.length > 0) return problems.join("; ");
 
 	if (use.cacheMiss) {
 		run.warn(
 			`The summary request missed the prompt cache: ${formatCount(use.cacheRead)} of ${formatCount(inputTokensOf(response))} tokens were read from it. ` +
-				"From now on the transcript is summarized where that is cheaper. " +
+				"For the next few compactions, the transcript is summarized where that is cheaper. " +
 				"Some models drop their thinking at the next user message, which has this effect. " +
 				"If another extension rewrites requests, list pi-compaction-pipeline last in Pi's packages.",
 		);
