@@ -8,8 +8,9 @@ import {
 	isRecallTaken,
 	RECALL_DESCRIPTION,
 	RECALL_TOOL,
+	refusesQuotedThinking,
 } from "../../src/kit/index.ts";
-import type { Archive } from "./recall/archive.ts";
+import type { Archive, Reach } from "./recall/archive.ts";
 
 const GUIDANCE =
 	"Everything that this checkpoint replaces is still stored, tool output in full. When you need an exact detail " +
@@ -31,19 +32,19 @@ function connect(pi: ExtensionAPI, host: Host, sessionCtx: ExtensionContext): vo
 		);
 		return archive;
 	};
-	const search = async (query: string, page: number, ctx: ExtensionContext, cancel?: AbortSignal): Promise<string> => {
-		const signal = AbortSignal.any(cancel ? [host.signal, cancel] : [host.signal]);
-		const reach = { newerCut: host.moment(ctx).pendingCut, cleared: host.run(ctx).shared(clearedEntries) };
-		return (await open()).search(ctx.sessionManager.getBranch(), query, page, signal, reach);
+	const reachOf = (ctx: ExtensionContext, isForAgent: boolean): Reach => {
+		const run = host.run(ctx);
+		const hidesThinking = isForAgent && refusesQuotedThinking(run.session.model, run);
+		return { newerCut: host.moment(ctx).pendingCut, cleared: run.shared(clearedEntries), hidesThinking };
 	};
 
 	host.command({
 		name: "recall",
 		usage: "<query>",
 		description: "Search what was compacted away",
-		run(query, ctx) {
+		async run(query, ctx) {
 			if (!query.trim()) throw new Error("Give some words to search for.");
-			return search(query, 1, ctx);
+			return (await open()).search(ctx.sessionManager.getBranch(), query, 1, host.signal, reachOf(ctx, false));
 		},
 	});
 	host.status(() =>
@@ -56,15 +57,18 @@ function connect(pi: ExtensionAPI, host: Host, sessionCtx: ExtensionContext): vo
 		description: RECALL_DESCRIPTION,
 		promptSnippet: "Search or read the part of this conversation that was compacted away",
 		parameters,
-		async execute(_callId, { query = "", id = "", page = 1 }, signal, _onUpdate, ctx) {
+		async execute(_callId, { query = "", id = "", page = 1 }, cancel, _onUpdate, ctx) {
 			// Some models fill in every parameter, the unused ones with "" or 0.
 			const wanted = Math.max(1, page);
 			if (!id.trim() && !query.trim()) throw new Error("Give `query` to search, or `id` to read an entry.");
+			const signal = AbortSignal.any(cancel ? [host.signal, cancel] : [host.signal]);
+			const branch = ctx.sessionManager.getBranch();
+			const reach = reachOf(ctx, true);
 			const text = id.trim()
-				? (await open()).read(ctx.sessionManager.getBranch(), id.trim(), wanted)
-				: await search(query, wanted, ctx, signal);
+				? (await open()).read(branch, id.trim(), wanted, reach)
+				: await (await open()).search(branch, query, wanted, signal, reach);
 			const { imagesOf } = await import("./recall/read.ts");
-			const images = id.trim() && wanted === 1 ? imagesOf(ctx.sessionManager.getBranch(), id.trim()) : [];
+			const images = id.trim() && wanted === 1 ? imagesOf(branch, id.trim()) : [];
 			return { content: [{ type: "text", text }, ...images], details: undefined };
 		},
 	});

@@ -1,7 +1,8 @@
 import { Type } from "typebox";
 import { clip, definePlugin } from "../../src/index.ts";
+import { refusesQuotedThinking, summarizerOf, withoutThinking } from "../../src/kit/index.ts";
 
-/** Cuts readable reasoning to its start and its end, and leaves the newest messages more of it. */
+/** Cuts readable reasoning to its start and its end, and leaves the newest messages more of it. A model that refuses it gets none. */
 export default definePlugin({
 	name: "thinking-excerpts",
 	skippable: true,
@@ -11,7 +12,9 @@ export default definePlugin({
 		olderChars: Type.Integer({ default: 1000, minimum: 0, description: "Kept at each end in older messages." }),
 	}),
 	apply(hooks, { recentMessages, recentChars, olderChars }) {
-		hooks.excerpt.tap((items, { span }) => {
+		hooks.excerpt.tap((items, run) => {
+			if (refusesQuotedThinking(summarizerOf(run)?.model, run)) return withoutThinking(items);
+			const { span } = run;
 			const newest = span.messages.slice(Math.max(0, span.messages.length - recentMessages));
 			const recent = new Set(newest.map(({ entryId }) => entryId));
 			return items.map((item) => {

@@ -8,6 +8,7 @@ const row = Type.Object(
 		alternatingRoles: Type.Optional(Type.Boolean()),
 		dropsThinking: Type.Optional(Type.Boolean()),
 		bindsThinking: Type.Optional(Type.Boolean()),
+		refusesQuotedThinking: Type.Optional(Type.Boolean()),
 		levelKeepsCache: Type.Optional(Type.Boolean()),
 		cacheSeconds: Type.Optional(Type.Integer({ minimum: 1 })),
 		cacheLookback: Type.Optional(Type.Integer({ minimum: 1 })),
@@ -22,6 +23,16 @@ const row = Type.Object(
 /** Adds rows to the table of what providers and models take. */
 export default definePlugin({
 	name: "providers",
+	skippable: true,
 	options: Type.Object({ rules: Type.Array(row, { default: [], description: "Later rows win." }) }),
-	apply: (hooks, { rules }) => hooks.provide(providerRows, () => rules),
+	apply(hooks, { rules }) {
+		hooks.provide(providerRows, () => rules);
+		// Pi marks whatever ends in a user message as the user's own request, and some Copilot plans bill each of those.
+		hooks.request.tap((request, { trigger, attempts }) => {
+			const isUsers = attempts === 0 && (trigger.reason === "manual" || trigger.reason === "branch");
+			if (isUsers || request.model.provider !== "github-copilot") return request;
+			const headers = { "X-Initiator": "agent", ...request.options?.headers };
+			return { ...request, options: { ...request.options, headers } };
+		});
+	},
 });

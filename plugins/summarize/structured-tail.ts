@@ -7,12 +7,14 @@ import {
 	inRoleOrder,
 	jsonBytes,
 	messagesBytes,
+	refusesQuotedThinking,
 	requestCapacity,
 	rulesFor,
 	summarizerOf,
 	type Target,
 	transcriptBytes,
 	transcriptPrompt,
+	withoutThinking,
 } from "../../src/kit/index.ts";
 
 const RUNG = "structured tail";
@@ -85,7 +87,8 @@ function structuredRung(target: Target, run: Run): Rung {
 			run.shared(built).tail = tail;
 
 			const inTail = new Set(tail.messages.map(({ entryId }) => entryId));
-			const items = stretch.items.filter(({ entryId }) => !inTail.has(entryId));
+			const older = stretch.items.filter(({ entryId }) => !inTail.has(entryId));
+			const items = refusesQuotedThinking(target.model, run) ? withoutThinking(older) : older;
 			const { systemPrompt, material, instruction } = await transcriptPrompt(run, { items, previous, scope });
 			const user = (content: string): Message => ({ role: "user", content, timestamp: Date.now() });
 			const turns = [user(`${material}\n${BRIDGE}`), ...forProvider(tail.messages, run.session), user(instruction)];

@@ -1,8 +1,23 @@
 import { clampThinkingLevel, modelsAreEqual } from "@earendil-works/pi-ai";
-import { definePlugin, type Run, type Rung, type RungInput } from "../../src/index.ts";
-import { summarizerOf, type Target, transcriptPrompt } from "../../src/kit/index.ts";
+import { definePlugin, type Failure, type Run, type Rung, type RungInput, shortLine } from "../../src/index.ts";
+import {
+	findModel,
+	learn,
+	refusesQuotedThinking,
+	summarizerOf,
+	type Target,
+	transcriptPrompt,
+	withoutThinking,
+} from "../../src/kit/index.ts";
 
 const FIRST_RUNG = "transcript";
+const LAST_RUNG = "transcript, session model";
+const REMEMBERED_MS = 24 * 3600_000;
+
+/** The server took the request, and then the model declined it. */
+function isDeclined({ kind, status, message }: Failure): boolean {
+	return kind === "rejected" && (status === 200 || /reasoning.extraction|duplicating model outputs/i.test(message));
+}
 
 function scopeOf({ isLast }: RungInput): string {
 	const rest = isLast
@@ -20,7 +35,8 @@ function rung(name: string, { model, thinkingLevel }: Target, run: Run): Rung {
 			const wasRefused = failures.some(
 				({ kind, attempt }) => attempt === FIRST_RUNG && (kind === "rejected" || kind === "invalid"),
 			);
-			const items = wasRefused ? stretch.items.filter((item) => item.kind !== "thinking") : stretch.items;
+			const isRefused = wasRefused || run.failures.some(isDeclined) || refusesQuotedThinking(model, run);
+			const items = isRefused ? withoutThinking(stretch.items) : stretch.items;
 			const partial = isLast ? undefined : stretch;
 			const prompt = await transcriptPrompt(run, { items, previous, scope: scopeOf(input), partial });
 			const content = `${prompt.material}\n\n${prompt.instruction}`;
@@ -46,8 +62,19 @@ export default definePlugin({
 				...rungs,
 				rung(FIRST_RUNG, target, run),
 				rung("transcript, thinking off", { ...target, thinkingLevel: "off" }, run),
-				...(differs ? [rung("transcript, session model", { model, thinkingLevel: "off" }, run)] : []),
+				...(differs ? [rung(LAST_RUNG, { model, thinkingLevel: "off" }, run)] : []),
 			];
+		});
+		hooks.summarize.after(({ source }, { failures, host, items, session, warn }) => {
+			const denial = source === LAST_RUNG && failures.find(({ kind }) => kind === "denied");
+			if (denial) {
+				const cause = `${denial.model} refused (${shortLine(denial.message, 200)})`;
+				warn(`${cause}, so the session's model wrote the summary. See /login or /compaction-model.`);
+			}
+			const declined = failures.find((failure) => failure.attempt === FIRST_RUNG && isDeclined(failure));
+			const model = declined?.model && findModel(session.models, declined.model);
+			if (host && model && withoutThinking(items).length < items.length)
+				learn(host.pi, model, { refusesQuotedThinking: true, until: Date.now() + REMEMBERED_MS });
 		});
 	},
 });

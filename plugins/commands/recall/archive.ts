@@ -21,13 +21,21 @@ export interface Reach {
 	/** The cut of a checkpoint which the agent has seen, but the branch does not hold yet. */
 	readonly newerCut?: string;
 	readonly cleared?: ReadonlySet<string>;
+	readonly hidesThinking?: boolean;
 }
 
 /** The latest compaction fixes what was compacted away, and the latest context edit how it reads. */
-function versionOf(branch: Branch, { newerCut, cleared }: Reach): string {
+function versionOf(branch: Branch, { newerCut, cleared, hidesThinking }: Reach): string {
 	const latest = (type: SessionEntry["type"]): string | undefined => branch.findLast((one) => one.type === type)?.id;
 	const lastCleared = cleared && [...cleared].at(-1);
-	return JSON.stringify([latest("compaction"), latest("context_edit"), newerCut, cleared?.size, lastCleared]);
+	return JSON.stringify([
+		latest("compaction"),
+		latest("context_edit"),
+		newerCut,
+		cleared?.size,
+		lastCleared,
+		hidesThinking,
+	]);
 }
 
 export class Archive {
@@ -53,8 +61,13 @@ export class Archive {
 		return answer;
 	}
 
-	read(branch: Branch, id: string, page: number): string {
-		return readEntry(branch, id, page, this.#attribution());
+	read(branch: Branch, id: string, page: number, reach: Reach = {}): string {
+		return readEntry(branch, id, page, this.#attribute(reach));
+	}
+
+	#attribute({ hidesThinking }: Reach): Attribute {
+		const attribute = this.#attribution();
+		return (item) => (hidesThinking && item.kind === "thinking" ? undefined : attribute(item));
 	}
 
 	#answer(text: string, page: number): string {
@@ -83,7 +96,7 @@ export class Archive {
 		const ids = new Set([...compacted.map(({ entryId }) => entryId), ...(cleared ?? [])]);
 		const history = cleared?.size ? historyOf({ branch }) : compacted;
 		const logs = loggedParts(branch).flatMap((part) => (part.log ? logEntry(`log-${part.number}`, [part]) : []));
-		const entries = entriesOf(history, this.#attribution()).filter(({ id }) => ids.has(id));
+		const entries = entriesOf(history, this.#attribute(reach)).filter(({ id }) => ids.has(id));
 		const all = function* (): Generator<Entry> {
 			yield* entries;
 			yield* logs;

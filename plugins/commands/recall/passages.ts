@@ -6,8 +6,8 @@ const PASSAGE_CHARS = 1500;
 const PAGE_CHARS = 8000;
 const LABEL_CHARS = 160;
 
-/** Says whose an item is. */
-export type Attribute = (item: Item) => Item;
+/** Says whose an item is, or that it is not to be shown. */
+export type Attribute = (item: Item) => Item | undefined;
 
 /** One item of an entry, such as a tool's output. */
 export interface Part {
@@ -55,7 +55,7 @@ function partOf(item: Item): Part {
 function entriesOfTurn(turn: readonly SpanMessage[], attribute: Attribute): Entry[] {
 	// The tool's own results would crowd out what they quote, and would outlive a context edit of it.
 	const items = itemsOf(turn)
-		.map(attribute)
+		.flatMap((item) => attribute(item) ?? [])
 		.filter(({ tool }) => tool?.name !== RECALL_TOOL);
 	// A result has the very arguments of its call.
 	const results = new Map(items.filter(({ kind }) => kind !== "call").map((item) => [item.tool?.arguments, item]));
