@@ -1,7 +1,7 @@
 import type { ExtensionAPI, ExtensionContext, SessionEntry } from "@earendil-works/pi-coding-agent";
 import { Type } from "typebox";
 import { conversationOf, definePlugin, estimatedTokens, findCut, type Host, splitAt } from "../../src/index.ts";
-import { canRecall, clearedEntries, fieldsOf, userSideItems } from "../../src/kit/index.ts";
+import { canRecall, clearedEntries, fieldsOf, requestEdits, userSideItems } from "../../src/kit/index.ts";
 import { cleared, type Stubs, stubsFor } from "./prune/stubs.ts";
 
 const ENTRY_TYPE = "pi-compaction-prune";
@@ -37,7 +37,7 @@ function connect(pi: ExtensionAPI, host: Host, batchTokens: number): void {
 		const spoken = new Set(userSideItems(before, host.run(ctx)).map(({ entryId }) => entryId));
 		const old = before.filter(({ entryId }) => !ids.has(entryId) && !spoken.has(entryId));
 		const batch = stubsFor(old);
-		const gains = old.map(({ message }) => estimatedTokens([message]) - estimatedTokens([cleared(message, batch)]));
+		const gains = old.map(({ message }) => estimatedTokens([message]) - estimatedTokens(cleared([message], batch)));
 		const gain = gains.reduce((sum, one) => sum + one, 0);
 		const wanted = Math.min(batchTokens, limits.window * BATCH_SHARE);
 		// A draft has the unpruned messages in the cache, and will soon replace them.
@@ -51,11 +51,13 @@ function connect(pi: ExtensionAPI, host: Host, batchTokens: number): void {
 
 	pi.on("session_compact", forget);
 	pi.on("session_tree", forget);
-	pi.on("context", ({ messages }, ctx) => {
-		if (!canRecall(pi)) return host.warnOnce(NEEDS_RECALL);
-		const current = look(ctx);
-		stubs = current;
-		return { messages: messages.map((message) => cleared(message, current)) };
+	host.shared(requestEdits).push((messages, ctx) => {
+		if (!canRecall(pi)) {
+			host.warnOnce(NEEDS_RECALL);
+			return messages;
+		}
+		stubs = look(ctx);
+		return cleared(messages, stubs);
 	});
 }
 

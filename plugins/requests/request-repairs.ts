@@ -1,7 +1,19 @@
 import { isContextOverflow } from "@earendil-works/pi-ai";
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import { type AgentMessage, definePlugin, formatCount, type Host } from "../../src/index.ts";
-import { inRoleOrder, type Lesson, learn, resumer, withOutputWithin } from "../../src/kit/index.ts";
+import {
+	inRoleOrder,
+	type Lesson,
+	learn,
+	refusesQuotedThinking,
+	requestEdits,
+	resumer,
+	summarizerOf,
+	withOutputWithin,
+	withoutRecalledThinking,
+} from "../../src/kit/index.ts";
+import { Fallback } from "./request-repairs/fallback.ts";
+import { without } from "./request-repairs/omissions.ts";
 import { lessonIn } from "./request-repairs/refusals.ts";
 import {
 	cuttableTokens,
@@ -18,6 +30,8 @@ const GIANT_SHARE = 0.6;
 const SURE_SHARE = 1.2;
 /** For an input that the server counts higher than we do. Pi holds back as much. */
 const MARGIN_TOKENS = 4096;
+/** Servers get restarted and plans changed. Learning it again costs one refusal. */
+const LESSON_LASTS_MS = 24 * 3600_000;
 
 function noticeOf({ window }: Lesson): string {
 	const forget = "If that changes, choose the model again with /model.";
@@ -26,18 +40,21 @@ function noticeOf({ window }: Lesson): string {
 	return "This model refuses two messages in a row from your side, so requests now have a short reply between them.";
 }
 
-function connect(pi: ExtensionAPI, host: Host): { alternates: boolean } {
-	const state = { alternates: false };
+function connect(pi: ExtensionAPI, host: Host): { alternates: boolean; readonly fallback: Fallback } {
+	const fallback = new Fallback(pi, host);
+	const state = { alternates: false, fallback };
 	let sent: readonly AgentMessage[] = [];
 	let hasLearnedWindow = false;
 	/** The giants that were refused, each by its window and its time. */
 	const refused = new Set<string>();
 
-	pi.on("context", ({ messages }, ctx) => {
+	host.shared(requestEdits).push((messages, ctx) => {
 		const { model, lesson, limits } = host.moment(ctx);
 		const { window, keepRecentTokens } = limits;
 		const mostImages = lesson.images ?? model?.inputLimits?.images?.maxPerRequest;
 		sent = withoutKeptThoughts(withoutOrphans(messages, host.warnOnce), keepRecentTokens, host.warnOnce);
+		const quotesThinking = sent.some((message) => withoutRecalledThinking(message) !== message);
+		if (quotesThinking && refusesQuotedThinking(model, host.run(ctx))) sent = sent.map(withoutRecalledThinking);
 		if (mostImages) sent = withinImageLimit(sent, mostImages, host.warnOnce);
 		const mostTokens = ({ role, timestamp }: AgentMessage): number => {
 			if (refused.size > 0 && refused.has(`${window} ${timestamp}`)) return window * GIANT_SHARE;
@@ -46,8 +63,9 @@ function connect(pi: ExtensionAPI, host: Host): { alternates: boolean } {
 		};
 		hasLearnedWindow = !!lesson.window;
 		sent = withoutGiants(sent, mostTokens, window, host.warnOnce);
+		if (model) sent = fallback.edit(sent, model);
 		state.alternates = !!lesson.alternatingRoles;
-		return { messages: model ? inRoleOrder(sent, model, lesson) : [...sent] };
+		return model ? inRoleOrder(sent, model, lesson) : [...sent];
 	});
 
 	// Pi fits the output limit to the declared window, and vLLM refuses one that the real window has no room for.
@@ -59,16 +77,17 @@ function connect(pi: ExtensionAPI, host: Host): { alternates: boolean } {
 	});
 
 	pi.on("message_end", ({ message }, ctx) => {
-		if (message.role !== "assistant" || message.stopReason !== "error") return;
+		if (message.role !== "assistant" || message.stopReason === "aborted") return;
 		const { model, lesson: known, limits } = host.moment(ctx);
+		if (message.stopReason !== "error") return model && fallback.accepted(model, ctx);
 		const lesson = lessonIn(message.errorMessage ?? "", { window: limits.window, images: imageCount(sent) });
 		const window = lesson?.window ?? limits.window;
 		const isNew = !!model && !!lesson && !(lesson.alternatingRoles && known.alternatingRoles);
 		const giants = isContextOverflow(message) ? sent.filter((one) => cuttableTokens(one) > window * GIANT_SHARE) : [];
 		for (const { timestamp } of giants) refused.add(`${window} ${timestamp}`);
-		if (isNew) learn(pi, model, lesson);
+		if (isNew) learn(pi, model, { ...lesson, until: Date.now() + LESSON_LASTS_MS });
 		if (isNew && !lesson.images) host.warnOnce(noticeOf(lesson));
-		if (isNew || giants.length > 0) host.shared(resumer)();
+		if (isNew || giants.length > 0 || (model && fallback.refused(message, model, ctx))) host.shared(resumer)();
 		if (giants.length > 0)
 			host.warnOnce(
 				"A very large message overflowed the window. The model gets a summary of it, or its start and its end.",
@@ -80,9 +99,25 @@ function connect(pi: ExtensionAPI, host: Host): { alternates: boolean } {
 /** Keeps a session going that its provider would refuse for good. Only requests change, never the session. */
 export default definePlugin({
 	name: "request-repairs",
+	skippable: true,
 	apply(hooks) {
-		hooks.connect.tap((_pi, host) => void host.shared(connect));
+		hooks.connect.tap((_pi, host, ctx) => host.shared(connect).fallback.read(ctx));
+		hooks.collect.after((span, run) => {
+			const model = summarizerOf(run)?.model;
+			const refused = model && run.host?.shared(connect).fallback.refusedBy(model);
+			if (!refused?.length) return span;
+			const messages = span.messages.flatMap(({ entryId, message: whole }) =>
+				without(refused, [whole]).map((message) => ({ entryId, message })),
+			);
+			return { ...span, messages };
+		});
 		hooks.request.tap((request, { host, session }) => {
+			if (request.cachedMessages && host?.shared(connect).fallback.tookTrial) {
+				const onPayload = (): never => {
+					throw new Error("the last request lacked a part of the conversation");
+				};
+				return { ...request, options: { ...request.options, onPayload } };
+			}
 			if (!host?.shared(connect).alternates || request.model.id !== session.model?.id) return request;
 			const cached = request.context.messages.slice(0, request.cachedMessages ?? 0);
 			const added = inRoleOrder(

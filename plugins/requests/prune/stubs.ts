@@ -1,7 +1,6 @@
-/** What stands in a request for a result or an argument that was cleared. */
-import type { JsonObject } from "@earendil-works/pi-ai";
+/** What stands in a request for a result that was cleared. */
 import { type AgentMessage, estimatedTokens, type SpanMessage } from "../../../src/index.ts";
-import { RECALL_TOOL } from "../../../src/kit/index.ts";
+import { RECALL_TOOL, withoutLargeArguments } from "../../../src/kit/index.ts";
 
 /** A stub takes about 100 characters itself. */
 const LARGE_CHARS = 600;
@@ -20,22 +19,17 @@ export function stubsFor(messages: readonly SpanMessage[]): Stubs {
 	return new Map(messages.map(({ entryId, message }) => [keyOf(message), entryId]));
 }
 
-/** Only strings are replaced, so that the arguments keep the shape that the tool declares. */
-function withoutLargeStrings(args: JsonObject, stub: string): JsonObject {
-	const isLarge = (value: unknown): boolean => typeof value === "string" && value.length > LARGE_CHARS;
-	return JSON.parse(JSON.stringify(args ?? {}, (_key, value) => (isLarge(value) ? stub : value)));
-}
-
-export function cleared(message: AgentMessage, stubs: Stubs): AgentMessage {
-	const id = stubs.size > 0 && stubs.get(keyOf(message));
-	if (!id) return message;
-	const stub = `[Cleared to save room. To read it, call recall with id "${id}".]`;
-	// `recall` does not give its own results back.
-	if (message.role === "toolResult" && message.toolName !== RECALL_TOOL && estimatedTokens([message]) * 4 > LARGE_CHARS)
-		return { ...message, content: [{ type: "text", text: stub }] };
-	if (message.role !== "assistant") return message;
-	const content = message.content.map((block) =>
-		block.type === "toolCall" ? { ...block, arguments: withoutLargeStrings(block.arguments, stub) } : block,
-	);
-	return { ...message, content };
+export function cleared(messages: readonly AgentMessage[], stubs: Stubs): AgentMessage[] {
+	const pointerTo = (message: AgentMessage): string | undefined => {
+		const id = stubs.size > 0 && stubs.get(keyOf(message));
+		return id ? `To read it, call recall with id "${id}".` : undefined;
+	};
+	const withoutResults = messages.map((message): AgentMessage => {
+		// `recall` does not give its own results back.
+		if (message.role !== "toolResult" || message.toolName === RECALL_TOOL) return message;
+		const pointer = pointerTo(message);
+		if (!pointer || estimatedTokens([message]) * 4 <= LARGE_CHARS) return message;
+		return { ...message, content: [{ type: "text", text: `[Cleared to save room. ${pointer}]` }] };
+	});
+	return withoutLargeArguments(withoutResults, LARGE_CHARS, pointerTo);
 }

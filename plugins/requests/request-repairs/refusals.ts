@@ -1,5 +1,7 @@
 /** What a refusal says about the server. */
-import type { Lesson } from "../../../src/kit/index.ts";
+import { type AssistantMessage, isContextOverflow } from "@earendil-works/pi-ai";
+import { classify, type Lesson } from "../../../src/kit/index.ts";
+import { BULK, type Omission } from "./omissions.ts";
 
 /** The words around the size in the errors of local servers, gateways and providers. */
 const WINDOW_WORDS = [
@@ -27,6 +29,30 @@ const FEW_IMAGES = 20;
 const ROLE_ORDER = /(?:roles?|conversation) must alternate|successive user|unexpected role .?user.? after role/i;
 /** An outage or a rate limit says nothing lasting. A gateway's "Provider returned error" alone is neither. */
 const PASSING = /^\D{0,40}(?:429|5\d\d)\b|rate.?limit/i;
+
+const BOUND_THINKING =
+	/signature.{0,40}thinking|thinking.{0,40}(?:signature|be modified)|thought.?signature|bound to a different/i;
+
+/** An error that the same request may well meet again, whatever its words. */
+export interface Refusal {
+	readonly message: string;
+	/** The part of the request that it speaks of. */
+	readonly names?: Omission["what"];
+	/** The server took the request, and the model or a filter declined it. */
+	readonly isBilled: boolean;
+}
+
+/** Nothing for an outage, a rate limit, a login, a quota, an unknown model, or an overflow that Pi compacts for. */
+export function refusalIn(reply: AssistantMessage, status: number | undefined): Refusal | undefined {
+	const message = reply.errorMessage ?? "";
+	// A gateway says this of all that it passes on.
+	const kind = classify({ ...reply, errorMessage: message.replace(/provider returned error/i, "") }, status, 0);
+	if (status === 404 || (status ?? 0) >= 500 || isContextOverflow(reply)) return undefined;
+	if (kind === "overflow") return { message, names: BULK, isBilled: false };
+	if (kind !== "rejected") return undefined;
+	const names = BOUND_THINKING.test(message) ? "thinking" : /image/i.test(message) ? "images" : undefined;
+	return { message, names, isBilled: status === 200 || !!reply.rawStopReason };
+}
 
 export function lessonIn(
 	error: string,

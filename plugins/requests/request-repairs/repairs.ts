@@ -1,6 +1,6 @@
 /** Changes to a request that no provider would take as it is. Each gives the same result for the same start, to keep the cache. */
 import { type AgentMessage, clip, estimatedTokens, formatCount } from "../../../src/index.ts";
-import { brokeOff, isSent, replaceImages } from "../../../src/kit/index.ts";
+import { brokeOff, isSent, replaceImages, withoutLargeArguments } from "../../../src/kit/index.ts";
 
 const IMAGE_NOTE = "[An image was left out to keep the request within its limit on images.]";
 /** Of the window, for each end of a message that does not fit. */
@@ -73,32 +73,36 @@ export function withoutGiants(
 	window: number,
 	tell: Tell,
 ): AgentMessage[] {
-	return messages.map((message) => {
+	const shortened = messages.map((message) => {
 		const most = mostTokens(message);
-		if (most === Infinity || message.role === "system" || "summary" in message) return message;
+		if (most === Infinity || message.role === "assistant") return message;
 		const tokens = cuttableTokens(message);
 		if (tokens <= most) return message;
 		tell(
 			`A message of ${formatCount(tokens)} tokens does not fit the window of ${formatCount(window)}. The model sees only its start and its end; the session keeps all of it.`,
 		);
-		const ends = (text: string): string => {
+		return withTexts(message, (text) => {
 			const chars = Math.max(200, (window * END_SHARE * text.length) / tokens);
 			return clip(text, chars, chars);
-		};
-		if (message.role === "assistant") {
-			const cut = (_key: string, value: unknown): unknown => (typeof value === "string" ? ends(value) : value);
-			const content = message.content.map((block) =>
-				block.type === "toolCall" ? { ...block, arguments: JSON.parse(JSON.stringify(block.arguments, cut)) } : block,
-			);
-			return { ...message, content };
-		}
-		if (message.role === "bashExecution") return { ...message, output: ends(message.output) };
-		if (typeof message.content === "string") return { ...message, content: ends(message.content) } as AgentMessage;
-		return {
-			...message,
-			content: message.content.map((block) => (block.type === "text" ? { ...block, text: ends(block.text) } : block)),
-		};
+		});
 	});
+	return withoutLargeArguments(shortened, window * END_SHARE, (reply) => {
+		const most = mostTokens(reply);
+		if (most === Infinity || cuttableTokens(reply) <= most) return undefined;
+		tell("A tool call does not fit the window. The model sees it without its large arguments; the session keeps them.");
+		return "It does not fit the window.";
+	});
+}
+
+/** A copy with each text changed. Calls, thinking, summaries and system messages stay. */
+export function withTexts(message: AgentMessage, change: (text: string) => string): AgentMessage {
+	if (message.role === "system" || "summary" in message) return message;
+	if (message.role === "bashExecution") return { ...message, output: change(message.output) };
+	const content =
+		typeof message.content === "string"
+			? change(message.content)
+			: message.content.map((block) => (block.type === "text" ? { ...block, text: change(block.text) } : block));
+	return { ...message, content } as AgentMessage;
 }
 
 /** For an answer that a compaction had to keep. Once the user has spoken again, no provider needs its thinking. */

@@ -87,6 +87,8 @@ test.each(["default", "instant"])("%s cuts a tool call that is larger than the w
 	const content = "line of text\n".repeat(5000);
 	const pi = await bed.sdk({ session: bed.session().user("Go").tool("write", { path: "a.ts", content }, "ok") });
 	expect(await pi.prompt("Go on.")).toBe("Done.");
+	const calls = bed.provider.lastRequest("agent").messages.flatMap(({ toolCalls }) => toolCalls);
+	expect(calls.map(({ args }) => args)).toEqual([{ path: "a.ts" }]);
 	expect(await pi.prompt("Next.")).toBe("Done.");
 	expect(JSON.stringify(await pi.entries())).toContain(JSON.stringify(content));
 });

@@ -59,3 +59,15 @@ test("a result of recall stays, since recall would not give it back", async () =
 	expect(text).toContain("Cleared to save room");
 	expect(text.includes("RECALLED")).toBe(true);
 });
+
+test("a cleared argument is gone from the call, so repeating the call writes nothing of ours", async () => {
+	const { bed, pi, turns } = await start();
+	const { messages, text } = turns.at(-1);
+	const { args } = messages.flatMap(({ toolCalls }) => toolCalls).find(({ name }) => name === "write");
+	expect(args).toEqual({ path: "a.ts" });
+	expect(text).toMatch(/made with \\?"content\\?" too.*call recall with id/);
+	bed.write("a.ts", "The user's.");
+	bed.provider.agent.queue(callTool("write", args));
+	await pi.prompt("Write it again.");
+	expect(bed.read("a.ts")).toBe("The user's.");
+});
