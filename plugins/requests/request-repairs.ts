@@ -112,7 +112,7 @@ export default definePlugin({
 			return { ...span, messages };
 		});
 		hooks.request.tap((request, { host, session }) => {
-			if (request.cachedMessages && host?.shared(connect).fallback.tookTrial) {
+			if (request.cachedMessages && host?.shared(connect).fallback.tookTooLittle) {
 				const onPayload = (): never => {
 					throw new Error("the last request lacked a part of the conversation");
 				};

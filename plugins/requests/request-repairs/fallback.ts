@@ -33,8 +33,8 @@ interface Trial {
 }
 
 export class Fallback {
-	/** The last request that the provider took was a trial, and a summary of it would lose what it lacked. */
-	tookTrial = false;
+	/** The last request that the provider took lacked more than it must, and a summary of it would lose that. */
+	tookTooLittle = false;
 	readonly #host: Host;
 	readonly #findings = new Map<string, Findings>();
 	readonly #tried = new Map<string, number>();
@@ -43,11 +43,16 @@ export class Fallback {
 	#trial: Trial | undefined;
 	#wasRefused = false;
 	#status: number | undefined;
+	#replaysArtifact = false;
 
 	constructor(pi: ExtensionAPI, host: Host) {
 		this.#host = host;
 		pi.on("after_provider_response", ({ status }) => {
 			this.#status = status;
+		});
+		pi.on("before_provider_request", ({ payload }) => {
+			const { input } = fieldsOf(payload);
+			this.#replaysArtifact = Array.isArray(input) && input.some((item) => item?.type === "compaction");
 		});
 		pi.on("session_tree", (_event, ctx) => this.read(ctx));
 		pi.on("agent_settled", () => {
@@ -83,8 +88,9 @@ export class Fallback {
 	}
 
 	accepted(model: Model<Api>, ctx: ExtensionContext): void {
-		const { suspected } = this.#findingsFor(model);
-		this.tookTrial = !!this.#trial;
+		const { leftOut, suspected } = this.#findingsFor(model);
+		const oldest = this.#whole.find(({ role }) => role === "toolResult")?.timestamp ?? Infinity;
+		this.tookTooLittle = !!this.#trial || leftOut.some(({ what, to }) => what === BULK && to >= oldest);
 		if (this.#trial) {
 			const { omissions, refusal } = this.#trial;
 			this.#store(model, { suspected: omissions });
@@ -118,12 +124,13 @@ export class Fallback {
 			return true;
 		}
 		const since = this.#whole.findLastIndex((one) => one.role === "assistant" && !brokeOff(one));
-		const isFirst = !this.#wasRefused && !(refusal.isBilled && this.#whole.slice(since + 1).some(brokeOff));
+		// These are not sent again unasked, so it takes the user's next prompt to show that the refusal lasts.
+		const waits = refusal.isBilled || this.#replaysArtifact;
+		const isFirst = !this.#wasRefused && !(waits && this.#whole.slice(since + 1).some(brokeOff));
 		this.#wasRefused = true;
 		if (!isFirst && refusal.names === BULK && this.#learnWindow(model, ctx, USUAL_PLAN_WINDOW)) return true;
 		const next = this.#untried(refusal);
-		// What a model has declined is not put to it again unasked.
-		if (isFirst) return !!next && !refusal.isBilled;
+		if (isFirst) return !!next && !waits;
 		this.#trial = next;
 		if (next) this.#tried.set(next.key, Date.now());
 		return !!next;
@@ -134,6 +141,7 @@ export class Fallback {
 		const isNamed = ([first]: Omission[]): number => Number(first?.what === refusal.names);
 		return suspectsIn(this.#whole)
 			.filter(([first]) => !refusal.isBilled || first?.from !== 0)
+			.filter((omissions) => !refusal.isExclusive || omissions.every(({ what }) => what === refusal.names))
 			.sort((a, b) => isNamed(b) - isNamed(a))
 			.values()
 			.map((omissions) => ({ omissions, saved: whole - this.#sizeWithout(omissions) }))

@@ -1,5 +1,6 @@
 /** What a refusal says about the server. */
 import { type AssistantMessage, isContextOverflow } from "@earendil-works/pi-ai";
+import { isMinuteLimit } from "../../../src/index.ts";
 import { classify, type Lesson } from "../../../src/kit/index.ts";
 import { BULK, type Omission } from "./omissions.ts";
 
@@ -38,8 +39,10 @@ export interface Refusal {
 	readonly message: string;
 	/** The part of the request that it speaks of. */
 	readonly names?: Omission["what"];
+	/** Unless that part is the cause, it is an outage or an overflow. */
+	readonly isExclusive?: boolean;
 	/** The server took the request, and the model or a filter declined it. */
-	readonly isBilled: boolean;
+	readonly isBilled?: boolean;
 }
 
 /** Nothing for an outage, a rate limit, a login, a quota, an unknown model, or an overflow that Pi compacts for. */
@@ -47,9 +50,13 @@ export function refusalIn(reply: AssistantMessage, status: number | undefined): 
 	const message = reply.errorMessage ?? "";
 	// A gateway says this of all that it passes on.
 	const kind = classify({ ...reply, errorMessage: message.replace(/provider returned error/i, "") }, status, 0);
+	// Local servers answer an image that they cannot read with a 500, and no compaction makes the newest images smaller.
+	const isOfImages = (status === 500 && /image/i.test(message)) || (status === 413 && !isMinuteLimit(message));
+	if (isOfImages) return { message, names: "images", isExclusive: true };
 	if (status === 404 || (status ?? 0) >= 500 || isContextOverflow(reply)) return undefined;
-	if (kind === "overflow") return { message, names: BULK, isBilled: false };
-	if (kind !== "rejected") return undefined;
+	if (kind === "overflow") return { message, names: BULK };
+	// A firewall answers with a page, and can take a file's content for an attack.
+	if (kind !== "rejected" && !(status === 403 && /<html/i.test(message))) return undefined;
 	const names = BOUND_THINKING.test(message) ? "thinking" : /image/i.test(message) ? "images" : undefined;
 	return { message, names, isBilled: status === 200 || !!reply.rawStopReason };
 }

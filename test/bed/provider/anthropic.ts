@@ -116,7 +116,7 @@ export const anthropic: Dialect = {
 			}),
 			{
 				type: "message_delta",
-				delta: { stop_reason: answer.stop === "length" ? "max_tokens" : finished },
+				delta: { stop_reason: answer.stop === "length" ? "max_tokens" : (answer.stop ?? finished) },
 				usage: { ...usage, output_tokens: answer.usage.output },
 			},
 			{ type: "message_stop" },

@@ -115,7 +115,8 @@ export interface ReplyFields {
 	toolCalls?: { name: string; args?: Record<string, unknown>; id?: string }[];
 	/** Raw Responses output items, sent first. */
 	items?: object[];
-	stop?: "length";
+	/** `refusal` is for Anthropic only. */
+	stop?: "length" | "refusal";
 	usage?: Partial<Usage>;
 	/** An HTTP error. A string `body` is sent as is, an object as JSON; otherwise `message` and `code` are wrapped. */
 	error?: { status: number; message?: string; code?: string; body?: string | object };

@@ -114,7 +114,8 @@ test.each([
 		.assistant(reply, { ...OWN, model: id });
 	const { requests, details } = await compact(chat, { ...thinking, model: { ...thinking.model, id } });
 	expect("structuredTail" in details).toBe(hasTail);
-	expect(requests[0].context.messages[0].content.includes("A THOUGHT")).toBe(!hasTail);
+	const refusesQuotes = /claude-[a-z]+-5/.test(id);
+	expect(requests[0].context.messages[0].content.includes("A THOUGHT")).toBe(!hasTail && !refusesQuotes);
 });
 
 test("only the last stretch uses it", async () => {

@@ -41,18 +41,20 @@ describe("thinking as text", () => {
 		expect(summaries(bed).map(quotes)).toEqual([true, false, false]);
 	});
 
-	test("is quoted once to a model of any name that declines it", async () => {
-		const bed = await createBed({ settings: SMALL });
-		const declined = httpError(400, "Refused: reasoning_extraction");
-		bed.provider.summary.always((request) => (quotes(request) ? declined : summaryText()));
-		const pi = await bed.sdk({ session: thoughtful(bed) });
-		await pi.compact();
-		bed.provider.agent.queue({ text: "More.", thinking: "SECRET-THOUGHT again" });
-		await pi.prompt("Go on.");
-		await pi.prompt(FILLER);
-		await (await pi.restart()).compact();
-		expect(summaries(bed).map(quotes)).toEqual([true, false, false]);
-	});
+	test.each([{ stop: "refusal" }, httpError(400, "Refused: reasoning_extraction")])(
+		"is quoted once to a model of any name that answers %j",
+		async (declined) => {
+			const bed = await createBed({ settings: SMALL });
+			bed.provider.summary.always((request) => (quotes(request) ? declined : summaryText()));
+			const pi = await bed.sdk({ session: thoughtful(bed) });
+			await pi.compact();
+			bed.provider.agent.queue({ text: "More.", thinking: "SECRET-THOUGHT again" });
+			await pi.prompt("Go on.");
+			await pi.prompt(FILLER);
+			await (await pi.restart()).compact();
+			expect(summaries(bed).map(quotes)).toEqual([true, false, false]);
+		},
+	);
 
 	test.each(["query", "id"])("that recall gave one model by %s does not reach one that refuses it", async (by) => {
 		const models = [{ provider: "loop", ...CLAUDE }];

@@ -68,6 +68,26 @@ test("a refused prompt is left out once the user has said something else", async
 	expect(bed.provider.lastRequest("agent").text).toMatch(/Hello\..*Something else\./s);
 });
 
+test("what the model declines is not sent again unasked, and does not end the session", async () => {
+	const bed = await createBed({ files: { "a.txt": "FORBIDDEN" } });
+	refuse(bed, ({ text }) => text.includes("FORBIDDEN"), [callTool("read", { path: "a.txt" })], { stop: "refusal" });
+	const pi = await bed.sdk();
+	await pi.prompt("Read it.");
+	expect(bed.provider.requests).toHaveLength(2);
+	expect(await (await pi.restart()).prompt("Go on without it.")).toBe("Done.");
+	expect(bed.provider.lastRequest("agent").text).toContain("Read it.");
+});
+
+test.each([
+	["a 500 about it", httpError(500, "failed to process inputs: image: unknown format")],
+	["a 413", httpError(413, "Too large")],
+	["a firewall's page", { error: { status: 403, body: "<html>Sorry, you have been blocked</html>" } }],
+])("native goes on without an image that gets %s", async (_how, error) => {
+	const bed = await createBed({ api: "openai-completions", smartCompaction: { preset: "native" } });
+	refuse(bed, imagesIn, [emit(60, { imageBytes: 600 })], error);
+	expect(await (await bed.sdk()).prompt("Look.")).toBe("Done.");
+});
+
 test("a call that the provider will not take back is left out with its result", async () => {
 	const bed = await createBed();
 	const isBad = ({ messages }) => messages.some(({ toolCalls }) => toolCalls.some(({ name }) => name.includes(" ")));
