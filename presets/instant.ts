@@ -16,6 +16,7 @@ export default definePreset({
 		"window-ceiling": { options: { share: 0.12 } },
 		// What one command gives back is kept short, in favour of what cannot be had again.
 		worktree: { options: { maxChars: 4000 } },
+		ladder: { options: { pastDenial: true } },
 		"prepare-ahead": prepareAhead,
 		"never-stranded": { use: neverStranded, after: "ladder" },
 		"instant-tip": false,
