@@ -53,7 +53,7 @@ export default definePlugin({
 				if (text === "") {
 					run.record({ log: { v: 1, isMissing: true } });
 					run.warn(
-						"The summarizer wrote no log of this part, though it was asked twice. /smart-compaction redo asks again.",
+						"This part has no log: the summarizer wrote none when asked twice, or a plugin removed it. /smart-compaction redo asks again.",
 					);
 				}
 				return renderLog(loggedParts(session.branch, { firstKeptEntryId: span.firstKeptEntryId, ...own }), room);

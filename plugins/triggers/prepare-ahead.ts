@@ -80,7 +80,7 @@ function statusLine(host: Host, ctx: ExtensionContext): string {
 export default definePlugin({
 	name: "prepare-ahead",
 	apply(hooks) {
-		hooks.provide(checkpointRoom, roomBeside);
+		hooks.provide(checkpointRoom, () => roomBeside);
 		hooks.collect.before(keepLess);
 		hooks.due.tap((due, moment) => due ?? (moment.tokens >= startTokens(moment) ? "prepare" : undefined));
 		hooks.connect.tap((_pi, host) => {

@@ -5,10 +5,11 @@ import { storedDetails } from "../pipeline/record.ts";
 import { type Correction, correctionsOf, lineageOf } from "../session/checkpoints.ts";
 import { fieldsOf } from "../text/fields.ts";
 import { escapeTags } from "../text/plain-text.ts";
-import { addedLines, withoutRemovedLines } from "./corrections.ts";
+import { addedLines, lineCorrector } from "./corrections.ts";
 
 /** Starts a line that will still matter days later. Some models put a bullet before it. */
 const LASTING = /^[ \t]{0,8}(?:[-*] )?! /;
+const KEY_HASH_CHARS = 8;
 
 /** What one compaction replaced. */
 export interface LoggedPart {
@@ -20,7 +21,7 @@ export interface LoggedPart {
 	readonly to: number;
 	/** As the user has corrected it. Missing if Pi wrote the checkpoint, or the summarizer wrote no log. */
 	readonly log: string | undefined;
-	/** Stands for the log as it was written. */
+	/** Stands for the log as it was written, and for its cut. */
 	readonly key: string;
 	/** The indices of the log's lines that last: its title and the marked ones, or all if none is marked. */
 	readonly lasting: ReadonlySet<number>;
@@ -59,22 +60,29 @@ function lastingIn({ log = "", typed }: Part): Set<number> {
 	);
 }
 
-/** A removed line goes from every log, since `redo` or a later summarizer may write it again. */
-function correct(parts: readonly Part[], correction: Correction & { readonly at: number }): void {
-	const isTouched = ({ log = "" }: Part): boolean => withoutRemovedLines(log, correction) !== log;
-	const own = correction.key
-		? parts.find(({ key }) => key === correction.key)
-		: (parts.find(isTouched) ?? parts.findLast(({ log, end }) => log && end < correction.at));
-	const added = addedLines(correction);
-	for (const line of added) own?.typed.add(line);
-	for (const part of parts) {
+/** `end` is where the part ended whose log was edited. `redo` or a later summarizer may have written that log anew. */
+function correct(
+	parts: readonly Part[],
+	correction: Correction & { readonly at: number },
+	end: number | undefined,
+): void {
+	const { section, key, was, now, at } = correction;
+	if (key && section !== "log") return;
+	// Without a key, it is the whole section, or a text that may have quoted it.
+	const reached = parts.filter((part) => (key ? part.start < (end ?? 0) && (end ?? 0) <= part.end : part.end < at));
+	const corrected = lineCorrector(correction);
+	const typed = section === "log" ? addedLines(correction) : [];
+	for (const part of reached) {
 		if (part.log === undefined) continue;
-		const isWhole = correction.key && (!correction.now || correction.was === escapeTags(part.log));
-		if (part !== own) part.log = withoutRemovedLines(part.log, correction).trim();
-		else if (isWhole) part.log = correction.now;
-		else if (isTouched(part)) part.log = withoutRemovedLines(part.log, correction, added).trim();
-		else part.log = [part.log, ...added].join("\n");
+		const isWhole = part.key === key && (!now || was === escapeTags(part.log));
+		part.log = isWhole ? now : corrected(part.log);
+		for (const line of typed) part.typed.add(line);
 	}
+	const all = reached.map(({ log }) => log).join("\n");
+	// Some lines were in no other's place, or in that of one which is not there.
+	const unplaced = typed.filter((line) => all !== now && !all.includes(line.replace(/…$/, "")));
+	const last = reached.findLast(({ log }) => log !== undefined);
+	if (last) last.log = [last.log, ...unplaced].join("\n");
 }
 
 /** Oldest first. `next` is a compaction that the branch does not hold yet. */
@@ -93,10 +101,12 @@ export function loggedParts(branch: readonly SessionEntry[], next?: Replaced): L
 		while ((parts.at(-1)?.start ?? -1) >= (positions.get(firstEntryId) ?? Infinity)) parts.pop();
 		const start = parts.at(-1)?.end ?? 0;
 		const first = branch.slice(start, end).findIndex(({ type }) => type === "message" || type === "custom_message");
-		const key = hash("sha1", `${firstKeptEntryId}\0${text}`).slice(0, 12);
+		const key = `${hash("sha1", text ?? "").slice(0, KEY_HASH_CHARS)}${firstKeptEntryId}`;
 		if (first >= 0) parts.push({ start: start + first, end, key, log: text, typed: new Set() });
 	}
-	for (const correction of correctionsOf(branch)) if (correction.section === "log") correct(parts, correction);
+	for (const correction of correctionsOf(branch)) {
+		correct(parts, correction, positions.get(correction.key?.slice(KEY_HASH_CHARS)));
+	}
 	return parts.map((part, index) => {
 		const { start, end, key, log } = part;
 		const first = branch[start];

@@ -34,9 +34,9 @@ type Content = string | Pick<Section, "body" | "passages">;
 /** Writes a section's body in at most `room` characters, or nothing to leave it out. */
 export type SectionStep = (run: Run, room: number) => StepResult<Content> | Promise<StepResult<Content>>;
 
-/** For `run.shared`: the characters that a whole checkpoint may take. A trigger that knows its start provides them. */
-export function checkpointRoom(_run: Run): number {
-	return Infinity;
+/** For `run.shared`: gives the characters that a whole checkpoint may take. A trigger that knows its start provides it. */
+export function checkpointRoom(): (run: Run) => number {
+	return () => Infinity;
 }
 
 export function usualRoom(run: Run): number {
@@ -77,7 +77,7 @@ export async function shareOut(
 		.filter(({ declaration }) => declaration.inBranchSummary || run.trigger.reason !== "branch")
 		.sort((a, b) => (a.declaration.rank ?? USUAL_RANK) - (b.declaration.rank ?? USUAL_RANK));
 	const written = new Map<SectionDeclaration, readonly Section[]>();
-	let left = run.shared(checkpointRoom) - NOTE_CHARS - run.draft.text.length - sizeOf(run.draft.sections ?? []);
+	let left = run.shared(checkpointRoom)(run) - NOTE_CHARS - run.draft.text.length - sizeOf(run.draft.sections ?? []);
 	for (let next = waiting.shift(); next; next = waiting.shift()) {
 		const promised = waiting.reduce((sum, { declaration: { least } }) => sum + (least ? least + FRAME_CHARS : 0), 0);
 		const sections = await next.write(left - promised - FRAME_CHARS);

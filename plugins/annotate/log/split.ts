@@ -38,7 +38,8 @@ export function splitLog(answer: string): { readonly text: string; readonly log:
 	const start = openingIn(plain);
 	if (start < 0) return { text: answer, log: "" };
 	const rest = plain.slice(start).replace(OPENS, "");
-	const closing = [...rest.matchAll(CLOSING)].at(-1);
+	// Unclosed, it ends before whatever else was asked for between tags.
+	const closing = [...rest.matchAll(CLOSING)].at(-1) ?? /^(?=<(?!log>)[\w-]{1,40}>.*<\/)/m.exec(rest);
 	const after = closing ? rest.slice(closing.index + closing[0].length).replace(/^\s*```$/, "") : "";
 	const before = plain.slice(0, start).trimEnd();
 	const leadIn = LEAD_IN.exec(before.slice(-60))?.[0] ?? "";

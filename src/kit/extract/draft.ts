@@ -11,6 +11,7 @@ import { itemsOf } from "../../session/items.ts";
 import { conversationOf } from "../../session/messages.ts";
 import { clip, fence } from "../../text/plain-text.ts";
 import { SECTION_TITLES } from "../prompt/instruction.ts";
+import { maskSecrets } from "../secrets/secrets.ts";
 import { isLookup } from "../tools/calls.ts";
 import { carryWords, WORDS_SECTION } from "../user-words/carried-words.ts";
 import { maskMessages } from "../user-words/dialogue.ts";
@@ -28,12 +29,15 @@ const NOTE =
 	"Each line tells what was so at its time, and the messages after the checkpoint may have overtaken it.";
 
 /** The last summary that was not extractive. It is read from its own entry each time, so it never wears down. */
-function earlierSummary(run: Run, base: CompactionEntry | undefined, budget: number): string {
+async function earlierSummary(run: Run, base: CompactionEntry | undefined, budget: number): Promise<string> {
 	const written = lineageOf(run.session.branch).findLast((entry) => !isExtractive(sourceOf(entry)));
 	const orphans = written ? carriedOf(written).sections.filter((id) => !run.declared.some((one) => one.id === id)) : [];
 	const text = isExtractive(sourceOf(base)) ? written && writtenText(written, orphans) : run.span.previous;
 	if (!text?.trim()) return "";
-	return `Earlier summary, written by a model. Sections 2 to 6 tell what happened after it.\n${fence(clip(text, budget * 0.6, budget * 0.4))}`;
+	const origin = sourceOf(written) === "edited" ? "as the user corrected it" : "written by a model";
+	// It may quote a request that was under way then.
+	const quote = fence(clip(await maskSecrets(text), budget * 0.6, budget * 0.4));
+	return `Earlier summary, ${origin}. Sections 2 to 6 tell what happened after it.\n${quote}`;
 }
 
 /** The digest is recorded as `details.extract`. */
@@ -54,7 +58,7 @@ export async function writeDraft(
 
 	await maskMessages(run);
 	const words = carryWords(run);
-	const earlier = earlierSummary(run, base, run.room(TEXT_SHARE, EARLIER_CEILING));
+	const earlier = await earlierSummary(run, base, run.room(TEXT_SHARE, EARLIER_CEILING));
 	const share = run.room(TEXT_SHARE, Infinity);
 	let room = Math.min(TEXT_CEILING, Math.max(share / 2, share - earlier.length));
 	// Each section takes a part of what those before it left, so the last one gets all that is not needed elsewhere.

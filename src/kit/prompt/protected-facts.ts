@@ -4,9 +4,10 @@ import { carriedOf } from "../../pipeline/carried.ts";
 import type { Stretch } from "../../pipeline/data.ts";
 import { type StateSlot, storedDetails } from "../../pipeline/record.ts";
 import type { Run, TextKind } from "../../pipeline/run.ts";
-import { lineageOf } from "../../session/checkpoints.ts";
+import { correctionsOf, lineageOf } from "../../session/checkpoints.ts";
 import { itemsOf } from "../../session/items.ts";
 import { historyOf, type SpanMessage } from "../../session/messages.ts";
+import { addedLines } from "../corrections.ts";
 import { isExtractive, sourceOf } from "../extract/sources.ts";
 import { MASK, maskSecrets } from "../secrets/secrets.ts";
 import { userSideItems } from "../user-words/authors.ts";
@@ -99,10 +100,11 @@ async function gather(run: Run): Promise<ProtectedFacts> {
 	const older = readsHistory ? await maskSecrets(ORIGINS.flatMap((origin) => carried[origin]).join("\n")) : undefined;
 	const earlier = (origin: Origin): readonly string[] =>
 		carried[origin].filter((fact) => older?.includes(fact) ?? true);
+	const corrected = correctionsOf(run.session.branch).flatMap((one) => (one.key ? [] : addedLines(one)));
 	const isRemoved = removedFacts(run);
 	const kept = (...lists: (readonly string[])[]): string[] => lists.flat().filter((fact) => !isRemoved(fact));
 	const found = {
-		typed: kept(typed, earlier("typed")),
+		typed: kept(corrected.length > 0 ? await factsIn(corrected.join("\n"), run) : [], typed, earlier("typed")),
 		checkpoint: kept(inPrevious, earlier("checkpoint")),
 		pasted: kept(pasted, earlier("pasted"), inWork),
 		leftOut: readsHistory ? 0 : carried.leftOut,

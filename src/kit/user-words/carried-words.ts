@@ -1,13 +1,14 @@
 /** The dialogue as a checkpoint carries it: with as little around each message as keeps it apart from the next. */
 import type { Section } from "../../pipeline/data.ts";
 import type { Run } from "../../pipeline/run.ts";
+import { checkpointRoom } from "../../pipeline/sections.ts";
 import { shortLine } from "../../text/plain-text.ts";
 import { dialogueBudget, dialogueOf, latestDialogue } from "./dialogue.ts";
 import { inForceOf } from "./in-force.ts";
 import { choiceOf, type Offer } from "./keep-line.ts";
 import { labelled, leftOutNote, NOTE_CHARS, passagesFor, questionNote } from "./ledger.ts";
-import { type Quote, type Selection, selectWords, twoEnds, wordsBudget } from "./selection.ts";
-import { isAmong, type UserMessage } from "./user-messages.ts";
+import { type Quote, type Selection, selectWords, wordsBudget } from "./selection.ts";
+import { isAmong, type UserMessage, withoutRepeats } from "./user-messages.ts";
 
 export const WORDS_SECTION = "user-words";
 const LEGEND =
@@ -28,6 +29,10 @@ const DROPPING_OUT =
 /** An answer that was given so often is a routine approval, and the start of its question is enough. */
 const ROUTINE_ANSWERS = 3;
 const ROUTINE_QUESTION_CHARS = 60;
+/** Of the dialogue's room, so that a long paste does not push out the plan that came before it. */
+const USER_SHARE = 0.25;
+/** What the summary, and the least of every other section, may take of a checkpoint's room. */
+const OTHER_CHARS = 8000;
 /** A shorter reply holds no plan. */
 const NAMEABLE_CHARS = 150;
 /** Enough for a summarizer to know a reply again. */
@@ -42,9 +47,9 @@ function isSteer({ midRun, current }: UserMessage): boolean {
 
 function rendererFor(messages: readonly UserMessage[]): Render {
 	const answers = Map.groupBy(messages, ({ question, text }) => (question === undefined ? undefined : text));
-	const isRoutine = (message: UserMessage): boolean => {
-		const same = answers.get(message.text) ?? [];
-		return same.length >= ROUTINE_ANSWERS && message !== same.at(-1);
+	const isRoutine = ({ text, entryId }: UserMessage): boolean => {
+		const same = answers.get(text) ?? [];
+		return same.length >= ROUTINE_ANSWERS && entryId !== same.at(-1)?.entryId;
 	};
 	return ({ message, text }) => {
 		const marks = [message.author, message.current && "current", isSteer(message) && "mid-run"].filter(Boolean);
@@ -76,20 +81,24 @@ function select(
 	forReplies: number,
 ): Selection {
 	const render = rendererFor(messages);
-	const replies = latestDialogue(messages, forReplies, render).filter(({ message, text }) => {
+	const replies = latestDialogue(messages, forReplies, render, USER_SHARE).filter(({ message, text }) => {
 		// A named one has more room among the user's messages.
 		return message.author && (text === message.text || !isAmong(message, inForce));
 	});
 	const shown = new Set(replies.map(({ message }) => message));
-	const own = messages.filter((message) => !message.author || (isAmong(message, inForce) && !shown.has(message)));
+	const answers = new Set(messages.filter((_message, at) => shown.has(messages[at - 1] as UserMessage)));
+	const own = withoutRepeats(
+		messages.filter((message) => !message.author || (isAmong(message, inForce) && !shown.has(message))),
+		(message) => (answers.has(message) ? message.entryId : undefined),
+	);
 	const taken = replies.reduce(
 		(sum, quote) => sum + render(quote).length + 1,
 		replies.length > 0 ? REPLY_LEGEND_CHARS : 0,
 	);
 	const budget = Math.min(room - taken, room - forReplies) - FRAME_CHARS;
 	const { older, newest, leftOut } = selectWords(own, { budget, render, inForce });
-	const places = new Map(messages.map((message, at) => [message, at]));
-	const placeOf = ({ message }: Quote): number => places.get(message) ?? 0;
+	const places = new Map(messages.map((message, at) => [message.entryId, at]));
+	const placeOf = ({ message }: Quote): number => places.get(message.entryId) ?? 0;
 	return { older, leftOut, newest: [...newest, ...replies].sort((a, b) => placeOf(a) - placeOf(b)) };
 }
 
@@ -98,14 +107,21 @@ export function carriedBudget(run: Run): number {
 	return wordsBudget(run) + dialogueBudget(run);
 }
 
+function repliesPart(room: number, run: Run): number {
+	return (room * dialogueBudget(run)) / carriedBudget(run);
+}
+
 /** Nothing while all of the messages fit, since then there is nothing to choose. */
 export function wordsToOffer(run: Run): Offer | undefined {
 	const all = dialogueOf(run);
 	const inForce = new Set(inForceOf(run).ids);
-	const { newest, leftOut } = select(all, inForce, carriedBudget(run), dialogueBudget(run));
-	const whole = new Set(newest.flatMap(({ message, text }) => (text === message.text ? message : [])));
+	const room = Math.min(carriedBudget(run), run.shared(checkpointRoom)(run) - OTHER_CHARS);
+	const { newest, leftOut } = select(all, inForce, room, repliesPart(room, run));
+	const whole = new Set(newest.flatMap(({ message, text }) => (text === message.text ? message.entryId : [])));
 	const isNameable = ({ author, text }: UserMessage): boolean => !!author && text.length >= NAMEABLE_CHARS;
-	const hasChoice = all.some((message) => isNameable(message) && (!whole.has(message) || isAmong(message, inForce)));
+	const hasChoice = all.some(
+		(message) => isNameable(message) && (!whole.has(message.entryId) || isAmong(message, inForce)),
+	);
 	if (leftOut === 0 && !hasChoice) return undefined;
 	const messages = all.filter((message) => (message.author ? isNameable(message) : leftOut > 0));
 	const withId = ({ message, text }: Quote): string => {
@@ -146,7 +162,7 @@ export function carryWords(run: Run): string {
 
 /** The user's messages, with the latest replies among them. */
 export function carryAll(run: Run, room: number): Content {
-	return carry(dialogueOf(run), run, room, (room * dialogueBudget(run)) / carriedBudget(run));
+	return carry(dialogueOf(run), run, room, repliesPart(room, run));
 }
 
 /** Only the latest dialogue, for a checkpoint that has no section of the user's messages. */
@@ -154,15 +170,13 @@ export function carryLatest(run: Run, room: number): Content {
 	const messages = dialogueOf(run);
 	const render = rendererFor(messages);
 	const budget = Math.min(room, dialogueBudget(run)) - LEGEND.length - REPLY_LEGEND_CHARS;
-	const latest = latestDialogue(messages, budget, render);
+	const latest = latestDialogue(messages, budget, render, run.draft.holds === WORDS_SECTION ? 0 : undefined);
 	// Where the text quotes the user, only their short answers to these replies are said again.
 	const isNeeded = ({ message, text }: Quote, at: number): boolean =>
 		!!message.author ||
 		run.draft.holds !== WORDS_SECTION ||
-		(!!latest[at - 1]?.message.author && text.length <= OFFERED_CHARS);
-	const newest = latest
-		.filter(isNeeded)
-		.map((quote) => (!quote.message.author && quote.text.length > budget / 4 ? twoEnds(quote, budget / 10) : quote));
+		(!!latest[at - 1]?.message.author && text.length <= OFFERED_CHARS && run.draft.text.includes(text));
+	const newest = latest.filter(isNeeded);
 	return contentOf(
 		{ older: [], newest: newest.some(({ message }) => message.author) ? newest : [], leftOut: 0 },
 		render,

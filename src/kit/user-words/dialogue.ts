@@ -12,8 +12,7 @@ import { asCarried, everyUserMessage, maskedTexts, type UserMessage, withoutRepe
 const LATEST_REPLIES = 40;
 /** What this package sends is no request. */
 const OWN_MESSAGE = /^(?:pi|smart)-compaction-/;
-/** The user's messages have room of their own, so a long paste must not push out the plan that came before it. */
-const USER_SHARE = 0.25;
+const SHORT_ANSWER_CHARS = 200;
 /** Two ends that are shorter say little. */
 const USEFUL_CHARS = 500;
 
@@ -21,18 +20,20 @@ function isClosing(message: AgentMessage): boolean {
 	return message.role === "assistant" && !brokeOff(message) && !message.content.some(({ type }) => type === "toolCall");
 }
 
-/** The messages of the dialogue that are not the user's. */
-function othersIn(history: readonly SpanMessage[], run: Run): UserMessage[] {
+/** The messages of the dialogue that are not the user's. A request counts as unanswered if it was so at the cut. */
+function othersIn(beforeCut: ReadonlyMap<string, unknown>, run: Run): UserMessage[] {
+	const history = historyOf(run.session);
 	const userSide = new Map(userSideItems(history, run).map((item) => [item.entryId, item]));
 	const others: UserMessage[] = [];
 	const add = ({ entryId, message }: SpanMessage, author: UserMessage["author"]): void => {
-		const status = { unanswered: author === "extension", current: author === "extension", midRun: false };
+		const status = { unanswered: false, current: false, midRun: false };
 		others.push({ entryId, timestamp: message.timestamp, text: textOf(message), author, ...status, copies: [] });
 	};
 	/** What extensions sent while the agent stood still. It is the request, unless the user has made one too. */
 	let waiting: SpanMessage[] | undefined = [];
 	let lastReply: SpanMessage | undefined;
-	let answered = 0;
+	/** How many of `others` came before the last final answer ahead of the cut, and before any later one or a new request. */
+	let [answered, overtaken] = [0, 0];
 	for (const entry of history) {
 		const { message } = entry;
 		const item = userSide.get(entry.entryId);
@@ -41,19 +42,30 @@ function othersIn(history: readonly SpanMessage[], run: Run): UserMessage[] {
 			waiting = isClosing(message) || brokeOff(message) ? [] : undefined;
 			lastReply = isClosing(message) ? undefined : entry;
 			if (isClosing(message)) add(entry, "agent");
-			if (isClosing(message) && message.stopReason === "stop") answered = others.length;
-		} else if (item?.kind === "notice") {
-			add(entry, "extension");
-		} else if (item) {
+			if (!isClosing(message) || message.stopReason !== "stop") continue;
+			overtaken = others.length;
+			if (beforeCut.has(entry.entryId)) answered = overtaken;
+		} else if (item?.kind === "user") {
 			// The text that led up to a question is what its answer is about.
 			if (item.tool && lastReply) add(lastReply, "agent");
-			if (!item.tool && waiting) answered = others.length;
+			if (!item.tool && waiting) overtaken = others.length;
 			waiting = lastReply = undefined;
-		} else if (message.role === "custom" && !OWN_MESSAGE.test(message.customType)) {
+		} else if (item || (message.role === "custom" && !OWN_MESSAGE.test(message.customType))) {
 			waiting?.push(entry);
 		}
 	}
-	return others.map((other, at) => (at < answered ? { ...other, current: false, unanswered: false } : other));
+	for (const sent of waiting ?? []) add(sent, "extension");
+	return others.map((other, at) => {
+		const unanswered = other.author === "extension" && at >= answered;
+		return { ...other, unanswered, current: unanswered && at >= overtaken };
+	});
+}
+
+/** The same "no" to two questions is two facts. A longer message says what it means by itself. */
+function exchangeOf(messages: readonly UserMessage[], at: number): string | undefined {
+	const [reply, answer] = messages[at]?.author ? [messages[at], messages[at + 1]] : [messages[at - 1], messages[at]];
+	const isExchange = reply?.author && answer && !answer.author && answer.text.length < SHORT_ANSWER_CHARS;
+	return isExchange ? `${reply.text}\0${answer.text}` : undefined;
 }
 
 /** For `run.shared`: whether the checkpoint carries the agent's replies. `short-replies` says so. */
@@ -66,26 +78,31 @@ export function dialogueOf(run: Run): UserMessage[] {
 	const { firstKeptEntryId } = run.span;
 	const positions = new Map(historyOf(run.session, firstKeptEntryId).map(({ entryId }, at) => [entryId, at]));
 	const inForce = new Set(inForceOf(run).ids);
-	const others = (run.shared(carriesReplies) ? othersIn(historyOf(run.session), run) : [])
+	const others = (run.shared(carriesReplies) ? othersIn(positions, run) : [])
 		.filter(({ entryId, text }) => positions.has(entryId) && text.trim())
-		.filter(({ entryId, current }, at, { length }) => at >= length - LATEST_REPLIES || current || inForce.has(entryId))
+		.filter(
+			({ entryId, unanswered }, at, { length }) => at >= length - LATEST_REPLIES || unanswered || inForce.has(entryId),
+		)
 		.map((other) => ({ ...other, text: plainText(other.text).trim() }));
 	const placeOf = ({ entryId }: UserMessage): number => positions.get(entryId) ?? 0;
 	const all = [...everyUserMessage(run, firstKeptEntryId), ...asCarried(others, run)].sort(
 		(a, b) => placeOf(a) - placeOf(b),
 	);
+	const messages = withoutRepeats(all, (_message, at) => exchangeOf(all, at));
 	// No request is under way on a branch that the user has left.
-	return withoutRepeats(
-		run.trigger.reason === "branch" ? all.map((one) => ({ ...one, current: false, midRun: false })) : all,
-	);
+	const closed = { unanswered: false, current: false, midRun: false };
+	return run.trigger.reason === "branch" ? messages.map((one) => ({ ...one, ...closed })) : messages;
 }
 
 /** From now on, this compaction's copies of messages have their credentials masked. */
 export async function maskMessages(run: Run): Promise<void> {
 	const masked = run.shared(maskedTexts);
-	const done = new Set(masked.values());
-	const texts = dialogueOf(run).flatMap(({ text }) => (masked.has(text) || done.has(text) ? [] : text));
-	for (const [at, text] of (await maskEach(texts)).entries()) masked.set(texts[at] ?? "", text);
+	dialogueOf(run);
+	const texts = [...masked].flatMap(([text, done]) => (done === undefined ? text : []));
+	const results = await maskEach(texts);
+	for (const [at, result] of results.entries()) masked.set(texts[at] ?? "", result).set(result, result);
+	// A correction to a text that is now masked gives a new text.
+	if (results.some((result, at) => result !== texts[at])) await maskMessages(run);
 }
 
 /** 3% of the window, and at most 6,000 tokens. */
@@ -93,28 +110,32 @@ export function dialogueBudget({ room, session }: Run): number {
 	return room(0.03, 24_000 / session.tokenRatio);
 }
 
-/** The newest unbroken run that fits, oldest first, and an extension's request under way wherever it stands. */
+/**
+ * The newest unbroken run that fits, oldest first, and an extension's open request wherever it stands. Where the user's
+ * messages have room of their own, a long one takes only `userShare` of the budget.
+ */
 export function latestDialogue(
 	messages: readonly UserMessage[],
 	budget: number,
 	render: (quote: Quote) => string,
+	userShare = Infinity,
 ): Quote[] {
 	const chosen = new Map<UserMessage, Quote>();
 	let left = budget;
 	const take = (message: UserMessage): boolean => {
 		const whole = { message, text: message.text };
 		const size = render(whole).length + 1;
-		const cost = message.author ? size : Math.min(size, budget * USER_SHARE);
+		const cost = message.author ? size : Math.min(size, budget * userShare);
 		// One that could never be whole leaves room for others; one that merely came too late ends the run.
 		const room = size > budget && !message.current ? Math.min(left, budget / 2) : left;
-		if (cost > left && (room < USEFUL_CHARS || !message.author)) return false;
+		if (cost > left && room < USEFUL_CHARS) return false;
 		const quote = cost <= left ? whole : twoEnds(whole, (room - (size - message.text.length)) / 2 - 40);
 		chosen.set(message, quote);
 		left -= cost <= left ? cost : render(quote).length + 1;
 		return true;
 	};
-	const newestFirst = messages.toReversed().filter(({ author, current }) => author !== "extension" || current);
-	for (const request of newestFirst.filter(({ author }) => author === "extension")) take(request);
+	const newestFirst = messages.toReversed().filter(({ author, unanswered }) => author !== "extension" || unanswered);
+	for (const request of newestFirst) if (request.author && request.unanswered) take(request);
 	newestFirst.every((message) => chosen.has(message) || take(message));
 	return messages.flatMap((message) => chosen.get(message) ?? []);
 }

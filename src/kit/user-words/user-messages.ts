@@ -4,7 +4,7 @@ import type { Run } from "../../pipeline/run.ts";
 import { type Correction, correctionsOf } from "../../session/checkpoints.ts";
 import { brokeOff, historyOf, type SpanMessage } from "../../session/messages.ts";
 import { plainText } from "../../text/plain-text.ts";
-import { withoutRemovedLines } from "../corrections.ts";
+import { lineCorrector } from "../corrections.ts";
 import { questionOf, userSideItems } from "./authors.ts";
 
 /** The ids of the sections that copy messages. */
@@ -73,36 +73,44 @@ function openRequests(history: readonly SpanMessage[]): Record<"unanswered" | "c
 	return { unanswered, midRun, current: new Set([opener ?? [], hasStopped ? [] : unread].flat()) };
 }
 
-/** For `run.shared`: texts with their credentials masked, as far as `maskMessages` has seen them. */
-export function maskedTexts(): Map<string, string> {
+/** For `run.shared`: each text of a message with its credentials masked. It is missing until `maskMessages` has run. */
+export function maskedTexts(): Map<string, string | undefined> {
 	return new Map();
 }
 
-/** One change of the user's. It reaches the message's earlier copies too, which would otherwise take its place. */
-function correct(messages: readonly UserMessage[], correction: Correction, before: ReadonlySet<string>): UserMessage[] {
-	const { key, now } = correction;
-	const original = messages.find(({ entryId }) => entryId === key);
-	const textOf = (message: UserMessage): string => {
-		if (!before.has(message.entryId)) return message.text;
-		if (!key) return withoutRemovedLines(message.text, correction).trim();
-		return message.text === original?.text && message.question === original.question ? now : message.text;
-	};
-	return messages.map((message) => ({ ...message, text: textOf(message) })).filter(({ text }) => text);
+/** What the user left of a message. If they saw only its two ends, and left the note between them, its middle stays. */
+function editedText(text: string, { was, now }: Correction): string {
+	const [start = "", note, end = ""] = was.split(/(\n\[… \d+ more characters in entry .*\]\n)/);
+	const hasMiddle = note && text.startsWith(start) && text.endsWith(end);
+	return hasMiddle ? now.replace(note, () => text.slice(start.length, text.length - end.length)) : now;
 }
 
 /** Messages as a checkpoint may copy them: as the user has corrected them, and masked but for the request under way. */
 export function asCarried(said: readonly UserMessage[], { session: { branch }, shared }: Source): UserMessage[] {
-	const masked = shared(maskedTexts);
-	const hide = (message: UserMessage): UserMessage =>
-		message.current ? message : { ...message, text: masked.get(message.text) ?? message.text };
-	let messages = said;
-	for (const correction of correctionsOf(branch)) {
-		if (!QUOTING_SECTIONS.includes(correction.section)) continue;
-		const before = new Set(branch.slice(0, correction.at).map(({ id }) => id));
-		// A whole section was edited as it was shown, with its credentials masked.
-		messages = correct(correction.key ? messages : messages.map(hide), correction, before);
+	const texts = shared(maskedTexts);
+	const masked = (text: string): string => texts.get(text) ?? (texts.set(text, undefined) && text);
+	const messages = said.map((message) => ({ ...message }));
+	const corrections = correctionsOf(branch).filter(({ section }) => QUOTING_SECTIONS.includes(section));
+	const places = new Map(corrections.length > 0 ? branch.map(({ id }, at) => [id, at]) : []);
+	for (const correction of corrections) {
+		const before = messages.filter(({ entryId }) => (places.get(entryId) ?? 0) < correction.at);
+		const edited = before.find(({ entryId }) => entryId === correction.key);
+		if (edited) {
+			// Its earlier copies would otherwise take its place.
+			const [shown, { question }] = [masked(edited.text), edited];
+			const copies = before.filter((one) => masked(one.text) === shown && one.question === question);
+			for (const copy of copies) copy.text = editedText(shown, correction);
+		} else if (!correction.key) {
+			// The user may have seen a line with or without its credentials.
+			const corrected = lineCorrector(correction);
+			for (const one of before) one.text = corrected(masked(corrected(one.text)));
+		}
 	}
-	return messages.map(hide);
+	return messages
+		.filter(({ text }) => text)
+		.map((one) =>
+			one.current ? one : { ...one, text: masked(one.text), question: one.question && masked(one.question) },
+		);
 }
 
 /** What the user said on the whole branch, oldest first; only before the cut if one is given. */
@@ -122,14 +130,17 @@ export function everyUserMessage(run: Source, firstKeptEntryId?: string): UserMe
 	return asCarried(said, run);
 }
 
-/** Identical messages count once, at their last place. */
-export function withoutRepeats(messages: readonly UserMessage[]): UserMessage[] {
+/** Identical messages count once, at their last place, unless `contextOf` tells them apart. */
+export function withoutRepeats(
+	messages: readonly UserMessage[],
+	contextOf: (message: UserMessage, at: number) => string | undefined = () => undefined,
+): UserMessage[] {
 	const latest = new Map<string, UserMessage & { copies: string[] }>();
-	for (const message of messages) {
-		const key = hash("sha1", `${message.author}\0${message.question}\0${message.text}`);
+	for (const [at, message] of messages.entries()) {
+		const key = hash("sha1", `${message.author}\0${contextOf(message, at)}\0${message.question}\0${message.text}`);
 		const earlier = latest.get(key);
 		const copies = earlier?.copies ?? [];
-		if (earlier) copies.push(earlier.entryId);
+		for (const id of [...(earlier ? [earlier.entryId] : []), ...message.copies]) copies.push(id);
 		latest.delete(key);
 		latest.set(key, { ...message, copies });
 	}

@@ -82,14 +82,42 @@ describe("a line of an older log", () => {
 		expect(await round()).toContain(typed);
 	});
 
+	test("goes from that part alone, and may be true later", async () => {
+		const { round, edit } = await open("instant");
+		await round({ log: "One\n! use cents\nfirst" });
+		await round({ log: "Two\n! use cents\n! migrated\nsecond" });
+		await edit((text) => text.replace("Two\n! use cents\n! migrated", "Two"));
+		expect(await round({ log: "Three\n! migrated" })).toMatch(/One\n! use cents.*Two\nsecond.*Three\n! migrated/s);
+	});
+
+	test("stays as reworded when redo writes that log again", async () => {
+		const { run, round, edit } = await open("instant");
+		await round({ log: FIRST });
+		await edit((text) => text.replace("approved", "REFUSED"));
+		await run("redo");
+		expect(await round()).toContain("! user REFUSED dropping INVOICES\nadded");
+	});
+
+	test("keeps the part that was not shown", async () => {
+		const agentFiles = { ".pi-compactionrc.yaml": "plugins: { log: { options: { maxChars: 2000 } } }" };
+		const { run, round, edit } = await open("instant", { agentFiles });
+		const facts = (name) => Array.from({ length: 40 }, (_, n) => `${name} fact ${n * 7919} in m${n}.ts.`);
+		await round({ log: `Shcema. ${facts("A").join(" ")} ZEBRA` });
+		for (const name of ["B", "C"]) await round({ log: facts(name).join("\n") });
+		await edit((text) => text.replace("Shcema", "Schema"));
+		expect(await round()).toContain("shortened: Schema.");
+		expect(await run("recall ZEBRA")).toContain("log-1");
+	});
+
 	test("is corrected in a checkpoint of 0.2.0", async () => {
 		const file = join(import.meta.dirname, "../../formats/fixtures/0.2.0/revised.session.jsonl");
 		const line = "Chose integer cents.";
 		const { round, edit } = await open("instant", {}, file);
-		await edit((text) => text.replaceAll(line, "MY CORRECTION"));
+		await edit((text) => text.replaceAll(line, "MY CORRECTION").replaceAll("without asking.", "without asking ME."));
 		const next = await round();
 		expect(next).toContain("MY CORRECTION");
 		expect(next).not.toContain(line);
+		expect(next).toMatch(/\n- Never deploy \w+ without asking ME\./);
 	});
 });
 
@@ -123,6 +151,13 @@ describe.each(["default", "instant"])("under %s, an identifier", (preset) => {
 		expect(await round()).not.toMatch(/wrong\.example|10\.9\.9\.9/);
 		expect(bed.provider.lastRequest("summary").text).not.toContain(URL);
 		expect(await round({ say: `It is ${URL} after all.` })).toContain(`- ${URL}`);
+	});
+
+	test("that is corrected is carried on", async () => {
+		const { round, edit } = await open(preset);
+		await round({ say: `Deploy to ${URL}` });
+		await edit((text) => text.replace(`- ${URL}`, "- https://right.example/deploy"));
+		expect(await round()).toContain("- https://right.example/deploy");
 	});
 
 	test("stays out once a context edit has removed its message", async () => {
@@ -219,4 +254,29 @@ test("a plugin that moves the cut does not keep edit or redo from working", asyn
 	expect(await edit((text) => `${text}\nMINE`)).toContain("now sees your text");
 	expect(await run("redo")).toContain("written again");
 	expect(new Set((await pi.compactions()).map(({ firstKeptEntryId }) => firstKeptEntryId)).size).toBe(1);
+});
+
+test("an edit under extractive does not freeze a credential of the request that was under way", async () => {
+	const { bed, pi, round, edit } = await open("extractive", {
+		smartCompaction: { preset: "extractive", thresholdMode: "hard", hardLimitTokens: 30_000 },
+	});
+	bed.provider.agent.queue(...Array(4).fill(emit(36_000)));
+	await pi.prompt(`Use ${TOKEN}`);
+	await edit((text) => `MY NOTE\n${text}`);
+	const next = await round();
+	expect(next).toMatch(/as the user corrected it.*MY NOTE/s);
+	expect(next).not.toContain(TOKEN);
+});
+
+test("a message that was shown by its two ends keeps its middle", async () => {
+	const models = [{ provider: "other", id: "big", contextWindow: 400_000 }];
+	const { bed, pi, round, edit } = await open("instant", { model: { contextWindow: 64_000 }, models });
+	bed.provider.agent.queue(
+		`Teh plan\n${Array.from({ length: 200 }, (_, n) => `In module${n}.ts do STEP_${n} and add a table test.`).join("\n")}`,
+	);
+	await pi.prompt("Plan.");
+	expect(await round()).not.toContain("STEP_100 ");
+	await edit((text) => text.replace("Teh plan", "The plan"));
+	await pi.setModel("other", "big");
+	expect(await round()).toMatch(/The plan.*STEP_100 /s);
 });

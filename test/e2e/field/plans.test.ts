@@ -1,6 +1,6 @@
 // "Now do 7", hours later.
 import { expect, test } from "vitest";
-import { createBed, emit, logIfAsked, summaryText } from "../../bed/index.ts";
+import { createBed, emit, hold, logIfAsked, summaryText } from "../../bed/index.ts";
 
 const PLAN = Array.from(
 	{ length: 20 },
@@ -88,4 +88,46 @@ test("a reply that is too long keeps both ends, and recall reads the rest by its
 	expect(summary.length).toBeLessThan(24_000);
 	await say("Look it up.", { toolCalls: [{ name: "recall", args: { id } }] });
 	expect(bed.provider.lastRequest("agent").text).toMatch(/Look it up.*page 1 of \d+.*START so it goes/s);
+});
+
+test.each(["instant", "extractive"])("under %s, each short answer stands after its own question", async (preset) => {
+	const { pi, say, work } = await open({ smartCompaction: { preset } });
+	await say("Clean up.", "Drop the invoices?");
+	await say("no", "Delete the temp files?");
+	await say("yes", "Push?");
+	await say("no", "Fine.");
+	await work("Go on.");
+	expect((await pi.compact()).summary).toMatch(/invoices\?\n- no\n.*files\?\n- yes\n.*Push\?\n- no\n/);
+});
+
+test("an extension's plan is still under way after Escape, and its notices during the run are no request", async () => {
+	const { bed, pi } = await open();
+	const held = hold(emit(300));
+	bed.provider.agent.queue(emit(300), held);
+	await pi.command("/as-user");
+	await held.request;
+	await pi.abort();
+	await pi.idle();
+	const notify = async () => {
+		await pi.session.sendUserMessage("JOB FINISHED", { deliverAs: "steer" });
+		return emit(3000);
+	};
+	const stopped = hold("Done.");
+	bed.provider.agent.queue(notify, emit(3000), emit(3000), stopped);
+	const run = pi.prompt("continue");
+	await stopped.request;
+	await pi.abort();
+	await run;
+	const { summary } = await pi.compact();
+	expect(summary).toContain(PLAN);
+	expect(summary).not.toContain("JOB FINISHED");
+});
+
+test("an extension's plan is carried while the kept messages are its work, though that has ended", async () => {
+	const { bed, pi } = await open();
+	bed.provider.agent.queue(emit(3000), emit(3000));
+	const settled = pi.nextEvent("agent_settled");
+	await pi.command("/as-custom");
+	await settled;
+	expect((await pi.compact()).summary).toContain(`[extension]\n\`\`\`\n${PLAN}`);
 });

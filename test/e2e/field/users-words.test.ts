@@ -134,7 +134,7 @@ describe("text that an extension sends", () => {
 
 		const words = wordsOf(await (await pi.restart()).compact());
 
-		expect(words).toContain("- Typed first\n- Reworded: Typed steer, reword it\n- Typed last\n");
+		expect(words).toMatch(/- Typed first\n- Reworded: Typed steer, reword it\n.*\n- Typed last\n/);
 		expect(words).not.toContain("REPORT");
 		expect(bed.provider.lastRequest("summary").text.match(/kind="notice" type="sent by an extension"/g)).toHaveLength(
 			3,

@@ -9,7 +9,7 @@ const fill = (_run, room) => "x".repeat(room);
 test("sections get their room by rank, and keep the order of their plugins", async () => {
 	const { sections, summary } = await compact(chat(), {
 		plugin: plugin((hooks) => {
-			hooks.provide(checkpointRoom, () => 6000);
+			hooks.provide(checkpointRoom, () => () => 6000);
 			hooks.section({ id: "last", title: "Last", rank: 90, least: 200 }, fill);
 			hooks.section({ id: "second", title: "Second" }, fill);
 			hooks.section({ id: "first", title: "First", rank: 1, needs: () => 3000 }, fill);
