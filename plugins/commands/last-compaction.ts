@@ -10,7 +10,7 @@ export default definePlugin({
 				description: "Show what the last compaction kept, and what it cost",
 				async run(_argument, ctx) {
 					const { lastCompactionReport } = await import("./last-compaction/report.ts");
-					return lastCompactionReport(pi, ctx.sessionManager.getBranch());
+					return lastCompactionReport(pi, host.run(ctx).session);
 				},
 			});
 		});

@@ -15,7 +15,9 @@ function waitOf({ limits }: Moment): number {
 
 function isStuck(moment: Moment): boolean {
 	const growth = moment.growth();
-	return !!growth && growth.tokens < waitOf(moment) && isOver(moment, growth);
+	if (!growth || growth.tokens >= waitOf(moment) || !isOver(moment, growth)) return false;
+	// The last compaction kept too much if it went by a window or a ratio that has since proved wrong.
+	return moment.replaceable() * moment.tokens - growth.tokens < moment.tokens / 4;
 }
 
 function warning(moment: Moment, circumstance: string): string {
@@ -27,11 +29,12 @@ function warning(moment: Moment, circumstance: string): string {
 }
 
 function statusLines(moment: Moment): string[] {
-	const { tokens, limits, byteLimit, settings } = moment;
+	const { tokens, limits, byteLimit, settings, lesson } = moment;
 	const whose = limits.full < limits.bound ? "Pi's own threshold" : `${limits.boundKind} threshold`;
 	return [
 		`Context: ${formatCount(tokens)}${limits.full < Infinity ? ` of ${formatCount(limits.full)} tokens (${whose})` : " tokens"}`,
 		...(byteLimit && !settings.maxRequestBytes ? [`Learned request limit: ${formatCount(byteLimit)} bytes`] : []),
+		...(lesson.window ? [`Learned window: ${formatCount(limits.window)} tokens`] : []),
 		...(isStuck(moment) ? ["Paused: compacting does not bring the context under the limit"] : []),
 	];
 }

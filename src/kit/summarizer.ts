@@ -8,7 +8,9 @@ import { findModel } from "../session/models.ts";
 const MAX_REQUEST_BYTES = 3_500_000;
 /** A lower `maxRequestBytes` is a wish to compact early, not a body limit, and would shred the transcript. */
 const SMALLEST_GATEWAY_BYTES = 64_000;
-export const BYTES_PER_TOKEN = 3;
+const BYTES_PER_TOKEN = 3;
+/** A transcript is not quite the text that was counted. */
+const MARGIN = 0.85;
 /** For a model that states no output limit, as a virtual one need not. */
 const ASSUMED_OUTPUT_TOKENS = 16_384;
 
@@ -27,6 +29,14 @@ export interface Target {
 	readonly thinkingLevel: ModelThinkingLevel;
 }
 
+/** @inline */
+type Sizing = Pick<Run, "settings"> & Partial<Pick<Run, "session">>;
+
+/** Three, or fewer where the session's counts show denser text. */
+export function bytesPerToken({ session }: Sizing): number {
+	return Math.min(BYTES_PER_TOKEN, (session?.bytesPerToken ?? Infinity) * MARGIN);
+}
+
 /** The configured summarizer; the session's model if the settings say `inherit` or name one that Pi does not know. */
 export function summarizerOf({ settings, session }: Pick<Run, "settings" | "session">): Target | undefined {
 	const model = findModel(session.models, settings.model) ?? session.model;
@@ -38,20 +48,17 @@ export function summarizerOf({ settings, session }: Pick<Run, "settings" | "sess
  * The tokens planned for the answer. Many models list an output limit as large as their window. Given the size of the
  * request, it is all that the window leaves, if that is more.
  */
-export function outputAllowance(
-	model: Model<Api>,
-	{ settings }: Pick<Run, "settings">,
-	requestBytes = Infinity,
-): number {
-	const limit = Math.min(model.maxTokens || ASSUMED_OUTPUT_TOKENS, settings.maxSummaryTokens ?? Infinity);
+export function outputAllowance(model: Model<Api>, run: Sizing, requestBytes = Infinity): number {
+	const limit = Math.min(model.maxTokens || ASSUMED_OUTPUT_TOKENS, run.settings.maxSummaryTokens ?? Infinity);
 	const planned = Math.floor(Math.min(limit, model.contextWindow > 0 ? model.contextWindow / 4 : limit));
-	return Math.max(planned, (model.contextWindow || 0) - requestBytes / BYTES_PER_TOKEN);
+	return Math.max(planned, (model.contextWindow || 0) - requestBytes / bytesPerToken(run));
 }
 
 /** The most bytes that a request to `model` may hold, prompt included. */
-export function requestCapacity(model: Model<Api>, run: Pick<Run, "settings">): number {
-	const byWindow =
-		model.contextWindow > 0 ? (model.contextWindow - outputAllowance(model, run)) * BYTES_PER_TOKEN : Infinity;
+export function requestCapacity(model: Model<Api>, run: Sizing): number {
+	// This compaction may itself have found that the server has less.
+	const contextWindow = Math.min(model.contextWindow || Infinity, run.session?.cutting?.windowOf(model) ?? Infinity);
+	const byWindow = (contextWindow - outputAllowance({ ...model, contextWindow }, run)) * bytesPerToken(run);
 	const byGateway = Math.max(run.settings.maxRequestBytes ?? Infinity, SMALLEST_GATEWAY_BYTES);
 	return Math.min(MAX_REQUEST_BYTES, byGateway, byWindow);
 }

@@ -5,8 +5,8 @@ import type { CompactionResult, SessionEntry } from "@earendil-works/pi-coding-a
 import { manualFailureOf } from "../pi/manual-compaction.ts";
 import { NoDraftError } from "../pipeline/errors.ts";
 import { storedDetails } from "../pipeline/record.ts";
-import { contextOf } from "../session/messages.ts";
-import { contextTokens } from "../session/size.ts";
+import { piCompaction } from "../session/cut.ts";
+import { Meter } from "../session/meter.ts";
 import { formatCount, messageOf } from "../text/format.ts";
 import type { Damage } from "./damage.ts";
 import { SessionError } from "./errors.ts";
@@ -33,7 +33,7 @@ export interface CompactedSession {
 	readonly summary: string;
 	readonly firstKeptEntryId: string;
 	readonly tokensBefore: number;
-	/** Estimated as Pi does, at four characters a token. */
+	/** In the provider's tokens, as the session's counts show them. */
 	readonly tokensAfter: number;
 	readonly durationMs: number;
 	/** In dollars, of all attempts. */
@@ -51,7 +51,9 @@ function costOf(entries: readonly SessionEntry[]): number {
 
 function explain({ session, runtime }: HeadlessPi, error: unknown): SessionError {
 	if (manualFailureOf(messageOf(error)) === "nothing-to-compact") {
-		const kept = formatCount(session.settingsManager.getCompactionSettings(session.model).keepRecentTokens);
+		const kept = formatCount(
+			piCompaction({ piSettings: runtime.pi.getSettings(), model: session.model }).keepRecentTokens,
+		);
 		const cause = `a compaction keeps the newest ${kept} tokens, and no conversation is older or has been added since the last one`;
 		return new SessionError("nothing-to-compact", `Nothing to compact: ${cause}. --keep-recent keeps less.`);
 	}
@@ -103,7 +105,7 @@ async function compact(path: string, options: CompactOptions): Promise<Compacted
 			summary: result.summary,
 			firstKeptEntryId: result.firstKeptEntryId,
 			tokensBefore: result.tokensBefore,
-			tokensAfter: contextTokens(contextOf(manager)),
+			tokensAfter: Meter.of(manager.getBranch()).tokens,
 			durationMs: Math.round(performance.now() - startedAt),
 			cost: costOf(added),
 			details: result.details,

@@ -6,12 +6,14 @@ import {
 	calculateCost,
 	createAssistantMessageEventStream,
 	fauxAssistantMessage,
+	type Message,
 	type Model,
 	type SimpleStreamOptions,
 	type Usage,
 } from "@earendil-works/pi-ai";
+import { Meter } from "../session/meter.ts";
 import { modelName } from "../session/models.ts";
-import { estimatedTokens } from "../session/size.ts";
+import { sum } from "../session/size.ts";
 import { type CompactOptions, runCompaction } from "./compact.ts";
 import type { Damage } from "./damage.ts";
 import { type HeadlessPi, withHeadlessPi } from "./headless-pi.ts";
@@ -31,7 +33,7 @@ export interface PlannedRequest {
 	readonly thinkingLevel: string;
 	readonly maxOutputTokens: number;
 	readonly context: Context;
-	/** Estimated as Pi does, at four characters a token. */
+	/** In the provider's tokens, as the session's counts show them. */
 	readonly inputTokens: number;
 	/** In dollars, without any cache: for an answer of 2,000 tokens, and for one that reaches the output limit. */
 	readonly cost: number;
@@ -55,11 +57,12 @@ export function usageOf(input: number, output: number): Usage {
 	return { input, output, cacheRead: 0, cacheWrite: 0, totalTokens: input + output, cost };
 }
 
-function plan(model: Model<Api>, context: Context, options: SimpleStreamOptions = {}): PlannedRequest {
+function plan(model: Model<Api>, context: Context, meter: Meter, options: SimpleStreamOptions = {}): PlannedRequest {
 	const { systemPrompt = "", messages, tools } = context;
 	const framing = systemPrompt + (tools ? JSON.stringify(tools) : "");
 	const quoted = JSON.stringify(messages).includes(PLACEHOLDER) ? ASSUMED_ANSWER_TOKENS : 0;
-	const inputTokens = estimatedTokens([{ role: "user", content: framing, timestamp: 0 }, ...messages]) + quoted;
+	const sent: Message[] = [{ role: "user", content: framing, timestamp: 0 }, ...messages];
+	const inputTokens = Math.round(sum(sent, (message) => meter.tokensOf({ entryId: "", message }))) + quoted;
 	const maxOutputTokens = Math.min(model.maxTokens, options.maxTokens ?? Infinity);
 	const costAt = (output: number): number => calculateCost(model, usageOf(inputTokens, output)).total;
 	return {
@@ -82,8 +85,9 @@ function standInAnswer({ api, provider, id }: Model<Api>): AssistantMessageEvent
 
 /** From now on, each model call is added to `requests` and answered by a stand-in. */
 export function recordRequests(pi: HeadlessPi, requests: PlannedRequest[]): void {
+	const meter = Meter.of(pi.session.sessionManager.getBranch());
 	const record = (model: Model<Api>, context: Context, given?: object): AssistantMessageEventStream => {
-		requests.push(plan(model, context, given));
+		requests.push(plan(model, context, meter, given));
 		return standInAnswer(model);
 	};
 	// Plugins and Pi's own summarizer all reach a provider through these two.
@@ -100,6 +104,6 @@ export async function planCompaction(path: string, options: Omit<CompactOptions,
 		restrictModels(pi, options);
 		return runCompaction(pi, options);
 	});
-	const sum = (key: "cost" | "maxCost"): number => requests.reduce((total, request) => total + request[key], 0);
-	return { v: 1, requests, cost: sum("cost"), maxCost: sum("maxCost"), damage };
+	const total = (key: "cost" | "maxCost"): number => sum(requests, (request) => request[key]);
+	return { v: 1, requests, cost: total("cost"), maxCost: total("maxCost"), damage };
 }

@@ -1,9 +1,10 @@
 /** What fills a session's context, and what its compactions did. It loads no plugin and no config. */
-import { type CompactionEntry, getAgentDir } from "@earendil-works/pi-coding-agent";
+import { getAgentDir } from "@earendil-works/pi-coding-agent";
 import { type PipelineRecord, storedDetails } from "../pipeline/record.ts";
+import { type StandingCompaction, standingCompactions } from "../session/compactions.ts";
 import { type ContextPart, partsOf } from "../session/context-chart.ts";
+import { Meter, textTokens } from "../session/meter.ts";
 import { modelName } from "../session/models.ts";
-import { contextTokens } from "../session/size.ts";
 import type { Damage } from "./damage.ts";
 import type { SetupOptions } from "./headless-pi.ts";
 import { type OpenOptions, openSession } from "./open-session.ts";
@@ -12,7 +13,7 @@ import { loadModels, sessionModel } from "./pi-setup.ts";
 /** The options of {@link inspectSession}. */
 export type InspectOptions = Omit<OpenOptions, "cwd"> & Pick<SetupOptions, "agentDir">;
 
-/** A compaction on the current branch. Only this package records sizes after, times and a trace. */
+/** A compaction on the current branch that has not been undone. Only this package records sizes after, times and a trace. */
 export interface PastCompaction
 	extends Partial<Pick<PipelineRecord, "reason" | "source" | "tokensAfter" | "durationMs" | "stages" | "trace">> {
 	readonly entryId: string;
@@ -20,7 +21,10 @@ export interface PastCompaction
 	/** The preset, `pi` or `another extension`. */
 	readonly writtenBy: string;
 	readonly tokensBefore: number;
+	/** Of the checkpoint as it stands, after any `edit` or `redo`. */
 	readonly summaryChars: number;
+	readonly summaryTokens: number;
+	readonly revised?: "edited" | "written again";
 	/** In dollars. */
 	readonly cost?: number;
 }
@@ -34,7 +38,7 @@ export interface SessionReport {
 	/** The model last used, as `provider/id`, and its window if Pi knows it. */
 	readonly model: string;
 	readonly contextWindow?: number;
-	/** The provider's last count, where that is above the sum of `parts`. */
+	/** By the provider's counts, where they can be believed. */
 	readonly contextTokens: number;
 	/** Largest first. */
 	readonly parts: readonly ContextPart[];
@@ -42,7 +46,7 @@ export interface SessionReport {
 	readonly damage: readonly Damage[];
 }
 
-function pastCompaction(entry: CompactionEntry): PastCompaction {
+function pastCompaction({ entry, inForce, revised }: StandingCompaction, meter: Meter): PastCompaction {
 	const { preset, reason, source, tokensBefore, tokensAfter, durationMs, stages, trace, usage } =
 		storedDetails(entry)?.pipeline ?? {};
 	return {
@@ -50,7 +54,9 @@ function pastCompaction(entry: CompactionEntry): PastCompaction {
 		timestamp: entry.timestamp,
 		writtenBy: preset ?? (entry.fromHook ? "another extension" : "pi"),
 		tokensBefore: tokensBefore ?? entry.tokensBefore,
-		summaryChars: entry.summary.length,
+		summaryChars: inForce.summary.length,
+		summaryTokens: textTokens(inForce.summary, meter),
+		revised,
 		cost: (usage ?? entry.usage)?.cost?.total,
 		...{ reason, source, tokensAfter, durationMs, stages, trace },
 	};
@@ -60,16 +66,17 @@ function pastCompaction(entry: CompactionEntry): PastCompaction {
 export async function inspectSession(path: string, options: InspectOptions = {}): Promise<SessionReport> {
 	const { manager, version, entries, damage } = await openSession(path, options);
 	const model = sessionModel(manager, await loadModels(options.agentDir ?? getAgentDir()));
-	const context = manager.buildSessionProjection();
+	const branch = manager.getBranch();
+	const meter = Meter.of(branch);
 	return {
 		v: 1,
 		formatVersion: version,
 		entries: entries.length,
 		model: modelName(model),
 		contextWindow: model.contextWindow || undefined,
-		contextTokens: contextTokens(context.entries),
-		parts: partsOf(context.messages),
-		compactions: manager.getBranch().flatMap((entry) => (entry.type === "compaction" ? pastCompaction(entry) : [])),
+		contextTokens: meter.tokens,
+		parts: partsOf(manager.buildSessionProjection().entries, meter.sizes),
+		compactions: standingCompactions(branch).map((one) => pastCompaction(one, meter)),
 		damage,
 	};
 }

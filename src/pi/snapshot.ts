@@ -1,10 +1,11 @@
 /** Takes a {@link SessionView} of a running Pi. */
 import { PI_ATTRIBUTION, type ProviderHeaders } from "@earendil-works/pi-ai";
 import { type ExtensionAPI, type ExtensionContext, VERSION } from "@earendil-works/pi-coding-agent";
-import { asServed, learnedOf } from "../providers/learned.ts";
+import { asServed, type Learned, learnedOf } from "../providers/learned.ts";
 import { contextOf, newestFirst } from "../session/messages.ts";
-import { contextTokens } from "../session/size.ts";
+import type { Sizes } from "../session/meter.ts";
 import { isVirtual, type SessionView } from "../session/view.ts";
+import { cuttingServers } from "./cutting-servers.ts";
 import { liveSession } from "./live-session.ts";
 
 const IDENTITY = {
@@ -29,11 +30,15 @@ export function sessionTarget(pi: ExtensionAPI, ctx: ExtensionContext): Pick<Ses
 }
 
 /** With Pi's identity and other extensions' header hooks. Those may add credentials, so no other provider gets them. */
-function modelsAsPiCallsThem(ctx: ExtensionContext, provider: string | undefined): SessionView["models"] {
+function modelsAsPiCallsThem(
+	ctx: ExtensionContext,
+	provider: string | undefined,
+	learned: Learned,
+): SessionView["models"] {
 	const { modelRegistry } = ctx;
 	const runner = liveSession(ctx)?.extensionRunner;
 	return {
-		find: (...name) => modelRegistry.find(...name),
+		find: (...name) => asServed(modelRegistry.find(...name), learned),
 		streamSimple(model, context, options) {
 			const isHooked =
 				model.provider === provider && !isVirtual(model) && runner?.hasHandlers("before_provider_headers");
@@ -47,22 +52,23 @@ function modelsAsPiCallsThem(ctx: ExtensionContext, provider: string | undefined
 }
 
 /** It walks the whole branch, so it does not belong in an ordinary turn. */
-export function viewSession(pi: ExtensionAPI, ctx: ExtensionContext, tokens?: number): SessionView {
+export function viewSession(pi: ExtensionAPI, ctx: ExtensionContext, sizes: Sizes): SessionView {
 	const { sessionManager } = ctx;
 	const branch = sessionManager.getBranch();
 	const context = contextOf(sessionManager);
 	const target = sessionTarget(pi, ctx);
+	const learned = learnedOf(branch);
 	return {
 		id: sessionManager.getSessionId(),
 		cwd: ctx.cwd,
 		mark: sessionManager.getLeafId(),
 		branch,
 		context,
-		tokens: tokens ?? contextTokens(context),
-		tokenRatio: 1,
+		...sizes,
 		...target,
-		model: asServed(target.model, learnedOf(branch)),
-		models: modelsAsPiCallsThem(ctx, target.model?.provider),
+		model: asServed(target.model, learned),
+		cutting: cuttingServers(pi, ctx, learned),
+		models: modelsAsPiCallsThem(ctx, target.model?.provider, learned),
 		piSettings: pi.getSettings(),
 	};
 }

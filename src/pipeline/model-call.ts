@@ -9,11 +9,14 @@ import {
 	type Usage,
 } from "@earendil-works/pi-ai";
 import { SettingsManager } from "@earendil-works/pi-coding-agent";
+import { isTooSmall } from "../providers/ceiling.ts";
 import { classify, classifyThrown } from "../providers/errors.ts";
 import { modelName } from "../session/models.ts";
+import { inputTokensOf } from "../session/size.ts";
 import type { SessionView } from "../session/view.ts";
-import { messageOf } from "../text/format.ts";
+import { formatCount, messageOf } from "../text/format.ts";
 import { clip, oneLine } from "../text/plain-text.ts";
+import { type Counts, lastCountOf, mayBeCut, padded, SAME_COUNT } from "./cut-prompt.ts";
 import { withoutInlineReasoning } from "./inline-reasoning.ts";
 import type { Failure, ModelRequest, Reply } from "./run.ts";
 import { untilAborted } from "./watchdog.ts";
@@ -22,7 +25,7 @@ const SILENCE_MS = 10 * 60_000;
 /** For a stream that keeps delivering, as a slow local model's does. */
 const TOTAL_MS = 2 * 60 * 60_000;
 
-type Session = { models: Pick<SessionView["models"], "streamSimple"> } & Pick<SessionView, "piSettings">;
+type Session = { models: Pick<SessionView["models"], "streamSimple"> } & Pick<SessionView, "piSettings"> & Counts;
 
 /** What the caller hears of a call while it runs. */
 export interface CallListener {
@@ -115,8 +118,8 @@ async function send(
 	}
 }
 
-/** Waits out a passing error as Pi's `retry` says. Resolves with a failure for anything but the caller's own cancel. */
-export async function callModel(
+/** Waits out a passing error as Pi's `retry` says. */
+async function sendPatiently(
 	request: ModelRequest,
 	session: Session,
 	cancel: AbortSignal,
@@ -135,4 +138,43 @@ export async function callModel(
 	});
 	cancel.throwIfAborted();
 	return reply;
+}
+
+/**
+ * Resolves with a failure for anything but the caller's own cancel. An answer whose count is too low for its prompt is
+ * checked by sending a longer prompt: the same count again proves that the server has cut both.
+ */
+export async function callModel(
+	request: ModelRequest,
+	session: Session,
+	cancel: AbortSignal,
+	listener: CallListener,
+): Promise<Reply> {
+	const { name: attempt, model, options } = request;
+	const cutAt = (window: number): Reply => {
+		const message = `the server cuts the prompt at about ${formatCount(window)} tokens, so the model cannot read it whole`;
+		const kind = isTooSmall(window) ? "rejected" : "overflow";
+		return { text: "", failure: { kind, attempt, message, model: modelName(model) } };
+	};
+	const known = session.cutting?.windowOf(model);
+	if (known && isTooSmall(known)) return cutAt(known);
+	let body: unknown;
+	const sendAs = (onPayload: SimpleStreamOptions["onPayload"]): Promise<Reply> =>
+		sendPatiently({ ...request, options: { ...options, onPayload } }, session, cancel, listener);
+	const reply = await sendAs(async (payload, target) => {
+		body = (await options?.onPayload?.(payload, target)) ?? payload;
+		return body;
+	});
+	const { response, failure } = reply;
+	const longer = response && !failure && mayBeCut(request, response, session) && padded(body);
+	if (!longer) return reply;
+	const check = await sendAs(() => longer);
+	// A server that refuses the longer prompt does not cut, but one that is down has told us nothing.
+	if (check.failure) return ["transient", "timeout"].includes(check.failure.kind) ? check : reply;
+	const [count, last] = [inputTokensOf(response), lastCountOf(request, session)];
+	if (!check.response || Math.abs(inputTokensOf(check.response) - count) >= SAME_COUNT) return reply;
+	// Some servers cut a prompt down to half of their window.
+	const window = last > count && last <= count * 2 ? last : count;
+	session.cutting?.report(model, window);
+	return cutAt(window);
 }

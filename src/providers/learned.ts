@@ -14,6 +14,8 @@ const LESSON_ENTRY = "pi-compaction-lesson";
 export interface Lesson {
 	/** Its real window, where that is smaller than Pi was told. */
 	readonly window?: number;
+	/** Set where the server cuts a longer prompt without an error: the window that Pi had been told. */
+	readonly declared?: number;
 	/** The most images in a request. */
 	readonly images?: number;
 	readonly alternatingRoles?: boolean;
@@ -46,7 +48,10 @@ export function learnedOf(branch: readonly SessionEntry[]): Learned {
 }
 
 export function lessonFor(model: Model<Api> | undefined, { lessons }: Learned): Lesson {
-	return lessons.get(model && modelName(model)) ?? {};
+	const { window, declared, ...others } = lessons.get(model && modelName(model)) ?? {};
+	// Whoever has since given Pi another window has seen to the server.
+	const isOutdated = declared !== undefined && ![declared, window].includes(model?.contextWindow);
+	return isOutdated || window === undefined ? others : { window, declared, ...others };
 }
 
 /** The model with the window that its server really has. */

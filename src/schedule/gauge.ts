@@ -1,64 +1,83 @@
 /** The size of the next request: what the last one really held, and what the session has gained since. */
+import type { AssistantMessage } from "@earendil-works/pi-ai";
 import type { ExtensionContext, SessionEntry } from "@earendil-works/pi-coding-agent";
+import { type Counted, ceilingOf } from "../providers/ceiling.ts";
 import { changesLearned, type Learned, learnedOf } from "../providers/learned.ts";
 import { type AgentMessage, contextOf, isSent, newestFirst, projectionOf } from "../session/messages.ts";
-import { countedTokens, estimatedTokens } from "../session/size.ts";
+import { Meter } from "../session/meter.ts";
+import { inputTokensOf, reportedTokens, sum, thinkingIn, weightOfAll } from "../session/size.ts";
 import type { SessionMark } from "../session/view.ts";
 
 type Sessions = ExtensionContext["sessionManager"];
 
-/** Many providers drop earlier thinking from the prompt, so only their own count can say that it takes room. */
-function tokensWithoutThinking(messages: readonly AgentMessage[]): number {
-	let thinking = 0;
-	for (const message of messages) {
-		if (message.role !== "assistant") continue;
-		for (const block of message.content) if (block.type === "thinking") thinking += block.thinking.length;
-	}
-	return estimatedTokens(messages) - Math.floor(thinking / 4);
-}
+/** A body holds ids and names beside the text, so one that weighs this much less has been pruned. */
+const PRUNED_BODY = 0.9;
 
 export class Gauge {
 	/** Kept here because it changes only with the entries that the gauge reads anyway. */
 	learned: Learned = learnedOf([]);
+	#meter = new Meter();
 	#messages: AgentMessage[] = [];
-	/** Worked out when it is asked for. */
-	#estimated: number | undefined;
-	#counted = 0;
 	#mark: SessionMark | undefined;
+	/** The request under way, and those before it while the conversation has only grown. */
+	#request: Omit<Counted, "count"> | undefined;
+	#requests: Counted[] = [];
+	/** The weight that extensions took out of the last body, after they had passed its messages. */
+	#prunedLate = 0;
 
-	/** The larger of Pi's estimate and the provider's count, so that a count that is too low hides no growth. */
-	read(sessions: Sessions): { readonly tokens: number; readonly messages: readonly AgentMessage[] } {
+	read(sessions: Sessions): { readonly tokens: number; readonly messages: readonly AgentMessage[]; meter: Meter } {
 		this.#catchUp(sessions);
-		this.#estimated ??= tokensWithoutThinking(this.#messages);
-		return { tokens: Math.max(this.#estimated, this.#counted), messages: this.#messages };
+		return { tokens: this.#meter.tokens, messages: this.#messages, meter: this.#meter };
 	}
 
-	/** Starts again from a request as other extensions have left it. `isCounted` is false for one just compacted. */
-	sent(messages: readonly AgentMessage[], sessions: Sessions, isCounted = true): void {
+	/** Starts again from a request as other extensions have left it. */
+	sent(messages: readonly AgentMessage[], sessions: Sessions): void {
 		this.#catchUp(sessions);
 		this.#messages = messages.filter(isSent);
-		this.#estimated = undefined;
-		if (!isCounted) this.#counted = 0;
+		this.#weigh(Math.max(1, weightOfAll(messages) - this.#prunedLate), sum(messages, thinkingIn));
+	}
+
+	/** The weight of that request's body, when all extensions have had their turn. */
+	sentBody(weight: number): void {
+		if (!this.#request) return;
+		const whole = this.#request.weight + this.#prunedLate;
+		this.#prunedLate = weight < whole * PRUNED_BODY ? whole - weight : 0;
+		this.#weigh(whole - this.#prunedLate, this.#request.loose);
+	}
+
+	/** Gives the server's window, if this reply shows that it cuts the prompt. */
+	answered(reply: AssistantMessage): number | undefined {
+		const request = this.#request;
+		this.#request = undefined;
+		if (!request || !reportedTokens(reply)) return undefined;
+		this.#requests.push({ ...request, count: inputTokensOf(reply) });
+		return ceilingOf(this.#requests, 4 / this.#meter.sizes.bytesPerToken);
+	}
+
+	#weigh(weight: number, loose: number): void {
+		this.#request = { weight, loose };
+		this.#meter.sent(weight);
 	}
 
 	#catchUp(sessions: Sessions): void {
 		const newer = this.#entriesSinceMark(sessions);
-		const entries = newer ? projectionOf(newer) : contextOf(sessions);
+		if (newer) this.#meter.read(newer, () => sessions.getBranch());
+		else this.#meter = Meter.of(sessions.getBranch());
+		const hasGrown = newer?.every(({ type }) => type !== "compaction" && type !== "context_edit");
+		const entries = newer && hasGrown ? projectionOf(newer) : contextOf(sessions);
 		const messages = entries.flatMap((entry) => entry.messages).filter(isSent);
-		this.#counted = countedTokens(entries, newer ? this.#counted : 0);
-		this.#estimated =
-			newer && this.#estimated !== undefined ? this.#estimated + tokensWithoutThinking(messages) : undefined;
-		if (messages.length > 0 || !newer) this.#messages = newer ? this.#messages.concat(messages) : messages;
+		if (messages.length > 0 || !hasGrown) this.#messages = hasGrown ? this.#messages.concat(messages) : messages;
+		if (!hasGrown) this.#prunedLate = 0;
+		if (!hasGrown || newer?.some(({ type }) => type === "model_change")) this.#requests = [];
 		if (!newer || newer.some(changesLearned)) this.learned = learnedOf(sessions.getBranch());
 		this.#mark = sessions.getLeafId();
 	}
 
-	/** Nothing if the context has done more than grow. */
+	/** Nothing if the session has moved to another branch. */
 	#entriesSinceMark(sessions: Sessions): SessionEntry[] | undefined {
 		const newer: SessionEntry[] = [];
 		for (const entry of this.#mark ? newestFirst(sessions) : []) {
 			if (entry.id === this.#mark) return newer.reverse();
-			if (entry.type === "compaction" || entry.type === "context_edit") break;
 			newer.push(entry);
 		}
 		return undefined;

@@ -3,12 +3,14 @@ import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-a
 import { sessionTarget } from "../pi/snapshot.ts";
 import type { Moment } from "../pipeline/due.ts";
 import { messagesBytes } from "../providers/bytes.ts";
+import { cutNotice, isTooSmall } from "../providers/ceiling.ts";
 import { asServed, lessonFor } from "../providers/learned.ts";
 import { revisionOf } from "../session/checkpoints.ts";
 import { findCut, shareBefore } from "../session/cut.ts";
 import { isNearlyFull, limitsOf } from "../session/limits.ts";
-import { type AgentMessage, contextOf, historyOf, newestFirst } from "../session/messages.ts";
-import { estimatedTokens } from "../session/size.ts";
+import { type AgentMessage, contextOf, historyOf, newestFirst, type SpanMessage } from "../session/messages.ts";
+import { modelName } from "../session/models.ts";
+import { sum } from "../session/size.ts";
 import type { SessionView } from "../session/view.ts";
 import type { Gauge } from "./gauge.ts";
 
@@ -22,6 +24,11 @@ export interface Measured extends Moment {
 	cut(): string | undefined;
 	/** The user has just undone a compaction, which must not come straight back. */
 	isUndone(): boolean;
+	/** Why nothing is compacted, where the server's real window leaves no room for it. */
+	readonly tooSmall: string | undefined;
+	/** Only a count that is not believed says that the context is full. */
+	readonly isMiscounted: boolean;
+	tokensOf(message: SpanMessage): number;
 }
 
 export interface Circumstances extends Pick<Moment, "at" | "settings" | "pendingCut"> {
@@ -30,15 +37,16 @@ export interface Circumstances extends Pick<Moment, "at" | "settings" | "pending
 	readonly incoming: readonly AgentMessage[];
 }
 
-function growthOf(ctx: ExtensionContext, incoming: readonly AgentMessage[]): ReturnType<Moment["growth"]> {
+/** The latest compaction on this model and what came after it. `edit` and `redo` only change a checkpoint's text. */
+function sinceCompaction(
+	ctx: ExtensionContext,
+): { readonly wasUndone: boolean; readonly newer: SpanMessage[] } | undefined {
 	const newer = [];
 	for (const entry of newestFirst(ctx.sessionManager)) {
 		if (entry.type === "model_change") break;
-		if (entry.type === "compaction") {
-			const messages = [...historyOf({ branch: newer }).map(({ message }) => message), ...incoming];
-			return { tokens: estimatedTokens(messages), bytes: messagesBytes(messages) };
-		}
-		newer.push(entry);
+		const revision = revisionOf(entry);
+		if (entry.type !== "compaction") newer.push(entry);
+		else if (!revision || revision === "undo") return { wasUndone: !!revision, newer: historyOf({ branch: newer }) };
 	}
 	return undefined;
 }
@@ -48,15 +56,18 @@ export function measure(
 	ctx: ExtensionContext,
 	{ gauge, incoming, ...given }: Circumstances,
 ): Measured {
-	const { tokens, messages } = gauge.read(ctx.sessionManager);
+	const { tokens, messages, meter } = gauge.read(ctx.sessionManager);
 	const model = asServed(sessionTarget(pi, ctx).model, gauge.learned);
+	const lesson = lessonFor(model, gauge.learned);
+	const { window, declared } = lesson;
 	const limits = limitsOf({ piSettings: pi.getSettings(), model }, given.settings);
-	const incomingTokens = estimatedTokens(incoming);
+	const tokensOf = (message: SpanMessage): number => meter.tokensOf(message);
+	const incomingTokens = Math.round(sum(incoming, (message) => tokensOf({ entryId: "", message })));
 	const keepTokens = Math.max(1, limits.keepRecentTokens - incomingTokens);
 	let context: SessionView["context"] | undefined;
 	const cut = (): string | undefined => {
 		context ??= contextOf(ctx.sessionManager);
-		return findCut(context, keepTokens);
+		return findCut(context, keepTokens, tokensOf);
 	};
 	return {
 		...given,
@@ -64,21 +75,31 @@ export function measure(
 		limits,
 		model,
 		keepTokens,
-		lesson: lessonFor(model, gauge.learned),
+		lesson,
 		incomingTokens,
 		byteLimit: given.settings.maxRequestBytes ?? gauge.learned.bytes.get(model?.provider),
 		bytes: () => messagesBytes(messages) + messagesBytes(incoming),
-		growth: () => growthOf(ctx, incoming),
+		tokensOf,
+		growth() {
+			const { wasUndone, newer } = sinceCompaction(ctx) ?? {};
+			if (!newer || wasUndone) return undefined;
+			const bytes = messagesBytes([...newer.map(({ message }) => message), ...incoming]);
+			return { tokens: sum(newer, tokensOf) + incomingTokens, bytes };
+		},
 		cut,
 		isUndone() {
-			const latest = newestFirst(ctx.sessionManager).find(({ type }) => type === "compaction");
-			if (!latest || revisionOf(latest) !== "undo" || isNearlyFull(tokens + incomingTokens, limits.window))
-				return false;
-			return (growthOf(ctx, incoming)?.tokens ?? Infinity) < AFTER_UNDO_TOKENS;
+			const { wasUndone, newer = [] } = sinceCompaction(ctx) ?? {};
+			if (!wasUndone || isNearlyFull(tokens + incomingTokens, limits.window)) return false;
+			return sum(newer, tokensOf) + incomingTokens < AFTER_UNDO_TOKENS;
 		},
+		tooSmall:
+			model && window && declared !== undefined && isTooSmall(window) ? cutNotice(modelName(model), window) : undefined,
+		isMiscounted: !!meter.doubted && meter.doubted.count > tokens && tokens + incomingTokens < limits.full,
 		replaceable() {
 			const firstKept = cut();
-			return firstKept && context ? (shareBefore(context, firstKept) * tokens) / (tokens + incomingTokens) : 0;
+			return firstKept && context
+				? (shareBefore(context, firstKept, tokensOf) * tokens) / (tokens + incomingTokens)
+				: 0;
 		},
 	};
 }

@@ -25,7 +25,8 @@ export function keepsTooMuch(
 	const kept = conversationOf(splitAt(context, cut).kept).map(({ message }) => message);
 	if (byteLimit < Infinity && messagesBytes(kept) > byteLimit * BYTES_SHARE) return true;
 
-	const leftBy = (firstKept: string): number => tokens - (tokens - incomingTokens) * shareBefore(context, firstKept);
+	const leftBy = (firstKept: string): number =>
+		tokens - (tokens - incomingTokens) * shareBefore(context, firstKept, moment.tokensOf);
 	const limit = Math.min(limits.full, wasRefused ? Math.min(tokens, limits.window) * OVERFLOW_SHARE : Infinity);
 	return leftBy(cut) + CHECKPOINT_TOKENS >= limit && leftBy(cut) - leftBy(moment.cut() ?? cut) > CHECKPOINT_TOKENS;
 }

@@ -1,15 +1,18 @@
 /** What fills a context, as `inspect` and `/smart-compaction context` show it. */
-import { estimateTokens } from "@earendil-works/pi-coding-agent";
+import type { ProjectedSessionEntry } from "@earendil-works/pi-coding-agent";
 import { formatCount } from "../text/format.ts";
 import { head } from "../text/plain-text.ts";
 import { table } from "../text/table.ts";
-import type { AgentMessage } from "./messages.ts";
+import { messagesOf } from "./cut.ts";
+import { type AgentMessage, isSent } from "./messages.ts";
+import type { Sizes } from "./meter.ts";
+import { sum } from "./size.ts";
 
 /** One kind of content in the context, such as `thinking` or `results: bash`. */
 export interface ContextPart {
 	readonly name: string;
 	readonly count: number;
-	/** Estimated as Pi does, at four characters a token. */
+	/** In the provider's tokens, as the session's counts show them. */
 	readonly tokens: number;
 }
 
@@ -36,11 +39,21 @@ function piecesOf(message: AgentMessage): [name: string, piece: AgentMessage][] 
 	return message.content.map((block) => [NAMES[block.type] ?? block.type, { ...message, content: [block] }]);
 }
 
-export function partsOf(messages: readonly AgentMessage[]): ContextPart[] {
+export function partsOf(context: readonly ProjectedSessionEntry[], { tokensOf }: Sizes): ContextPart[] {
 	const parts = new Map<string, ContextPart>();
-	for (const [name, piece] of messages.flatMap(piecesOf)) {
-		const { count = 0, tokens = 0 } = parts.get(name) ?? {};
-		parts.set(name, { name, count: count + 1, tokens: tokens + estimateTokens(piece) });
+	for (const whole of messagesOf(context).filter(({ message }) => isSent(message))) {
+		const pieces = piecesOf(whole.message).map(([name, message]) => ({
+			name,
+			size: tokensOf({ entryId: "", message }),
+		}));
+		// What the text of a reply does not account for is its thinking, if the provider keeps that.
+		const thought = pieces.find(({ name }) => name === "thinking");
+		if (thought) thought.size = Math.max(0, tokensOf(whole) - sum(pieces, ({ size }) => size));
+		const factor = tokensOf(whole) / (sum(pieces, ({ size }) => size) || 1);
+		for (const { name, size } of pieces) {
+			const { count = 0, tokens = 0 } = parts.get(name) ?? {};
+			parts.set(name, { name, count: count + 1, tokens: tokens + Math.round(size * factor) });
+		}
 	}
 	return [...parts.values()].filter(({ tokens }) => tokens > 0).sort((a, b) => b.tokens - a.tokens);
 }
@@ -74,7 +87,7 @@ export function renderContext({ parts, contextTokens, contextWindow }: Chart): s
 	return [
 		`Context: ${formatCount(contextTokens)} tokens${window}`,
 		table(rows, [1, 2, 3]),
-		hasUnseen && "  * The provider's count above the estimate: unstored prompts, denser text.",
+		hasUnseen && "  * In the provider's count, but not in the session: prompts that others add.",
 	]
 		.filter(Boolean)
 		.join("\n");

@@ -1,9 +1,10 @@
 /** Where a compaction may cut the conversation. */
 import { getCurrentSystemMessage, type Message } from "@earendil-works/pi-ai";
-import { DEFAULT_COMPACTION_SETTINGS, type ProjectedSessionEntry } from "@earendil-works/pi-coding-agent";
-import { conversationOf } from "./messages.ts";
+import { convertToLlm, DEFAULT_COMPACTION_SETTINGS, type ProjectedSessionEntry } from "@earendil-works/pi-coding-agent";
+import { conversationOf, type SpanMessage } from "./messages.ts";
+import type { Sizes } from "./meter.ts";
 import { modelName } from "./models.ts";
-import { estimatedTokens } from "./size.ts";
+import { estimatedTokens, sum } from "./size.ts";
 import type { SessionView } from "./view.ts";
 
 /** Pi's compaction settings as they apply to one model. */
@@ -26,6 +27,13 @@ export function piCompaction({ piSettings, model }: Pick<SessionView, "piSetting
 	};
 }
 
+/** Every message of a context, the system prompt and the checkpoint too. */
+export function messagesOf(context: readonly ProjectedSessionEntry[]): SpanMessage[] {
+	return context.flatMap(({ sourceEntry, messages }) =>
+		messages.map((message) => ({ entryId: sourceEntry.id, message })),
+	);
+}
+
 /** The entries of the context on either side of a cut. */
 export function splitAt(
 	context: readonly ProjectedSessionEntry[],
@@ -38,25 +46,34 @@ export function splitAt(
 	return { before: context.slice(0, index), kept: context.slice(index) };
 }
 
-/** The cut that keeps about `keepRecentTokens`, as Pi would choose it. Nothing if it leaves nothing to summarize. */
-export function findCut(context: readonly ProjectedSessionEntry[], keepRecentTokens: number): string | undefined {
+/**
+ * The cut that keeps about `keepRecentTokens`. Nothing if it leaves nothing to summarize. Pass `session.tokensOf` to go
+ * by the provider's counts, and not by Pi's estimate.
+ */
+export function findCut(
+	context: readonly ProjectedSessionEntry[],
+	keepRecentTokens: number,
+	tokensOf: Sizes["tokensOf"] = ({ message }) => estimatedTokens([message]),
+): string | undefined {
 	const messages = conversationOf(context);
 	let cut: number | undefined;
 	let kept = 0;
 	for (let index = messages.length - 1; index > 0; index--) {
-		const message = messages[index]?.message;
-		if (!message) continue;
-		kept += estimatedTokens([message]);
-		if (message.role !== "toolResult") cut = index;
+		const one = messages[index] as SpanMessage;
+		kept += tokensOf(one);
+		if (one.message.role !== "toolResult") cut = index;
 		if (kept >= keepRecentTokens && cut !== undefined) return messages[cut]?.entryId;
 	}
 	return undefined;
 }
 
 /** The share of the context that a checkpoint with this cut would summarize. */
-export function shareBefore(context: SessionView["context"], firstKeptEntryId: string): number {
-	const span = conversationOf(splitAt(context, firstKeptEntryId).before).map(({ message }) => message);
-	return estimatedTokens(span) / estimatedTokens(context.flatMap(({ messages }) => messages));
+export function shareBefore(
+	context: SessionView["context"],
+	firstKeptEntryId: string,
+	tokensOf: Sizes["tokensOf"],
+): number {
+	return sum(conversationOf(splitAt(context, firstKeptEntryId).before), tokensOf) / sum(messagesOf(context), tokensOf);
 }
 
 /** Pi checks no cut: an unknown id silently drops the kept messages, and one at a tool result orphans it. */
@@ -67,12 +84,13 @@ export function assertSafeCut(session: SessionView, firstKeptEntryId: string): v
 	}
 }
 
-/** The estimated size of the context once `summary` has replaced what precedes the cut. */
+/** The size of the context once `summary` has replaced what precedes the cut. */
 export function tokensAfterCut(session: SessionView, firstKeptEntryId: string, summary: string): number {
-	const system = getCurrentSystemMessage(session.context.flatMap(({ messages }) => messages) as Message[]);
-	return estimatedTokens([
-		...(system ? [system] : []),
-		{ role: "compactionSummary", summary, tokensBefore: 0, timestamp: 0 },
-		...conversationOf(splitAt(session.context, firstKeptEntryId).kept).map(({ message }) => message),
-	]);
+	const { context, tokens, tokensOf } = session;
+	const system = getCurrentSystemMessage(context.flatMap(({ messages }) => messages) as Message[]);
+	const written = convertToLlm([{ role: "compactionSummary", summary, tokensBefore: 0, timestamp: 0 }]);
+	const added = [...(system ? [system] : []), ...written].map((message) => ({ entryId: "", message }));
+	// What extensions or the provider add to every request stays.
+	const unstored = Math.max(0, tokens - sum(messagesOf(context), tokensOf));
+	return Math.round(unstored + sum([...added, ...conversationOf(splitAt(context, firstKeptEntryId).kept)], tokensOf));
 }

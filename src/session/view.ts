@@ -1,8 +1,9 @@
 /** A snapshot of a Pi session. Pi's own context object throws once its session has ended; this one stays readable. */
 import type { Api, Model, ModelThinkingLevel } from "@earendil-works/pi-ai";
 import type { ExtensionAPI, ModelRegistry, ProjectedSessionEntry, SessionEntry } from "@earendil-works/pi-coding-agent";
-import { projectionOf } from "./messages.ts";
-import { contextTokens } from "./size.ts";
+import { conversationOf, projectionOf } from "./messages.ts";
+import type { Sizes } from "./meter.ts";
+import { sum } from "./size.ts";
 
 /** Pi's `settings.json`, without defaults. */
 export type PiSettings = ReturnType<ExtensionAPI["getSettings"]>;
@@ -10,8 +11,16 @@ export type PiSettings = ReturnType<ExtensionAPI["getSettings"]>;
 /** A point in a session's history: the id of what was then its last entry. */
 export type SessionMark = string | null;
 
+/** Servers that cut a long prompt without an error. @internal */
+export interface CuttingServers {
+	/** The real window, if the model's server is one of them. */
+	windowOf(model: Model<Api>): number | undefined;
+	/** Stores a window that counts have shown, and tells the user if it is news. */
+	report(model: Model<Api>, window: number): void;
+}
+
 /** The session as a compaction sees it. */
-export interface SessionView {
+export interface SessionView extends Sizes {
 	readonly id: string;
 	readonly cwd: string;
 	readonly mark: SessionMark;
@@ -19,15 +28,13 @@ export interface SessionView {
 	readonly branch: readonly SessionEntry[];
 	/** What the model sees now: the latest checkpoint and what follows its cut, after context edits. */
 	readonly context: readonly ProjectedSessionEntry[];
-	/** The size of that context as it is sent, which is less where an extension prunes requests. */
-	readonly tokens: number;
-	/** The provider's tokens for each one that Pi estimates at four characters. It is 1 until a count has shown it. */
-	readonly tokenRatio: number;
 	/** For a virtual model, the physical one that answered last. */
 	readonly model: Model<Api> | undefined;
 	readonly thinkingLevel: ModelThinkingLevel;
 	readonly models: Pick<ModelRegistry, "find" | "streamSimple">;
 	readonly piSettings: PiSettings;
+	/** @internal */
+	readonly cutting?: CuttingServers;
 }
 
 /** A virtual model is a router. Its provider says nothing of where a request goes. */
@@ -55,5 +62,6 @@ export function viewOfEntries(
 	// A compaction among them covers more than these entries.
 	const branch = [...entries.filter(({ type }) => type !== "compaction"), end];
 	const context = projectionOf(branch);
-	return [{ ...session, branch, context, mark: end.id, tokens: contextTokens(context) }, end.id];
+	const tokens = sum(conversationOf(context), session.tokensOf);
+	return [{ ...session, branch, context, mark: end.id, tokens: Math.round(tokens) }, end.id];
 }

@@ -1,8 +1,7 @@
 /** Describes a compaction from its session entry alone, so that the report outlives a restart. */
 import type { Usage } from "@earendil-works/pi-ai";
-import type { CompactionEntry, ExtensionAPI, SessionEntry } from "@earendil-works/pi-coding-agent";
+import type { CompactionEntry, ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import {
-	estimatedTokens,
 	formatCost,
 	formatCount,
 	formatDuration,
@@ -11,11 +10,12 @@ import {
 	oneLine,
 	type PipelineRecord,
 	type Reason,
+	type SessionView,
 	type SpanMessage,
 	type StoredDetails,
 	storedDetails,
 } from "../../../src/index.ts";
-import { canRecall, compactedHistory } from "../../../src/kit/index.ts";
+import { canRecall, compactedHistory, standingCompactions } from "../../../src/kit/index.ts";
 
 const MOST_IDENTIFIERS = 10;
 const CAUSES: Readonly<Record<Reason, string>> = {
@@ -40,8 +40,12 @@ function counted(count: number, noun: string): string {
 	return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 }
 
-function sizeOf(messages: readonly SpanMessage[]): string {
-	const tokens = estimatedTokens(messages.map(({ message }) => message));
+function tokensIn(content: string, { tokensOf }: SessionView): string {
+	return formatCount(tokensOf({ entryId: "", message: { role: "user", content, timestamp: 0 } }));
+}
+
+function sizeOf(messages: readonly SpanMessage[], { tokensOf }: SessionView): string {
+	const tokens = messages.reduce((sum, message) => sum + tokensOf(message), 0);
 	return `${counted(messages.length, "message")}, about ${formatCount(tokens)} tokens`;
 }
 
@@ -80,48 +84,61 @@ function problems({ trace }: PipelineRecord, { cachedRequest }: Recorded): strin
 	return lines.map((line) => head(oneLine(line), 300));
 }
 
-function ownLines({ summary }: CompactionEntry, details: Recorded, record: PipelineRecord): string[] {
-	const { layout, attempts } = details;
-	const size = ([start, end]: readonly [number, number]): string => formatCount(end - start);
-	const parts = layout && [{ id: "summary", at: layout.text }, ...layout.sections];
+/** A section goes by its heading, or else by its id in words. */
+function contents(entry: CompactionEntry, session: SessionView): string {
+	const { layout } = storedDetails(entry) ?? {};
+	const parts = (layout?.sections ?? []).map(({ id, at }) => {
+		const text = entry.summary.slice(...at);
+		const name = /^(?:<recorded.*\n)?#+ (.+)/.exec(text)?.[1] ?? id.replaceAll("-", " ");
+		return `, ${head(oneLine(name), 40).toLowerCase()} ${tokensIn(text, session)}`;
+	});
+	const listed = layout ? ` (summary ${tokensIn(entry.summary.slice(...layout.text), session)}${parts.join("")})` : "";
+	return `Checkpoint: ${tokensIn(entry.summary, session)} tokens${listed}`;
+}
+
+function ownLines(inForce: CompactionEntry, details: Recorded, record: PipelineRecord): string[] {
+	const { attempts } = details;
+	const current: Recorded = storedDetails(inForce) ?? {};
 	return [
 		`Written by: ${oneLine(record.source)}, preset ${oneLine(record.preset)}${attempts ? `, ${counted(attempts, "request")}` : ""}`,
-		...(parts
-			? [`Checkpoint, in characters: ${parts.map(({ id, at }) => `${oneLine(id)} ${size(at)}`).join(", ")}`]
-			: []),
-		`Carried verbatim: ${verbatim(details)}`,
-		`Repaired: ${repairs(details, summary)}`,
+		`Carried verbatim: ${verbatim(current)}`,
+		`Repaired: ${repairs(current, inForce.summary)}`,
 		...problems(record, details),
 		`Time: ${formatDuration(record.durationMs)}`,
 		`Cost: ${costOf(record.usage)}`,
 	];
 }
 
-function foreignLines({ fromHook, summary, usage }: CompactionEntry): string[] {
+function foreignLines({ fromHook, usage }: CompactionEntry): string[] {
 	return [
-		`Written by: ${fromHook ? "another extension or version" : "Pi"}, ${formatCount(summary.length)} characters`,
+		`Written by: ${fromHook ? "another extension or version" : "Pi"}`,
 		"Time: not recorded",
 		`Cost: ${usage?.cost ? costOf(usage) : "not recorded"}`,
 	];
 }
 
-export function lastCompactionReport(pi: ExtensionAPI, branch: readonly SessionEntry[]): string {
-	const entry = branch.findLast((candidate) => candidate.type === "compaction");
-	if (!entry) return "Nothing has been compacted on this branch.";
+export function lastCompactionReport(pi: ExtensionAPI, session: SessionView): string {
+	const { branch } = session;
+	const [earlier, latest] = [-2, -1].map((at) => standingCompactions(branch).at(at));
+	const wasCompacted = branch.some(({ type }) => type === "compaction");
+	if (!latest)
+		return wasCompacted ? "Every compaction on this branch was undone." : "Nothing has been compacted on this branch.";
+	const { entry, inForce, revised } = latest;
 	const before = branch.slice(0, branch.indexOf(entry));
 	const compacted = compactedHistory([...before, entry]);
-	const replaced = compacted.slice(compactedHistory(before).length);
+	const replaced = compacted.slice(earlier ? compactedHistory(before).length : 0);
 	const kept = historyOf({ branch: before }).slice(compacted.length);
 	const details: Recorded = storedDetails(entry) ?? {};
 	const record = details.pipeline;
 	const time = new Date(entry.timestamp).toLocaleString("en", { dateStyle: "medium", timeStyle: "short" });
 	const outcome = record ? `→ ${formatCount(record.tokensAfter)} tokens, ${CAUSES[record.reason]}` : "tokens before it";
-	const away = sizeOf(compactedHistory(branch));
+	const away = sizeOf(compactedHistory(branch), session);
 	return [
-		`Last compaction: ${time}, ${formatCount((record ?? entry).tokensBefore)} ${outcome}`,
-		`Replaced: ${sizeOf(replaced)}`,
-		`Kept as they were: ${sizeOf(kept)}`,
+		`Last compaction: ${time}, ${formatCount((record ?? entry).tokensBefore)} ${outcome}${revised ? `; ${revised} since` : ""}`,
+		`Replaced: ${sizeOf(replaced, session)}`,
+		`Kept as they were: ${sizeOf(kept, session)}`,
 		canRecall(pi) ? `Left to recall: ${away}` : `Only in the session's history: ${away} (the agent has no recall tool)`,
-		...(record ? ownLines(entry, details, record) : foreignLines(entry)),
+		contents(inForce, session),
+		...(record ? ownLines(inForce, details, record) : foreignLines(entry)),
 	].join("\n");
 }

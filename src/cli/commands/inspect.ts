@@ -18,7 +18,7 @@ function renderCompaction(compaction: PastCompaction, index: number): string {
 		compaction;
 	const figures = [
 		`${formatCount(tokensBefore)}${tokensAfter === undefined ? "" : ` → ${formatCount(tokensAfter)}`} tokens`,
-		`checkpoint of ${formatCount(Math.ceil(compaction.summaryChars / 4))} tokens`,
+		`checkpoint of ${formatCount(compaction.summaryTokens)} tokens`,
 		durationMs === undefined ? "time not recorded" : formatDuration(durationMs),
 		typeof cost === "number" ? formatCost(cost) : "cost not recorded",
 	];
@@ -29,7 +29,9 @@ function renderCompaction(compaction: PastCompaction, index: number): string {
 		times[hook] === undefined ? "" : formatDuration(times[hook]),
 		steps.map(renderStep).join(", "),
 	]);
-	const title = [`Compaction ${index + 1}`, timestamp, writtenBy, reason, source].filter(Boolean).join(" · ");
+	const title = [`Compaction ${index + 1}`, timestamp, writtenBy, reason, source, compaction.revised]
+		.filter(Boolean)
+		.join(" · ");
 	return [oneLine(title), `  ${figures.join(" · ")}`, table(rows, [1])].join("\n").trimEnd();
 }
 

@@ -4,7 +4,8 @@ import { commandOf, pathOf } from "../../kit/tools/calls.ts";
 import { nextStart } from "../../schedule/next-start.ts";
 import { partsOf, renderContext } from "../../session/context-chart.ts";
 import { type Item, itemsOf } from "../../session/items.ts";
-import { conversationOf, isSent } from "../../session/messages.ts";
+import { conversationOf } from "../../session/messages.ts";
+import { textTokens } from "../../session/meter.ts";
 import { formatCount } from "../../text/format.ts";
 import { shortLine } from "../../text/plain-text.ts";
 import { table } from "../../text/table.ts";
@@ -20,26 +21,28 @@ function describe(item: Item): string {
 
 export function contextText({ connection, compactor, problem }: Runtime, ctx: ExtensionContext): string {
 	if (!connection) throw new Error(problem ?? "The session has ended.");
-	const { entries, messages } = ctx.sessionManager.buildSessionProjection();
+	const { entries } = ctx.sessionManager.buildSessionProjection();
 	const { scheduler } = connection;
 	const now = scheduler.moment(ctx, "request", []);
 	const { tokens, model } = now;
-	const parts = partsOf(messages.filter(isSent));
+	const { sizes } = scheduler.gauge.read(ctx.sessionManager).meter;
+	const parts = partsOf(entries, sizes);
 	const stored = parts.reduce((sum, part) => sum + part.tokens, 0);
 	const largest = itemsOf(conversationOf(entries))
 		.sort((a, b) => b.text.length - a.text.length)
 		.slice(0, LARGEST_ITEMS);
-	const start = compactor.mayCompact(ctx) ? nextStart(connection, now) : undefined;
+	const start = compactor.mayCompact(ctx) && !now.tooSmall ? nextStart(connection, now) : undefined;
+	const when = now.isUndone() ? "waits, since the last one was undone" : "is due now";
 	const next =
 		start === undefined
 			? "Automatic compaction is off, paused or left to Pi."
-			: `The next compaction starts at ${formatCount(start)} tokens.`;
+			: `The next compaction ${start > tokens ? `starts at ${formatCount(start)} tokens` : when}.`;
 	return [
 		renderContext({ parts, contextTokens: Math.max(tokens, stored), contextWindow: model?.contextWindow }),
 		tokens < stored * 0.9 && `Extensions cut the last request down to ${formatCount(tokens)} tokens.`,
 		largest.length > 0 &&
 			`Largest items:\n${table(
-				largest.map((item) => [formatCount(Math.ceil(item.text.length / 4)), describe(item)]),
+				largest.map((item) => [formatCount(textTokens(item.text, sizes)), describe(item)]),
 				[0],
 			)}`,
 		`${next} ${DRAFT[scheduler.drafts.state ?? "none"]}`,

@@ -1,6 +1,7 @@
 /** `/smart-compaction show`. */
 import { type ExtensionCommandContext, getMarkdownTheme } from "@earendil-works/pi-coding-agent";
 import { Markdown, matchesKey, truncateToWidth } from "@earendil-works/pi-tui";
+import { Meter, textTokens } from "../../session/meter.ts";
 import { formatCount } from "../../text/format.ts";
 import { plainText } from "../../text/plain-text.ts";
 import { latestCheckpoint } from "./revise.ts";
@@ -13,6 +14,7 @@ export async function show(ctx: ExtensionCommandContext): Promise<string | undef
 	const { summary } = latestCheckpoint(ctx).entry;
 	if (ctx.mode !== "tui") return summary;
 	const text = plainText(summary).replace(/^<\/?recorded.*\n?/gm, "");
+	const tokens = textTokens(summary, Meter.of(ctx.sessionManager.getBranch()));
 	const markdown = new Markdown(text, 1, 0, getMarkdownTheme());
 	return ctx.ui.custom<undefined>(
 		(tui, theme, _keys, done) => {
@@ -24,7 +26,7 @@ export async function show(ctx: ExtensionCommandContext): Promise<string | undef
 					const lines = markdown.render(width);
 					top = Math.max(0, Math.min(top, lines.length - height()));
 					const shown = Array.from({ length: height() }, (_, row) => lines[top + row] ?? "");
-					const title = theme.bold(` Checkpoint · ${formatCount(summary.length / 4)} tokens`);
+					const title = theme.bold(` Checkpoint · ${formatCount(tokens)} tokens`);
 					const keys = ` ${top + 1}-${Math.min(top + height(), lines.length)} of ${lines.length} · ↑↓ Space b scroll · Esc close`;
 					const rule = theme.fg("border", "─".repeat(width));
 					return [title, rule, ...shown, rule, theme.fg("dim", keys)].map((line) => truncateToWidth(line, width));

@@ -3,6 +3,7 @@ import type { Usage } from "@earendil-works/pi-ai";
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import type { Composed } from "../../config/compose.ts";
 import { storedDetails } from "../../pipeline/record.ts";
+import { standingCompactions } from "../../session/compactions.ts";
 import { piCompaction } from "../../session/cut.ts";
 import { modelName } from "../../session/models.ts";
 import { formatCost, formatCount, formatDuration, messageOf } from "../../text/format.ts";
@@ -36,9 +37,11 @@ function cacheUse({ input, cacheRead, cacheWrite }: Usage): string {
 }
 
 function lastCompaction(ctx: ExtensionContext): string[] {
-	const entry = ctx.sessionManager.getBranch().findLast((candidate) => candidate.type === "compaction");
-	if (!entry) return ["Last compaction: none in this session"];
-	const heading = `Last compaction: ${age(entry.timestamp)}`;
+	const branch = ctx.sessionManager.getBranch();
+	const { entry, revised } = standingCompactions(branch).at(-1) ?? {};
+	const wasCompacted = branch.some(({ type }) => type === "compaction");
+	if (!entry) return [`Last compaction: ${wasCompacted ? "undone" : "none in this session"}`];
+	const heading = `Last compaction: ${age(entry.timestamp)}${revised ? ` (${revised} since)` : ""}`;
 	const { pipeline: record, unannounced } = storedDetails(entry) ?? {};
 	if (!record) return [`${heading}, by ${entry.fromHook ? "another extension or version" : "Pi"}`];
 	const { tokensBefore, tokensAfter, durationMs, usage } = record;
@@ -54,6 +57,10 @@ function automaticCompaction(runtime: Runtime, ctx: ExtensionContext): string[] 
 		return ["Automatic compaction: off, because Pi's compaction.enabled is false. /compact still works."];
 	}
 	if (!runtime.settings.enabled || runtime.problem) return [];
+	const now = runtime.connection?.scheduler.moment(ctx, "idle");
+	if (now?.tooSmall) return [`Automatic compaction: off. ${now.tooSmall}`];
+	if (now?.isUndone())
+		return ["Automatic compaction: waits after the undo, until the context has grown or is nearly full"];
 	const paused = runtime.compactor.isPaused(ctx);
 	return [`Automatic compaction: ${paused ? "paused after a failure or a cancel. /compact tries now." : "on"}`];
 }

@@ -24,10 +24,10 @@ import { rulesFor } from "../../providers/rules.ts";
 import { unsentBody } from "../../providers/unsent-body.ts";
 import { splitAt } from "../../session/cut.ts";
 import { type AgentMessage, brokeOff, conversationOf, type SpanMessage } from "../../session/messages.ts";
-import { estimatedTokens, inputTokensOf, reportedTokens } from "../../session/size.ts";
+import { sum } from "../../session/size.ts";
 import type { SessionMark, SessionView } from "../../session/view.ts";
 import { messageOf } from "../../text/format.ts";
-import { BYTES_PER_TOKEN } from "../summarizer.ts";
+import { bytesPerToken } from "../summarizer.ts";
 import { whyCold } from "./warmth.ts";
 
 const NO_ROOM = "no room is left for the answer";
@@ -174,8 +174,12 @@ export function warmRequest(run: Run, addition: Addition): ModelRequest | string
 		return "the conversation is over maxRequestBytes";
 	}
 
-	const sentTokens = reportedTokens(last.reply) ? inputTokensOf(last.reply) : estimatedTokens(last.messages);
-	const addedTokens = Math.ceil((estimatedTokens(added) * 4) / BYTES_PER_TOKEN);
+	const sizeOf = (messages: readonly AgentMessage[]): number =>
+		sum(messages, (message) => run.session.tokensOf({ entryId: "", message }));
+	// A count alone may be one that is not believed, or that of a prompt which the server has cut.
+	const [since] = sinceLast(last, run.session);
+	const sentTokens = Math.ceil(run.session.tokens - sum(since, run.session.tokensOf));
+	const addedTokens = Math.ceil((sizeOf(added) * run.session.bytesPerToken) / bytesPerToken(run));
 	const room = model.contextWindow > 0 ? model.contextWindow - sentTokens - addedTokens : Infinity;
 	// The thinking budget is part of the cached prefix, so it cannot shrink to make room.
 	const thinking = thinkingBudgetOf(last.body);
@@ -187,7 +191,7 @@ export function warmRequest(run: Run, addition: Addition): ModelRequest | string
 	const outputLimitFor = (body: Body): number => {
 		// A `request` tap may have lengthened the instruction.
 		const growth = Math.max(0, jsonBytes(lastUserMessageOf(body) ?? "") - jsonBytes(instruction));
-		const limit = Math.min(mostTokens, room - Math.floor(growth / BYTES_PER_TOKEN));
+		const limit = Math.min(mostTokens, room - Math.floor(growth / bytesPerToken(run)));
 		if (limit < leastTokens) throw new Error(NO_ROOM);
 		const accepted = rules.fixedOutputLimit ? outputLimitOf(last.body) : undefined;
 		return Math.min(limit, Math.max(leastTokens, accepted ?? limit));

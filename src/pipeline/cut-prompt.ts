@@ -1,0 +1,54 @@
+/** Whether a server has answered from only the end of our prompt. */
+import type { AssistantMessage } from "@earendil-works/pi-ai";
+import { isRoundCount, LEAST_CEILING } from "../providers/ceiling.ts";
+import { withOutputWithin } from "../providers/request-body.ts";
+import { type AgentMessage, conversationOf } from "../session/messages.ts";
+import { inputTokensOf, reportedTokens, sum, thinkingIn, weightOf, weightOfAll } from "../session/size.ts";
+import type { SessionView } from "../session/view.ts";
+import { fieldsOf } from "../text/fields.ts";
+import type { ModelRequest } from "./run.ts";
+
+/** Of a text's weight, for prose under a large vocabulary. */
+const SPARSE = 0.8;
+const PADDING = { role: "user", content: Array.from({ length: 200 }, (_, number) => number).join(" ") };
+/** Far less than any tokenizer makes of the padding. */
+export const SAME_COUNT = 30;
+/** The least that OpenAI takes. */
+const PROBE_OUTPUT_TOKENS = 16;
+
+/** Missing for a call outside any session. */
+export type Counts = Partial<Pick<SessionView, "context" | "bytesPerToken" | "cutting">>;
+
+/** The agent's last request, as this model counted it. */
+export function lastCountOf({ model }: ModelRequest, { context = [] }: Counts): number {
+	const last = conversationOf(context).findLast(({ message }) => reportedTokens(message) > 0)?.message;
+	const isSame = last?.role === "assistant" && last.provider === model.provider && last.model === model.id;
+	return isSame ? inputTokensOf(last) : 0;
+}
+
+/** Only a reason to look: sparse text, dropped thinking and a cache that is not reported lower a count too. */
+export function mayBeCut(request: ModelRequest, response: AssistantMessage, session: Counts): boolean {
+	const { model, context, cachedMessages } = request;
+	const messages = context.messages as AgentMessage[];
+	const [count, last] = [inputTokensOf(response), lastCountOf(request, session)];
+	// Where looking costs only time, less will do as a reason.
+	const isFree = model.cost.input === 0;
+	const density = Math.min(last ? 4 / (session.bytesPerToken ?? 4) : 1, isFree && last < count * 2 ? Infinity : 1);
+	const least = (weightOf(context.systemPrompt ?? "") + weightOfAll(messages)) * density * SPARSE;
+	if (!(count >= LEAST_CEILING)) return false;
+	if (isFree && isRoundCount(count)) return true;
+	if (!cachedMessages) return count < least;
+	const added = weightOfAll(messages.slice(cachedMessages)) * Math.min(1, density);
+	// A server that leaves out what it had cached reports about what was added.
+	if (count < added * 2 && count > added * SPARSE) return false;
+	return count < least || (isFree && count < last - sum(messages, thinkingIn) + added * SPARSE);
+}
+
+/** The body with a message ahead of the others, which a server that cuts it does not count. Nothing for other APIs. */
+export function padded(body: unknown): unknown {
+	const key = ["messages", "input"].find((name) => Array.isArray(fieldsOf(body)[name]));
+	if (!key) return undefined;
+	const list = fieldsOf(body)[key] as { role?: string }[];
+	const at = list.findIndex(({ role }) => role !== "system" && role !== "developer");
+	return withOutputWithin({ ...fieldsOf(body), [key]: list.toSpliced(at, 0, PADDING) }, PROBE_OUTPUT_TOKENS);
+}
