@@ -40,7 +40,8 @@ export { findCut, type PiCompaction, piCompaction, splitAt } from "./session/cut
 export { type Item, type ItemKind, itemsOf } from "./session/items.ts";
 export type { Limits } from "./session/limits.ts";
 export { type AgentMessage, conversationOf, historyOf, type SpanMessage, textOf } from "./session/messages.ts";
-export { contextTokens, estimatedTokens, reportedTokens } from "./session/size.ts";
+export { contextTokens, type Sizes } from "./session/meter.ts";
+export { estimatedTokens, reportedTokens } from "./session/size.ts";
 export { changeSince, isVirtual, type PiSettings, type SessionMark, type SessionView } from "./session/view.ts";
 export { schemaProblems } from "./settings/check.ts";
 export { JsonFile } from "./settings/json-file.ts";

@@ -21,7 +21,8 @@ export default definePlugin({
 			const isUsersChoice = piCompaction(session).keepRecentTokens !== DEFAULT_COMPACTION_SETTINGS.keepRecentTokens;
 			const most = Math.min(keepRecentTokens, isUsersChoice ? Infinity : window * share);
 			const cut =
-				(isSmall || most < keepRecentTokens) && findCut(splitAt(session.context, span.firstKeptEntryId).kept, most);
+				(isSmall || most < keepRecentTokens) &&
+				findCut(splitAt(session.context, span.firstKeptEntryId).kept, most, session.tokensOf);
 			return cut ? { ...span, firstKeptEntryId: cut } : span;
 		});
 	},

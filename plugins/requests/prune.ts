@@ -31,14 +31,15 @@ function connect(pi: ExtensionAPI, host: Host, batchTokens: number): void {
 		if (stubs && tokens < nextLookAt) return stubs;
 		const context = ctx.sessionManager.buildSessionProjection().entries;
 		const ids = clearedIds(ctx.sessionManager.getBranch());
-		const cut = findCut(context, limits.keepRecentTokens);
+		const run = host.run(ctx);
+		const cut = findCut(context, limits.keepRecentTokens, run.session.tokensOf);
 		const before = conversationOf(cut ? splitAt(context, cut).before : []);
 		// An answer through a question tool is the user's word, not output.
-		const spoken = new Set(userSideItems(before, host.run(ctx)).map(({ entryId }) => entryId));
+		const spoken = new Set(userSideItems(before, run).map(({ entryId }) => entryId));
 		const old = before.filter(({ entryId }) => !ids.has(entryId) && !spoken.has(entryId));
 		const batch = stubsFor(old);
 		const gains = old.map(({ message }) => estimatedTokens([message]) - estimatedTokens([cleared(message, batch)]));
-		const gain = gains.reduce((sum, one) => sum + one, 0);
+		const gain = gains.reduce((sum, one) => sum + one, 0) * run.session.tokenRatio;
 		const wanted = Math.min(batchTokens, limits.window * BATCH_SHARE);
 		// A draft has the unpruned messages in the cache, and will soon replace them.
 		const isDue = gain >= wanted && !host.drafting(ctx).state;

@@ -14,6 +14,7 @@ export { withOutputWithin } from "../providers/request-body.ts";
 export { inRoleOrder } from "../providers/role-order.ts";
 export { type ProviderRow, type ProviderRules, providerRows, rulesFor } from "../providers/rules.ts";
 export { unsentBody } from "../providers/unsent-body.ts";
+export { type StandingCompaction, standingCompactions } from "../session/compactions.ts";
 export { isNearlyFull, limitsOf } from "../session/limits.ts";
 export { brokeOff, isSent, newestFirst } from "../session/messages.ts";
 export { findModel, modelName } from "../session/models.ts";

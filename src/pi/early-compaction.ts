@@ -23,12 +23,23 @@ export class EarlyCompaction {
 	/** What a compaction reads, when it is not a check that reads. */
 	#changes: Partial<Settings> | undefined;
 
-	constructor(pi: ExtensionAPI, ctx: ExtensionContext, until: AbortSignal, wish: Wish) {
+	/** `forPi` turns the tokens to keep from the provider's into those of Pi's estimate. */
+	constructor(
+		pi: ExtensionAPI,
+		ctx: ExtensionContext,
+		until: AbortSignal,
+		wish: Wish,
+		forPi: (tokens: number) => number,
+	) {
 		this.#wish = wish;
 		const session = liveSession(ctx);
 		const restore =
 			session &&
-			shadow(session.settingsManager, "getCompactionSettings", (read) => (model) => this.#answer(read(model), session));
+			shadow(session.settingsManager, "getCompactionSettings", (read) => (model) => {
+				const settings = this.#answer(read(model), session);
+				const isOurs = session.state.pendingToolCalls.size === 0;
+				return isOurs ? { ...settings, keepRecentTokens: forPi(settings.keepRecentTokens) } : settings;
+			});
 		if (restore) until.addEventListener("abort", restore);
 		this.isWorking = restore !== undefined;
 

@@ -85,7 +85,7 @@ export class Compactor {
 		isDraft = false,
 	): Environment {
 		const { gauge, background } = active.scheduler;
-		const session = viewSession(this.#pi, ctx, gauge.read(ctx.sessionManager).tokens);
+		const session = viewSession(this.#pi, ctx, gauge.read(ctx.sessionManager).meter.sizes);
 		const warn = (message: string): void =>
 			line ? this.notices.add(ctx, message, "warning") : notify(ctx, message, "warning");
 		return {

@@ -10,7 +10,7 @@ import type {
 } from "@earendil-works/pi-coding-agent";
 import { Boundary } from "../pi/boundary.ts";
 import { EarlyCompaction } from "../pi/early-compaction.ts";
-import { outcomeLine, showDraft, unlessEnded } from "../pi/notices.ts";
+import { notify, outcomeLine, showDraft, unlessEnded } from "../pi/notices.ts";
 import type { Checkpoint } from "../pipeline/data.ts";
 import type { Due, Moment } from "../pipeline/due.ts";
 import type { Drafted } from "../pipeline/pipeline.ts";
@@ -21,6 +21,7 @@ import type { Active, Compactor } from "./compactor.ts";
 import { Drafts } from "./drafts.ts";
 import { Gauge } from "./gauge.ts";
 import { type Measured, measure } from "./moment.ts";
+import { watchCounts } from "./watch-counts.ts";
 
 /** A draft, or a second compaction for one request, that replaces less of the context is not worth its price. */
 const WORTHWHILE_SHARE = 0.25;
@@ -58,8 +59,10 @@ export class Scheduler {
 		active.signal.addEventListener("abort", () => this.drafts.drop());
 		this.background = new Background(pi, active.signal);
 		if (active.pipeline.taps.hasTriggers && active.isEnabled) {
-			this.#early = new EarlyCompaction(pi, ctx, active.signal, (at) => this.#wish(ctx, this.moment(ctx, at)));
+			const forPi = (tokens: number): number => this.gauge.read(ctx.sessionManager).meter.forPi(tokens);
+			this.#early = new EarlyCompaction(pi, ctx, active.signal, (at) => this.#wish(ctx, this.moment(ctx, at)), forPi);
 		}
+		if (active.isEnabled) watchCounts(pi, ctx, this.gauge, active.signal);
 		pi.on("input", (input, inputCtx) => this.#onInput(input, inputCtx));
 		pi.on("message_end", ({ message }) => void (message.role === "user" && this.#incoming.shift()));
 		pi.on("context_with_system", async ({ messages }, requestCtx) => ({
@@ -95,6 +98,9 @@ export class Scheduler {
 		const isAsked = this.#early?.isAsked ?? false;
 		const reason = isAsked && event.reason === "manual" ? "threshold" : event.reason;
 		this.#given = "nothing";
+		const { tooSmall, isMiscounted } = this.moment(ctx, "request");
+		if (tooSmall && reason === "manual") notify(ctx, tooSmall, "error");
+		if (tooSmall || (isMiscounted && this.#early && reason !== "manual" && !isAsked && !event.willRetry)) return "held";
 		if (reason === "threshold" && !isAsked) {
 			const isPaused = this.#active.pipeline.composition.onFailure === "cancel" && this.#compactor.isPaused(ctx);
 			if (isPaused || this.#due("compact", this.moment(ctx, "request")) === "hold") return "held";
@@ -107,7 +113,7 @@ export class Scheduler {
 
 	#due(due: Due | undefined, moment: Measured): Due | undefined {
 		const wanted = this.#active.pipeline.taps.due(due, moment, this.#active.hostFor);
-		return wanted && moment.isUndone() ? "hold" : wanted;
+		return wanted && (moment.tooSmall || moment.isUndone()) ? "hold" : wanted;
 	}
 
 	/** The tokens to keep, if a compaction is to run now. Without `takesDraft`, a draft that is ready can wait. */
@@ -162,7 +168,7 @@ export class Scheduler {
 		if (!checkpoint) return messages;
 		this.#onReplaced();
 		const compacted = this.#boundary.apply(checkpoint, messages, ctx);
-		this.gauge.sent(compacted, ctx.sessionManager, false);
+		this.gauge.sent(compacted, ctx.sessionManager);
 		return compacted;
 	}
 

@@ -9,7 +9,7 @@ import type { Plugin } from "../pipeline/plugin.ts";
 import type { Preset } from "../pipeline/preset.ts";
 import type { PipelineRecord, StoredDetails } from "../pipeline/record.ts";
 import type { Outputs, Reason } from "../pipeline/run.ts";
-import { contextTokens } from "../session/size.ts";
+import { Meter } from "../session/meter.ts";
 import type { PiSettings } from "../session/view.ts";
 import { schemaDefaults } from "../settings/check.ts";
 import { type Settings, settingsSchema } from "../settings/schema.ts";
@@ -107,8 +107,7 @@ async function run(chat: Conversation, setup: Setup, requests: SentRequest[], wa
 			mark: session.getLeafId(),
 			branch: session.getBranch(),
 			context,
-			tokens: contextTokens(context),
-			tokenRatio: 1,
+			...Meter.of(session.getBranch()).sizes,
 			model,
 			thinkingLevel: setup.thinkingLevel ?? "off",
 			models: {

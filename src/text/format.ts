@@ -7,7 +7,7 @@ export function formatCount(count: number): string {
 	const inUnit = (power: number): number => Math.round((count * 10) / 1000 ** power) / 10;
 	let power = 0;
 	while (power < UNITS.length - 1 && Math.abs(inUnit(power)) >= 1000) power++;
-	return `${inUnit(power)}${UNITS[power]}`;
+	return power === 0 ? `${Math.round(count)}` : `${inUnit(power)}${UNITS[power]}`;
 }
 
 /** `40 ms`, `3.2 s`. */
