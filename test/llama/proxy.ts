@@ -9,7 +9,7 @@ import { completions } from "../bed/provider/completions.ts";
 import { summaryText } from "../bed/provider/replies.ts";
 import type { Answer, ReplyFields } from "../bed/provider/types.ts";
 
-const SUMMARY_MARKS = /<checkpoint-request>|You are a context summarization assistant/;
+export const SUMMARY_MARKS = /<checkpoint-request>|You are a context summarization assistant/;
 /** Makes the model write the letter "a" until its limit. */
 const MONOTONE = { ignore_eos: true, logit_bias: [["a", 100]] };
 

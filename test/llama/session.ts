@@ -18,7 +18,9 @@ const PROMPT_FILES = [
 	join(import.meta.dirname, "../../src/kit/prompt/*.ts"),
 	join(PI_DIR, "dist/core/{system-prompt,compaction/*}.js"),
 ];
-const MODEL = randomModel([...WORDS, ...globSync(PROMPT_FILES).map((file) => readFileSync(file, "utf8"))].join(" "));
+export const MODEL = randomModel(
+	[...WORDS, ...globSync(PROMPT_FILES).map((file) => readFileSync(file, "utf8"))].join(" "),
+);
 
 export interface Session {
 	readonly pi: RpcPi;
@@ -27,7 +29,7 @@ export interface Session {
 	work(steps: number): Promise<string | undefined>;
 }
 
-function prose(words: number, seed: number): string {
+export function prose(words: number, seed: number): string {
 	const wordAt = (at: number): string => WORDS[Math.floor(Math.abs(Math.sin(seed * 7919 + at)) * 1e6) % WORDS.length];
 	return Array.from({ length: words }, (_, at) => wordAt(at)).join(" ");
 }
