@@ -10,17 +10,16 @@ import type { ModelRequest } from "./run.ts";
 
 /** Of a text's weight, for prose under a large vocabulary. */
 const SPARSE = 0.8;
-const PADDING = { role: "user", content: Array.from({ length: 200 }, (_, number) => number).join(" ") };
+export const PADDING = { role: "user", content: Array.from({ length: 200 }, (_, at) => at).join(" ") } as const;
 /** Far less than any tokenizer makes of the padding. */
 export const SAME_COUNT = 30;
 /** The least that OpenAI takes. */
 const PROBE_OUTPUT_TOKENS = 16;
 
-/** Missing for a call outside any session. */
-export type Counts = Partial<Pick<SessionView, "context" | "bytesPerToken" | "cutting">>;
+export type Counts = Pick<SessionView, "context" | "tokenRatio" | "bytesPerToken" | "cutting">;
 
 /** The agent's last request, as this model counted it. */
-export function lastCountOf({ model }: ModelRequest, { context = [] }: Counts): number {
+export function lastCountOf({ model }: ModelRequest, { context }: Counts): number {
 	const last = conversationOf(context).findLast(({ message }) => reportedTokens(message) > 0)?.message;
 	const isSame = last?.role === "assistant" && last.provider === model.provider && last.model === model.id;
 	return isSame ? inputTokensOf(last) : 0;
@@ -33,12 +32,15 @@ export function mayBeCut(request: ModelRequest, response: AssistantMessage, sess
 	const [count, last] = [inputTokensOf(response), lastCountOf(request, session)];
 	// Where looking costs only time, less will do as a reason.
 	const isFree = model.cost.input === 0;
-	const density = Math.min(last ? 4 / (session.bytesPerToken ?? 4) : 1, isFree && last < count * 2 ? Infinity : 1);
-	const least = (weightOf(context.systemPrompt ?? "") + weightOfAll(messages)) * density * SPARSE;
+	const density = 4 / session.bytesPerToken;
+	// Without a count by this model, a paid one is taken to read any text at four characters a token.
+	const assumed = isFree ? 1 : Math.min(1, density / session.tokenRatio);
+	const rate = last ? Math.min(density, isFree && last < count * 2 ? Infinity : 1) : assumed;
+	const least = (weightOf(context.systemPrompt ?? "") + weightOfAll(messages)) * rate * SPARSE;
 	if (!(count >= LEAST_CEILING)) return false;
 	if (isFree && isRoundCount(count)) return true;
 	if (!cachedMessages) return count < least;
-	const added = weightOfAll(messages.slice(cachedMessages)) * Math.min(1, density);
+	const added = weightOfAll(messages.slice(cachedMessages)) * Math.min(1, rate);
 	// A server that leaves out what it had cached reports about what was added.
 	if (count < added * 2 && count > added * SPARSE) return false;
 	return count < least || (isFree && count < last - sum(messages, thinkingIn) + added * SPARSE);

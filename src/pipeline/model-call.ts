@@ -4,6 +4,7 @@ import {
 	type AssistantMessage,
 	contentText,
 	fauxAssistantMessage,
+	type Message,
 	retryAssistantCall,
 	type SimpleStreamOptions,
 	type Usage,
@@ -16,7 +17,7 @@ import { inputTokensOf } from "../session/size.ts";
 import type { SessionView } from "../session/view.ts";
 import { formatCount, messageOf } from "../text/format.ts";
 import { clip, oneLine } from "../text/plain-text.ts";
-import { type Counts, lastCountOf, mayBeCut, padded, SAME_COUNT } from "./cut-prompt.ts";
+import { type Counts, lastCountOf, mayBeCut, PADDING, padded, SAME_COUNT } from "./cut-prompt.ts";
 import { withoutInlineReasoning } from "./inline-reasoning.ts";
 import type { Failure, ModelRequest, Reply } from "./run.ts";
 import { untilAborted } from "./watchdog.ts";
@@ -25,7 +26,7 @@ const SILENCE_MS = 10 * 60_000;
 /** For a stream that keeps delivering, as a slow local model's does. */
 const TOTAL_MS = 2 * 60 * 60_000;
 
-type Session = { models: Pick<SessionView["models"], "streamSimple"> } & Pick<SessionView, "piSettings"> & Counts;
+type Session = { models: Pick<SessionView["models"], "streamSimple"> } & Pick<SessionView, "piSettings">;
 
 /** What the caller hears of a call while it runs. */
 export interface CallListener {
@@ -146,35 +147,43 @@ async function sendPatiently(
  */
 export async function callModel(
 	request: ModelRequest,
-	session: Session,
+	session: Session | (Session & Counts),
 	cancel: AbortSignal,
 	listener: CallListener,
 ): Promise<Reply> {
-	const { name: attempt, model, options } = request;
+	// Outside Pi, no server is behind the call, or none that a session could learn of.
+	if (!("cutting" in session) || !session.cutting) return sendPatiently(request, session, cancel, listener);
+	const { name: attempt, model, context, options } = request;
 	const cutAt = (window: number): Reply => {
 		const message = `the server cuts the prompt at about ${formatCount(window)} tokens, so the model cannot read it whole`;
 		const kind = isTooSmall(window) ? "rejected" : "overflow";
 		return { text: "", failure: { kind, attempt, message, model: modelName(model) } };
 	};
-	const known = session.cutting?.windowOf(model);
+	const known = session.cutting.windowOf(model);
 	if (known && isTooSmall(known)) return cutAt(known);
 	let body: unknown;
-	const sendAs = (onPayload: SimpleStreamOptions["onPayload"]): Promise<Reply> =>
-		sendPatiently({ ...request, options: { ...options, onPayload } }, session, cancel, listener);
-	const reply = await sendAs(async (payload, target) => {
+	const sendAs = (messages: Message[], onPayload: SimpleStreamOptions["onPayload"]): Promise<Reply> =>
+		sendPatiently(
+			{ ...request, context: { ...context, messages }, options: { ...options, onPayload } },
+			session,
+			cancel,
+			listener,
+		);
+	const reply = await sendAs(context.messages, async (payload, target) => {
 		body = (await options?.onPayload?.(payload, target)) ?? payload;
 		return body;
 	});
 	const { response, failure } = reply;
 	const longer = response && !failure && mayBeCut(request, response, session) && padded(body);
 	if (!longer) return reply;
-	const check = await sendAs(() => longer);
+	// A provider that an extension adds may build its request from the messages alone.
+	const check = await sendAs([...context.messages, { ...PADDING, timestamp: 0 }], () => longer);
 	// A server that refuses the longer prompt does not cut, but one that is down has told us nothing.
 	if (check.failure) return ["transient", "timeout"].includes(check.failure.kind) ? check : reply;
 	const [count, last] = [inputTokensOf(response), lastCountOf(request, session)];
 	if (!check.response || Math.abs(inputTokensOf(check.response) - count) >= SAME_COUNT) return reply;
 	// Some servers cut a prompt down to half of their window.
 	const window = last > count && last <= count * 2 ? last : count;
-	session.cutting?.report(model, window);
+	session.cutting.report(model, window);
 	return cutAt(window);
 }

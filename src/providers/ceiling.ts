@@ -52,11 +52,11 @@ export function isTooSmall(window: number): boolean {
 }
 
 export function cutNotice(model: string, window: number): string {
-	const remedy = isTooSmall(window)
-		? "That is too small to compact in, so nothing is compacted, and the model does not see the start of the conversation."
-		: "This session now keeps to that.";
+	const outlook = isTooSmall(window)
+		? " That is too small to compact in, so nothing is compacted, and the model does not see the start of the conversation."
+		: "";
 	return (
-		`The server of ${model} cuts long prompts without an error: it reads a window of only about ${formatCount(window)} tokens. ${remedy}\n` +
+		`The server of ${model} cuts long prompts without an error: it reads a window of only about ${formatCount(window)} tokens.${outlook}\n` +
 		"Raise the window on the server (Ollama: OLLAMA_CONTEXT_LENGTH or num_ctx), and give Pi the same as contextWindow in models.json."
 	);
 }

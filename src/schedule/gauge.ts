@@ -22,6 +22,7 @@ export class Gauge {
 	/** The request under way, and those before it while the conversation has only grown. */
 	#request: Omit<Counted, "count"> | undefined;
 	#requests: Counted[] = [];
+	#jumpedTo: number | undefined;
 	/** The weight that extensions took out of the last body, after they had passed its messages. */
 	#prunedLate = 0;
 
@@ -50,6 +51,10 @@ export class Gauge {
 		const request = this.#request;
 		this.#request = undefined;
 		if (!request || !reportedTokens(reply)) return undefined;
+		const { doubted } = this.#meter;
+		if (doubted && doubted.count > doubted.expected) this.#jumpedTo = doubted.count;
+		// A cut only lowers a count, so one that a server has jumped to and repeats is no ceiling.
+		if (inputTokensOf(reply) === this.#jumpedTo) return undefined;
 		this.#requests.push({ ...request, count: inputTokensOf(reply) });
 		return ceilingOf(this.#requests, 4 / this.#meter.sizes.bytesPerToken);
 	}

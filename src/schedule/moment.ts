@@ -80,6 +80,7 @@ export function measure(
 		byteLimit: given.settings.maxRequestBytes ?? gauge.learned.bytes.get(model?.provider),
 		bytes: () => messagesBytes(messages) + messagesBytes(incoming),
 		tokensOf,
+		tokenRatio: () => meter.sizes.tokenRatio,
 		growth() {
 			const { wasUndone, newer } = sinceCompaction(ctx) ?? {};
 			if (!newer || wasUndone) return undefined;

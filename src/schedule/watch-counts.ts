@@ -2,16 +2,19 @@
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { cuttingServers } from "../pi/cutting-servers.ts";
 import { liveSession, shadow } from "../pi/live-session.ts";
+import { unlessEnded } from "../pi/notices.ts";
 import { learn } from "../providers/learned.ts";
+import { PRUNED_ENTRY } from "../session/meter.ts";
 import { inputTokensOf, reportedTokens, sum, weightOf } from "../session/size.ts";
 import type { Gauge } from "./gauge.ts";
 
 /** A learned window is the largest count seen, which the real one exceeds by less than this. */
 const RAISED = 1.25;
+const PRUNED = 0.9;
 
 function bodyWeight(value: unknown): number {
 	if (typeof value === "string") return weightOf(value);
-	if (typeof value !== "object" || !value) return 0;
+	if (typeof value !== "object" || !value || ArrayBuffer.isView(value)) return 0;
 	return sum(Object.values(value), (inner) => 1 + bodyWeight(inner));
 }
 
@@ -22,11 +25,17 @@ export function watchCounts(pi: ExtensionAPI, ctx: ExtensionContext, gauge: Gaug
 		runner &&
 		shadow(runner, "emitBeforeProviderRequest", (emit) => async (payload) => {
 			const body = await emit(payload);
-			gauge.sentBody(bodyWeight(body));
+			// Whatever an extension has made of the body, the request goes out.
+			unlessEnded(() => gauge.sentBody(bodyWeight(body)));
 			return body;
 		});
 	if (restore) until.addEventListener("abort", restore);
 
+	// After a restart, the counts of pruned requests would pass for too low.
+	pi.on("agent_settled", (_event, { sessionManager }) => {
+		const { meter, tokens } = gauge.read(sessionManager);
+		if (meter.sentShare < PRUNED) pi.appendEntry(PRUNED_ENTRY, { v: 1, tokens });
+	});
 	pi.on("message_end", ({ message }, replyCtx) => {
 		if (message.role !== "assistant") return;
 		const ceiling = gauge.answered(message);

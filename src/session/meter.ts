@@ -1,21 +1,23 @@
 /**
  * The size of each message in the provider's tokens. What a count adds to the one before it is shared out among the
- * messages that came between them. All of it can be worked out again from the session, so nothing is stored.
+ * messages that came between them. It is worked out again from the session, which lacks only what extensions prune.
  */
 import type { AssistantMessage } from "@earendil-works/pi-ai";
 import {
 	buildSessionProjection,
+	type CompactionEntry,
 	estimateTokens,
 	type ProjectedSessionEntry,
 	type SessionEntry,
 } from "@earendil-works/pi-coding-agent";
+import { fieldsOf } from "../text/fields.ts";
 import { revisionOf, standingCheckpoints } from "./checkpoints.ts";
 import { type AgentMessage, projectionOf, type SpanMessage } from "./messages.ts";
 import { inputTokensOf, readText, reportedTokens, sum, weightOf } from "./size.ts";
 
 /** The most that a provider adds around one message, and that its counts vary by for no reason. */
 const ENVELOPE_TOKENS = 60;
-/** Of a text's weight. A lower count leaves something out. */
+/** Of Pi's estimate. A lower count leaves something out. */
 const LEAST_SHARE = 0.5;
 /** How far two counts of much the same text can differ when the rest of the request has changed. */
 const DRIFT = 1.7;
@@ -23,6 +25,9 @@ const DRIFT = 1.7;
 const SAMPLE_WEIGHT = 300;
 /** As Pi reckons it. */
 const IMAGE_TOKENS = 1200;
+
+/** The size of the context at the end of a run, where requests hold less than the session. */
+export const PRUNED_ENTRY = "pi-compaction-pruned-size";
 
 /** What a session's counts have shown. */
 export interface Sizes {
@@ -67,7 +72,7 @@ function scale(parts: readonly Part[], field: "text" | "loose", change: number):
 function canTake(parts: readonly Part[], change: number): boolean {
 	const tokens = sum(parts, ({ text }) => text) + change;
 	const most = sum(parts, ({ bytes, estimate, chars }) => bytes + Math.max(0, estimate * 4 - chars) + ENVELOPE_TOKENS);
-	return tokens >= sum(parts, ({ weight }) => weight) * LEAST_SHARE && tokens <= most;
+	return tokens >= sum(parts, ({ chars }) => chars / 4) * LEAST_SHARE && tokens <= most;
 }
 
 export class Meter {
@@ -83,6 +88,8 @@ export class Meter {
 	#offset = 0;
 	#gap = 0;
 	#model: string | undefined;
+	/** The model has left thinking out once the user had spoken again. */
+	#dropsThinking = false;
 	/** False once a request has done more than grow. */
 	#isComparable = true;
 	/** For each checkpoint that `undo` can take back, the share of the context that was sent before it. */
@@ -98,6 +105,11 @@ export class Meter {
 
 	get tokens(): number {
 		return Math.max(0, Math.round(sum(this.#context, tokensIn) + this.#offset));
+	}
+
+	/** How much of the context a request holds. */
+	get sentShare(): number {
+		return Math.min(1, this.tokens / sum(this.#context, tokensIn) || 1);
 	}
 
 	get sizes(): Sizes {
@@ -141,6 +153,9 @@ export class Meter {
 					part.entry.id === entry.targetId ? this.#partsOf(projectionOf([part.entry, entry])) : [part];
 				this.#context = this.#context.flatMap(edited);
 				this.#isComparable = false;
+			} else if (entry.type === "custom" && entry.customType === PRUNED_ENTRY) {
+				const { v, tokens } = fieldsOf(entry.data);
+				if (v === 1) this.#prunedTo(Number(tokens));
 			} else this.append(projectionOf([entry]));
 		}
 	}
@@ -156,6 +171,8 @@ export class Meter {
 				if (reply && part.estimate > 0) part.loose = Math.max(0, (reply.usage.output || 0) - part.text);
 				if (message.role === "system") this.#isComparable = false;
 				this.#context.push(part);
+				if (reply?.stopReason === "stop" && this.#dropsThinking)
+					for (const one of this.#context) if (one.role === "assistant") one.loose = 0;
 			}
 		}
 	}
@@ -167,6 +184,11 @@ export class Meter {
 		this.#offset += (weight - expected) * (weight < expected ? this.tokens / expected : this.#density);
 		this.#gap += weight - expected;
 		this.#isComparable = false;
+	}
+
+	#prunedTo(tokens: number): void {
+		const weight = sum(this.#context, (part) => part.weight) + this.#gap;
+		if (tokens > 0 && tokens < this.tokens) this.sent((weight * tokens) / this.tokens);
 	}
 
 	#densityFor({ role }: AgentMessage): number {
@@ -201,16 +223,15 @@ export class Meter {
 		return entries.flatMap(({ sourceEntry, messages }) => messages.map((one) => this.#partOf(sourceEntry, one)));
 	}
 
-	#restart(entry: SessionEntry, context: readonly ProjectedSessionEntry[]): void {
+	#restart(entry: CompactionEntry, context: readonly ProjectedSessionEntry[]): void {
 		const isUndo = revisionOf(entry) === "undo";
-		const share = Math.min(1, this.tokens / sum(this.#context, tokensIn) || 1);
-		if (!isUndo) this.#sentShares.push(share);
+		this.#prunedTo(Number(!isUndo && fieldsOf(fieldsOf(entry.details).pipeline).tokensBefore));
+		if (!isUndo) this.#sentShares.push(this.sentShare);
 		this.#context = this.#partsOf(context);
 		// What a pruner leaves out is old, and so has been summarized.
 		this.#offset = Math.max(0, this.#offset);
 		this.#gap = Math.max(0, this.#gap);
-		const restored = (isUndo && this.#sentShares.pop()) || 1;
-		if (restored < 1) this.sent(sum(this.#context, ({ weight }) => weight) * restored);
+		if (isUndo) this.#prunedTo(this.tokens * (this.#sentShares.pop() ?? 1));
 		this.#isComparable = false;
 		this.doubted = undefined;
 	}
@@ -221,6 +242,7 @@ export class Meter {
 		if (!(count > 0)) return;
 		const inContext = new Set(model === this.#model ? this.#fresh : this.#context);
 		this.#fresh = this.#context.filter((part) => inContext.has(part));
+		this.#dropsThinking &&= model === this.#model;
 		this.#model = model;
 		// New text could also explain a count that repeats an excess which no text has.
 		const isRepeat = this.doubted?.isText === false && this.#confirm(count, expected);
@@ -253,6 +275,8 @@ export class Meter {
 		// Where more than the new messages has changed, they take no more than their own size.
 		const isNew = canTake(this.#fresh, rest) && !(isDrift && Math.abs(rest) > sum(this.#fresh, tokensIn));
 		if (!isNew && !isDrift) return false;
+		const thought = sum(this.#context, (part) => (part.role === "assistant" ? part.loose : 0));
+		this.#dropsThinking ||= this.#isComparable && dropped > Math.max(SAMPLE_WEIGHT, thought / 2) && thought > loose / 2;
 		scale(this.#context, "loose", -dropped);
 		if (isNew) scale(this.#fresh, "text", rest);
 		else this.#spread(rest);
@@ -268,7 +292,7 @@ export class Meter {
 		const isLow = count < expected && gain > added / 2 && gain < added * DRIFT + ENVELOPE_TOKENS && count > 2 * added;
 		if (isHigh && !this.doubted.isText) this.#offset += this.doubted.count - this.doubted.expected;
 		if (isHigh) this.#spread(count - this.tokens);
-		else if (isLow) this.sent(((sum(this.#context, ({ weight }) => weight) + this.#gap) * count) / expected);
+		else if (isLow) this.#prunedTo(count);
 		return isHigh || isLow;
 	}
 

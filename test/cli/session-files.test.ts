@@ -24,7 +24,7 @@ test("a BOM, CRLF, blank lines and a missing last line end change nothing", asyn
 
 test("a line longer than a read keeps its characters whole", async () => {
 	const { parts } = await inspect(new SessionBuilder().user("한".repeat(1_000_000)).toJsonl());
-	expect(parts).toEqual([{ name: "user messages", count: 1, tokens: 250_000 }]);
+	expect(parts).toEqual([{ name: "user messages", count: 1, tokens: 750_000 }]);
 });
 
 test.for([1, 2, 3])("format version %i is compacted, and written out as the current one", async (version) => {

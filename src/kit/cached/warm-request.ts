@@ -24,7 +24,7 @@ import { rulesFor } from "../../providers/rules.ts";
 import { unsentBody } from "../../providers/unsent-body.ts";
 import { splitAt } from "../../session/cut.ts";
 import { type AgentMessage, brokeOff, conversationOf, type SpanMessage } from "../../session/messages.ts";
-import { sum } from "../../session/size.ts";
+import { inputTokensOf, sum } from "../../session/size.ts";
 import type { SessionMark, SessionView } from "../../session/view.ts";
 import { messageOf } from "../../text/format.ts";
 import { bytesPerToken } from "../summarizer.ts";
@@ -176,9 +176,12 @@ export function warmRequest(run: Run, addition: Addition): ModelRequest | string
 
 	const sizeOf = (messages: readonly AgentMessage[]): number =>
 		sum(messages, (message) => run.session.tokensOf({ entryId: "", message }));
-	// A count alone may be one that is not believed, or that of a prompt which the server has cut.
+	// A count alone may leave out what the server had cached, or has cut.
 	const [since] = sinceLast(last, run.session);
-	const sentTokens = Math.ceil(run.session.tokens - sum(since, run.session.tokensOf));
+	const sentTokens = Math.max(
+		inputTokensOf(last.reply),
+		Math.ceil(run.session.tokens - sum(since, run.session.tokensOf)),
+	);
 	const addedTokens = Math.ceil((sizeOf(added) * run.session.bytesPerToken) / bytesPerToken(run));
 	const room = model.contextWindow > 0 ? model.contextWindow - sentTokens - addedTokens : Infinity;
 	// The thinking budget is part of the cached prefix, so it cannot shrink to make room.

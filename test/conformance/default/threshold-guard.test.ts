@@ -79,7 +79,7 @@ describe("a compaction that helped is not blamed", () => {
 
 	test("for the usage that its kept replies reported", async () => {
 		const { pi, agent, summaries } = await start(50_000);
-		agent.queue({ ...emit(100), usage: { input: 60_000 } }, emit(100));
+		agent.queue({ ...emit(100), usage: { input: 50_000, cacheRead: 0, cacheWrite: 0 } }, emit(100));
 		await pi.prompt("Work");
 		expect(summaries()).toHaveLength(1);
 		expect(warnings(pi).filter(({ message }) => message.includes("over the limit"))).toEqual([]);

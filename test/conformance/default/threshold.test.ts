@@ -57,7 +57,7 @@ describe("the bound", () => {
 	});
 
 	test.each([
-		["reported usage", { ...emit(100), usage: { input: 60_000 } }],
+		["reported usage", { ...emit(100), usage: { input: 50_000, cacheRead: 0, cacheWrite: 0 } }],
 		[
 			"the estimate, when usage is misreported",
 			{ ...emit(100), text: "word ".repeat(20_000), usage: { input: 1, cacheWrite: 0, output: 1 } },

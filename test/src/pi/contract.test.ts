@@ -46,6 +46,15 @@ test("an extension's manual compaction goes through the session's method, which 
 	expect((await held.request).aborted).toBe(true);
 });
 
+test("the runner hands back the body that is sent", async () => {
+	const rewrite = (api) => api.on("before_provider_request", ({ payload }) => ({ ...payload, temperature: 0.5 }));
+	const { bed, pi } = await piAlone(1000, [rewrite]);
+	const emitted = vi.spyOn(pi.session.extensionRunner, "emitBeforeProviderRequest");
+	await pi.prompt("Work");
+	expect(bed.provider.lastRequest("agent").body.temperature).toBe(0.5);
+	expect(await emitted.mock.results[0].value).toMatchObject({ temperature: 0.5 });
+});
+
 test("Pi words its refusals as we know them", async () => {
 	const failureOf = ({ pi }) => pi.compact().catch(({ message }) => manualFailureOf(message));
 	const veto = (api) => api.on("session_before_compact", () => ({ cancel: true }));
