@@ -30,8 +30,8 @@ function connect(pi: ExtensionAPI, host: Host): { alternates: boolean } {
 	const state = { alternates: false };
 	let sent: readonly AgentMessage[] = [];
 	let hasLearnedWindow = false;
-	/** The giants that were refused, each by its window and its time. */
-	const refused = new Set<string>();
+	/** The giants that were refused, each by its window and its time, and the size in Pi's estimate that made them so. */
+	const refused = new Map<string, number>();
 
 	pi.on("context", ({ messages }, ctx) => {
 		const { model, lesson, limits } = host.moment(ctx);
@@ -40,7 +40,8 @@ function connect(pi: ExtensionAPI, host: Host): { alternates: boolean } {
 		sent = withoutKeptThoughts(withoutOrphans(messages, host.warnOnce), keepRecentTokens, host.warnOnce);
 		if (mostImages) sent = withinImageLimit(sent, mostImages, host.warnOnce);
 		const mostTokens = ({ role, timestamp }: AgentMessage): number => {
-			if (refused.size > 0 && refused.has(`${window} ${timestamp}`)) return window * GIANT_SHARE;
+			const giant = refused.size > 0 && refused.get(`${window} ${timestamp}`);
+			if (giant) return giant;
 			// Sizing a reply's calls is slow, and what a model wrote mostly fits its window.
 			return role === "assistant" ? Infinity : window * SURE_SHARE;
 		};
@@ -60,12 +61,13 @@ function connect(pi: ExtensionAPI, host: Host): { alternates: boolean } {
 
 	pi.on("message_end", ({ message }, ctx) => {
 		if (message.role !== "assistant" || message.stopReason !== "error") return;
-		const { model, lesson: known, limits } = host.moment(ctx);
+		const { model, lesson: known, limits, tokenRatio } = host.moment(ctx);
 		const lesson = lessonIn(message.errorMessage ?? "", { window: limits.window, images: imageCount(sent) });
 		const window = lesson?.window ?? limits.window;
 		const isNew = !!model && !!lesson && !(lesson.alternatingRoles && known.alternatingRoles);
-		const giants = isContextOverflow(message) ? sent.filter((one) => cuttableTokens(one) > window * GIANT_SHARE) : [];
-		for (const { timestamp } of giants) refused.add(`${window} ${timestamp}`);
+		const giant = (window * GIANT_SHARE) / Math.max(1, tokenRatio());
+		const giants = isContextOverflow(message) ? sent.filter((one) => cuttableTokens(one) > giant) : [];
+		for (const { timestamp } of giants) refused.set(`${window} ${timestamp}`, giant);
 		if (isNew) learn(pi, model, lesson);
 		if (isNew && !lesson.images) host.warnOnce(noticeOf(lesson));
 		if (isNew || giants.length > 0) host.shared(resumer)();

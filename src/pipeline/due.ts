@@ -27,6 +27,8 @@ export interface Moment {
 	/** The cut of a checkpoint that the agent has seen, but that is stored only when its turn ends. */
 	readonly pendingCut: string | undefined;
 	bytes(): number;
+	/** As `SessionView.tokenRatio`. */
+	tokenRatio(): number;
 	/** The share of the context that a compaction would replace now, from 0 to 1. */
 	replaceable(): number;
 	/** What has been added since the last compaction. Nothing if there was none on this model. */

@@ -29,7 +29,7 @@ export interface PipelineRecord {
 	readonly source: string;
 	/** Pi's own `tokensBefore` is too low for a checkpoint that took effect one request before it was stored. */
 	readonly tokensBefore: number;
-	/** Estimated as Pi does, at four characters a token. */
+	/** In the provider's tokens, as the session's counts show them. */
 	readonly tokensAfter: number;
 	readonly durationMs: number;
 	/** Of all attempts. Pi's totals already have it, from one usage entry per call. */

@@ -82,7 +82,7 @@ export function withoutGiants(
 			`A message of ${formatCount(tokens)} tokens does not fit the window of ${formatCount(window)}. The model sees only its start and its end; the session keeps all of it.`,
 		);
 		const ends = (text: string): string => {
-			const chars = Math.max(200, (window * END_SHARE * text.length) / tokens);
+			const chars = Math.max(200, (Math.min(window, most * 2) * END_SHARE * text.length) / tokens);
 			return clip(text, chars, chars);
 		};
 		if (message.role === "assistant") {

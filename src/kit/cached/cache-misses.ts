@@ -7,8 +7,6 @@ import { fieldsOf } from "../../text/fields.ts";
 import { transcriptBytes } from "../prompt/packing.ts";
 import type { SentRequest } from "./warm-request.ts";
 
-const CHARS_PER_TOKEN = 4;
-
 /** @inline */
 export interface CacheUse {
 	/** The input tokens that were not read from the cache, and those that were. */
@@ -50,5 +48,5 @@ export function repeatsCostlyMiss(run: Run, model: string, { reply }: SentReques
 	const use = run.host?.shared(latestCacheUses).get(model) ?? recordedUse(run, model);
 	if (!use?.cacheMiss) return false;
 	const missedTokens = (inputTokensOf(reply) * use.input) / (use.input + use.cacheRead);
-	return (transcriptBytes(run.items) + (run.span.previous?.length ?? 0)) / CHARS_PER_TOKEN < missedTokens;
+	return (transcriptBytes(run.items) + (run.span.previous?.length ?? 0)) / run.session.bytesPerToken < missedTokens;
 }
