@@ -11,7 +11,7 @@ import type { SessionMark } from "../session/view.ts";
 type Sessions = ExtensionContext["sessionManager"];
 
 /** A body holds ids and names beside the text, so one that weighs this much less has been pruned. */
-const PRUNED_BODY = 0.9;
+const PRUNED_BODY = 0.8;
 
 export class Gauge {
 	/** Kept here because it changes only with the entries that the gauge reads anyway. */

@@ -1,5 +1,5 @@
 /** Measures the session for the triggers. */
-import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type { ExtensionAPI, ExtensionContext, SessionEntry } from "@earendil-works/pi-coding-agent";
 import { sessionTarget } from "../pi/snapshot.ts";
 import type { Moment } from "../pipeline/due.ts";
 import { messagesBytes } from "../providers/bytes.ts";
@@ -37,16 +37,13 @@ export interface Circumstances extends Pick<Moment, "at" | "settings" | "pending
 	readonly incoming: readonly AgentMessage[];
 }
 
-/** The latest compaction on this model and what came after it. `edit` and `redo` only change a checkpoint's text. */
-function sinceCompaction(
-	ctx: ExtensionContext,
-): { readonly wasUndone: boolean; readonly newer: SpanMessage[] } | undefined {
-	const newer = [];
+/** What came after the latest compaction or `undo`. `edit` and `redo` only change a checkpoint's text. */
+function sinceCompaction(ctx: ExtensionContext): { wasUndone: boolean; entries: SessionEntry[] } | undefined {
+	const entries = [];
 	for (const entry of newestFirst(ctx.sessionManager)) {
-		if (entry.type === "model_change") break;
 		const revision = revisionOf(entry);
-		if (entry.type !== "compaction") newer.push(entry);
-		else if (!revision || revision === "undo") return { wasUndone: !!revision, newer: historyOf({ branch: newer }) };
+		if (entry.type !== "compaction") entries.push(entry);
+		else if (!revision || revision === "undo") return { wasUndone: !!revision, entries };
 	}
 	return undefined;
 }
@@ -82,16 +79,17 @@ export function measure(
 		tokensOf,
 		tokenRatio: () => meter.sizes.tokenRatio,
 		growth() {
-			const { wasUndone, newer } = sinceCompaction(ctx) ?? {};
-			if (!newer || wasUndone) return undefined;
+			const { wasUndone, entries } = sinceCompaction(ctx) ?? {};
+			if (!entries || wasUndone || entries.some(({ type }) => type === "model_change")) return undefined;
+			const newer = historyOf({ branch: entries });
 			const bytes = messagesBytes([...newer.map(({ message }) => message), ...incoming]);
 			return { tokens: sum(newer, tokensOf) + incomingTokens, bytes };
 		},
 		cut,
 		isUndone() {
-			const { wasUndone, newer = [] } = sinceCompaction(ctx) ?? {};
+			const { wasUndone, entries = [] } = sinceCompaction(ctx) ?? {};
 			if (!wasUndone || isNearlyFull(tokens + incomingTokens, limits.window)) return false;
-			return sum(newer, tokensOf) + incomingTokens < AFTER_UNDO_TOKENS;
+			return sum(historyOf({ branch: entries }), tokensOf) + incomingTokens < AFTER_UNDO_TOKENS;
 		},
 		tooSmall:
 			model && window && declared !== undefined && isTooSmall(window) ? cutNotice(modelName(model), window) : undefined,

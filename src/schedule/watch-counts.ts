@@ -15,7 +15,7 @@ const PRUNED = 0.9;
 function bodyWeight(value: unknown): number {
 	if (typeof value === "string") return weightOf(value);
 	if (typeof value !== "object" || !value || ArrayBuffer.isView(value)) return 0;
-	return sum(Object.values(value), (inner) => 1 + bodyWeight(inner));
+	return sum(Object.entries(value), ([key, inner]) => 1 + key.length / 4 + bodyWeight(inner));
 }
 
 export function watchCounts(pi: ExtensionAPI, ctx: ExtensionContext, gauge: Gauge, until: AbortSignal): void {

@@ -1,7 +1,7 @@
 // Sizes follow the provider's counts, and counts are held against what was sent.
 import { describe, expect, test } from "vitest";
 import { compactSession, inspectSession } from "../../../src/library/index.ts";
-import { callTool, createBed, emit, summaryText } from "../../bed/index.ts";
+import { APIS, callTool, createBed, emit, summaryText } from "../../bed/index.ts";
 
 const FREE = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
 const JAPANESE = "請求書の税率と端数処理の規則を確認します。";
@@ -118,6 +118,15 @@ test.each([false, true])("thinking counts as the provider counts it (dropped: %s
 	}
 	const { tokensAfter } = (await pi.compact()).details.pipeline;
 	expectNear(tokensAfter, await nextRequest(bed, pi));
+});
+
+test.each(APIS)("%s: the form of a body is not taken for pruning", async (api) => {
+	const bed = await createBed({ api, settings: { compaction: { keepRecentTokens: 500 } } });
+	const pi = await bed.sdk();
+	await pi.prompt("Hello.");
+	await pi.prompt("More. ".repeat(360));
+	expect((await pi.compact()).summary).toContain("Resume anchor");
+	expect((await pi.entries()).filter(({ customType }) => customType === "pi-compaction-pruned-size")).toEqual([]);
 });
 
 describe("a count that jumps", () => {
