@@ -12,6 +12,7 @@ type Sessions = ExtensionContext["sessionManager"];
 
 /** A body holds ids and names beside the text, so one that weighs this much less has been pruned. */
 const PRUNED_BODY = 0.8;
+const LOW_COUNT = 0.95;
 
 export class Gauge {
 	/** Kept here because it changes only with the entries that the gauge reads anyway. */
@@ -35,33 +36,28 @@ export class Gauge {
 	sent(messages: readonly AgentMessage[], sessions: Sessions): void {
 		this.#catchUp(sessions);
 		this.#messages = messages.filter(isSent);
-		this.#weigh(Math.max(1, weightOfAll(messages) - this.#prunedLate), sum(messages, thinkingIn));
+		this.#request = { weight: Math.max(1, weightOfAll(messages) - this.#prunedLate), loose: sum(messages, thinkingIn) };
+		this.#meter.sent(this.#request.weight);
 	}
 
-	/** The weight of that request's body, when all extensions have had their turn. */
-	sentBody(weight: number): void {
-		if (!this.#request) return;
-		const whole = this.#request.weight + this.#prunedLate;
-		this.#prunedLate = weight < whole * PRUNED_BODY ? whole - weight : 0;
-		this.#weigh(whole - this.#prunedLate, this.#request.loose);
-	}
-
-	/** Gives the server's window, if this reply shows that it cuts the prompt. */
-	answered(reply: AssistantMessage): number | undefined {
-		const request = this.#request;
+	/** Gives the server's window, if this reply shows that it cuts the prompt. `weighBody` is for the body that was sent. */
+	answered(reply: AssistantMessage, weighBody: () => number): number | undefined {
+		let request = this.#request;
 		this.#request = undefined;
 		if (!request || !reportedTokens(reply)) return undefined;
+		// Walking the body would slow every turn, and only a low count gives cause.
+		if (this.#prunedLate > 0 || inputTokensOf(reply) < this.#meter.tokens * LOW_COUNT) {
+			const [whole, weight] = [request.weight + this.#prunedLate, weighBody()];
+			this.#prunedLate = weight > 0 && weight < whole * PRUNED_BODY ? whole - weight : 0;
+			request = { ...request, weight: whole - this.#prunedLate };
+			this.#meter.sent(request.weight);
+		}
 		const { doubted } = this.#meter;
 		if (doubted && doubted.count > doubted.expected) this.#jumpedTo = doubted.count;
 		// A cut only lowers a count, so one that a server has jumped to and repeats is no ceiling.
 		if (inputTokensOf(reply) === this.#jumpedTo) return undefined;
 		this.#requests.push({ ...request, count: inputTokensOf(reply) });
 		return ceilingOf(this.#requests, 4 / this.#meter.sizes.bytesPerToken);
-	}
-
-	#weigh(weight: number, loose: number): void {
-		this.#request = { weight, loose };
-		this.#meter.sent(weight);
 	}
 
 	#catchUp(sessions: Sessions): void {

@@ -2,7 +2,6 @@
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { cuttingServers } from "../pi/cutting-servers.ts";
 import { liveSession, shadow } from "../pi/live-session.ts";
-import { unlessEnded } from "../pi/notices.ts";
 import { learn } from "../providers/learned.ts";
 import { PRUNED_ENTRY } from "../session/meter.ts";
 import { inputTokensOf, reportedTokens, sum, weightOf } from "../session/size.ts";
@@ -19,14 +18,13 @@ function bodyWeight(value: unknown): number {
 }
 
 export function watchCounts(pi: ExtensionAPI, ctx: ExtensionContext, gauge: Gauge, until: AbortSignal): void {
+	let body: unknown;
 	const runner = liveSession(ctx)?.extensionRunner;
 	// An extension that loads later can still prune the request, which no event would show us.
 	const restore =
 		runner &&
 		shadow(runner, "emitBeforeProviderRequest", (emit) => async (payload) => {
-			const body = await emit(payload);
-			// Whatever an extension has made of the body, the request goes out.
-			unlessEnded(() => gauge.sentBody(bodyWeight(body)));
+			body = await emit(payload);
 			return body;
 		});
 	if (restore) until.addEventListener("abort", restore);
@@ -38,7 +36,8 @@ export function watchCounts(pi: ExtensionAPI, ctx: ExtensionContext, gauge: Gaug
 	});
 	pi.on("message_end", ({ message }, replyCtx) => {
 		if (message.role !== "assistant") return;
-		const ceiling = gauge.answered(message);
+		const ceiling = gauge.answered(message, () => bodyWeight(body));
+		body = undefined;
 		const model = replyCtx.modelRegistry.find(message.provider, message.model);
 		if (!model || !reportedTokens(message)) return;
 		const servers = cuttingServers(pi, replyCtx, gauge.learned);

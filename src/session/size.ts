@@ -26,10 +26,12 @@ export function readText(message: AgentMessage): string {
 		return [textOf(message), ...Object.values(sections), toolsAdded && JSON.stringify(toolsAdded)].join("");
 	}
 	if (message.role !== "assistant") return textOf(message);
-	const calls = message.content.map(
-		(block) => block.type === "toolCall" && block.name + JSON.stringify(block.arguments),
-	);
-	return textOf(message) + calls.filter(Boolean).join("");
+	let text = "";
+	for (const block of message.content) {
+		if (block.type === "text") text += block.text;
+		else if (block.type === "toolCall") text += block.name + JSON.stringify(block.arguments);
+	}
+	return text;
 }
 
 /** The tokens that a text would have with a common tokenizer: Pi's estimate, with a wide character counted as three. */
