@@ -22,6 +22,7 @@ export { inRoleOrder } from "../providers/role-order.ts";
 export { type ProviderRow, type ProviderRules, providerRows, rulesFor } from "../providers/rules.ts";
 export { unsentBody } from "../providers/unsent-body.ts";
 export { type Correction, correctionsOf, lineageOf } from "../session/checkpoints.ts";
+export { type StandingCompaction, standingCompactions } from "../session/compactions.ts";
 export { isNearlyFull, limitsOf } from "../session/limits.ts";
 export { brokeOff, isSent, newestFirst } from "../session/messages.ts";
 export { findModel, modelName } from "../session/models.ts";
