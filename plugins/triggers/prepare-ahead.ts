@@ -2,7 +2,6 @@ import { DEFAULT_COMPACTION_SETTINGS, type ExtensionContext } from "@earendil-wo
 import {
 	conversationOf,
 	definePlugin,
-	estimatedTokens,
 	findCut,
 	formatCount,
 	type Host,
@@ -53,9 +52,9 @@ function startOf({ session, settings }: Run, checkpointTokens = 0): number {
 /** In characters. */
 function roomBeside(run: Run): number {
 	const { session, span } = run;
-	const kept = conversationOf(splitAt(session.context, span.firstKeptEntryId).kept).map(({ message }) => message);
-	const left = (start: number): number =>
-		Math.max(start * LEAST_SHARE, start * COMPACTED_SHARE - estimatedTokens(kept) * session.tokenRatio);
+	const kept = conversationOf(splitAt(session.context, span.firstKeptEntryId).kept);
+	const keptTokens = kept.reduce((sum, message) => sum + session.tokensOf(message), 0);
+	const left = (start: number): number => Math.max(start * LEAST_SHARE, start * COMPACTED_SHARE - keptTokens);
 	// A checkpoint that fills the room moves the start, and with it the room.
 	return (left(startOf(run, left(startOf(run)))) * 4) / session.tokenRatio;
 }
@@ -66,7 +65,7 @@ function keepLess(span: Span, run: Run): Span {
 	const most = startOf(run) * KEPT_SHARE;
 	const { keepRecentTokens } = piCompaction(session);
 	if (keepRecentTokens !== DEFAULT_COMPACTION_SETTINGS.keepRecentTokens || most >= keepRecentTokens) return span;
-	const cut = findCut(splitAt(session.context, span.firstKeptEntryId).kept, most / session.tokenRatio);
+	const cut = findCut(splitAt(session.context, span.firstKeptEntryId).kept, most, session.tokensOf);
 	return cut ? { ...span, firstKeptEntryId: cut } : span;
 }
 

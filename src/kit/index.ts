@@ -21,8 +21,13 @@ export { withOutputWithin } from "../providers/request-body.ts";
 export { inRoleOrder } from "../providers/role-order.ts";
 export { type ProviderRow, type ProviderRules, providerRows, rulesFor } from "../providers/rules.ts";
 export { unsentBody } from "../providers/unsent-body.ts";
-export { type Correction, correctionsOf, lineageOf } from "../session/checkpoints.ts";
-export { type StandingCompaction, standingCompactions } from "../session/compactions.ts";
+export {
+	type Correction,
+	correctionsOf,
+	lineageOf,
+	type StandingCompaction,
+	standingCompactions,
+} from "../session/checkpoints.ts";
 export { isNearlyFull, limitsOf } from "../session/limits.ts";
 export { brokeOff, isSent, newestFirst } from "../session/messages.ts";
 export { findModel, modelName } from "../session/models.ts";

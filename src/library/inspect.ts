@@ -1,7 +1,7 @@
 /** What fills a session's context, and what its compactions did. It loads no plugin and no config. */
 import { getAgentDir } from "@earendil-works/pi-coding-agent";
 import { type PipelineRecord, storedDetails } from "../pipeline/record.ts";
-import { type StandingCompaction, standingCompactions } from "../session/compactions.ts";
+import { type StandingCompaction, standingCompactions } from "../session/checkpoints.ts";
 import { type ContextPart, partsOf } from "../session/context-chart.ts";
 import { Meter, textTokens } from "../session/meter.ts";
 import { modelName } from "../session/models.ts";

@@ -69,7 +69,9 @@ export function measure(
 	return {
 		...given,
 		tokens: tokens + incomingTokens,
-		checkpointTokens: estimatedTokens(messages.slice(0, 3).filter(({ role }) => role === "compactionSummary")),
+		checkpointTokens: sum(messages.slice(0, 3), (message) =>
+			message.role === "compactionSummary" ? tokensOf({ entryId: "", message }) : 0,
+		),
 		limits,
 		model,
 		keepTokens,

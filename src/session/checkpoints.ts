@@ -47,10 +47,28 @@ export function standingCheckpoints(branch: Branch): Standing[] {
 	return standing;
 }
 
+/** A compaction that has not been undone. */
+export interface StandingCompaction {
+	readonly entry: CompactionEntry;
+	/** The entry that holds its checkpoint now, and how that came to be another. */
+	readonly inForce: CompactionEntry;
+	readonly revised?: "edited" | "written again";
+}
+
+/** Oldest first, as the user thinks of them: `edit` and `redo` change one, and `undo` takes it back. */
+export function standingCompactions(branch: readonly SessionEntry[]): StandingCompaction[] {
+	const compactions: StandingCompaction[] = [];
+	for (const { entry: inForce } of standingCheckpoints(branch)) {
+		const kind = revisionOf(inForce);
+		const entry = (kind && compactions.pop()?.entry) || inForce;
+		compactions.push({ entry, inForce, revised: kind && (kind === "edit" ? "edited" : "written again") });
+	}
+	return compactions;
+}
+
 /** The checkpoint in force and those that it was built on, oldest first: none that was undone, edited or redone. */
 export function lineageOf(branch: Branch): CompactionEntry[] {
-	const standing = standingCheckpoints(branch).map(({ entry }) => entry);
-	return standing.filter((_entry, at) => !standing.slice(at + 1, at + 2).some(revisionOf));
+	return standingCompactions(branch).map(({ inForce }) => inForce);
 }
 
 /** What `read` finds in the latest checkpoint of the lineage that has it, so that it outlives a compaction by Pi. */

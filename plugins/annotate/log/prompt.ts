@@ -27,7 +27,10 @@ function isAllLogged({ session, span }: Run): boolean {
 
 /** Both shrink alike where the window or the output limit would be crowded. */
 function lengths(run: Run, room: number): { sections: number; log: number } {
-	const tokens = estimatedTokens(run.span.messages.map(({ message }) => message));
+	const tokens = estimatedTokens(
+		run.span.messages.map(({ message }) => message),
+		run.session.tokenRatio,
+	);
 	const log = Math.min(LOG_WORDS * (tokens / 100_000) ** GROWTH, MOST_LOG_WORDS, room / CHARS_PER_WORD_ASKED);
 	const sections = isAllLogged(run) ? (run.settings.summaryWords ?? SECTION_WORDS) : brief(run).words;
 	const share = Math.min(1, targetWords(run, sections + log + 50) / (sections + log));

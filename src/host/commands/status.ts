@@ -3,7 +3,7 @@ import type { Usage } from "@earendil-works/pi-ai";
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import type { Composed } from "../../config/compose.ts";
 import { storedDetails } from "../../pipeline/record.ts";
-import { standingCompactions } from "../../session/compactions.ts";
+import { standingCompactions } from "../../session/checkpoints.ts";
 import { piCompaction } from "../../session/cut.ts";
 import { modelName } from "../../session/models.ts";
 import { formatCost, formatCount, formatDuration, messageOf } from "../../text/format.ts";
