@@ -58,6 +58,7 @@ export function viewSession(pi: ExtensionAPI, ctx: ExtensionContext, tokens?: nu
 		mark: sessionManager.getLeafId(),
 		branch,
 		context,
+		actual: { branch, context, entries: sessionManager.getEntries() },
 		tokens: tokens ?? contextTokens(context),
 		tokenRatio: 1,
 		...target,

@@ -19,6 +19,8 @@ export interface SessionView {
 	readonly branch: readonly SessionEntry[];
 	/** What the model sees now: the latest checkpoint and what follows its cut, after context edits. */
 	readonly context: readonly ProjectedSessionEntry[];
+	/** The session itself, with the entries of all branches. `redo` and a branch summary show something else above. */
+	readonly actual?: Pick<SessionView, "branch" | "context"> & { readonly entries: readonly SessionEntry[] };
 	/** The size of that context as it is sent, which is less where an extension prunes requests. */
 	readonly tokens: number;
 	/** The provider's tokens for each one that Pi estimates at four characters. It is 1 until a count has shown it. */
