@@ -1,5 +1,5 @@
 /** Values given to a name such as `password`, in env files, YAML, JSON, URLs and code. */
-import { MASK } from "./secrets.ts";
+import { MASK, type SecretTest } from "./secrets.ts";
 import { PLACEHOLDER } from "./shapes.ts";
 
 /** The end of a name, so that `tokenizer`, `max_tokens` and `password_file` do not count; then the operator. */
@@ -88,17 +88,16 @@ function secretIn(rest: string, operator: string, name: Name): readonly [number,
 	return isSecret ? [opening.length, opening.length + lengthBefore(stop, rest.slice(opening.length))] : undefined;
 }
 
-export function maskAssignments(text: string, found: Set<string>): string {
+export function maskAssignments(text: string, hides: SecretTest): string {
 	let masked = "";
 	let done = 0;
 	for (const { 0: match, 1: word = "", 2: operator = "", index } of text.matchAll(ASSIGNMENT)) {
 		if (index < done) continue;
 		const start = index + match.length;
 		const range = secretIn(text.slice(start), operator, nameBefore(text, index + word.length));
-		if (!range) continue;
+		if (!range || !hides(text.slice(start + range[0], start + range[1]))) continue;
 		masked += text.slice(done, start + range[0]) + MASK;
 		done = start + range[1];
-		found.add(text.slice(start + range[0], done));
 	}
 	return masked + text.slice(done);
 }

@@ -1,5 +1,5 @@
 /** Private keys, line by line: a diff hunk or an excerpt often holds a part of one without its markers. */
-import { MASK } from "./secrets.ts";
+import { MASK, type SecretTest } from "./secrets.ts";
 
 const KEY_KIND = "[A-Z\\d ]{0,24}PRIVATE KEY(?: BLOCK)?-----";
 /** What lies between two lines of a key: line ends, escaped or not, quotes, diff marks and line numbers. */
@@ -24,7 +24,7 @@ function looksRandom(run: string): boolean {
 	return [/[^A-Z]/g, /[^a-z]/g].every((others) => run.replace(others, "").length >= run.length / 5);
 }
 
-export function maskPrivateKeys(text: string): string {
+export function maskPrivateKeys(text: string, hides: SecretTest): string {
 	if (!text.includes("PRIVATE KEY") && !FULL_LINE.test(text)) return text;
 	let keyEnd = -Infinity;
 	const masked = text.replace(MARKER_OR_BASE64, (run: string, at: number) => {
@@ -44,7 +44,8 @@ export function maskPrivateKeys(text: string): string {
 		keyEnd = end;
 		// The "n" of an escaped line end and the "+" of a diff line are base64 characters too.
 		const keepsFirst = text[at - 1] === "\\" || (run.startsWith("+") && (text[at - 1] ?? "\n") === "\n");
-		return (keepsFirst ? run.charAt(0) : "") + MASK;
+		const lead = keepsFirst ? run.charAt(0) : "";
+		return hides(run.slice(lead.length)) ? lead + MASK : run;
 	});
 	return keyEnd < 0 ? masked : masked.replace(SHORT_LAST_LINE, `$1${MASK}`);
 }

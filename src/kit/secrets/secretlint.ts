@@ -1,7 +1,7 @@
 /** The token formats of some thirty vendors, as secretlint's recommended rules know them. */
 import { randomUUID } from "node:crypto";
 import { setImmediate } from "node:timers/promises";
-import { MASK } from "./secrets.ts";
+import { MASK, type SecretTest } from "./secrets.ts";
 
 /** Secretlint compares every finding with every other, so it only ever sees one window of the text. */
 const WINDOW_CHARS = 16_384;
@@ -40,7 +40,7 @@ async function createScanner(): Promise<Scanner> {
 	};
 }
 
-export async function maskVendorTokens(texts: readonly string[], found: Set<string>): Promise<string[]> {
+export async function maskVendorTokens(texts: readonly string[], hides: SecretTest): Promise<string[]> {
 	scanner ??= createScanner();
 	const scan = await scanner;
 	const separator = `\n\0${randomUUID()}\0\n`;
@@ -55,8 +55,7 @@ export async function maskVendorTokens(texts: readonly string[], found: Set<stri
 	let done = 0;
 	for (const [start, end] of ranges.sort((a, b) => a[0] - b[0])) {
 		// A connection string is reported whole. Its password is gone already, and its host is worth keeping.
-		if (text.slice(start, end).includes(MASK)) continue;
-		found.add(text.slice(start, end));
+		if (text.slice(start, end).includes(MASK) || !hides(text.slice(start, end))) continue;
 		if (start >= done) masked += text.slice(done, start) + MASK;
 		done = Math.max(done, end);
 	}

@@ -1,5 +1,5 @@
 /** Credentials that their own shape or their surroundings give away. */
-import { MASK } from "./secrets.ts";
+import { MASK, type SecretTest } from "./secrets.ts";
 
 /** A reference to a secret that is kept elsewhere, or a blank to fill in. */
 export const PLACEHOLDER =
@@ -24,11 +24,8 @@ const SHAPES = [
 	/(\\[nrt]|\b)((?:AKIA|ASIA)[A-Z\d]{16}\b|AGE-SECRET-KEY-[A-Z\d]{20}[A-Z\d]*)/g,
 ];
 
-export function maskShapes(text: string, found: Set<string>): string {
-	const mask = (match: string, lead: string, secret: string): string => {
-		if (PLACEHOLDER.test(secret)) return match;
-		found.add(secret);
-		return lead + MASK;
-	};
+export function maskShapes(text: string, hides: SecretTest): string {
+	const mask = (match: string, lead: string, secret: string): string =>
+		!PLACEHOLDER.test(secret) && hides(secret) ? lead + MASK : match;
 	return SHAPES.reduce((masked, shape) => masked.replace(shape, mask), text);
 }
