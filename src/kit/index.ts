@@ -32,6 +32,7 @@ export { protectedFacts, requiredFacts } from "./prompt/protected-facts.ts";
 export { renderTranscript } from "./prompt/transcript.ts";
 export { transcriptPrompt } from "./prompt/transcript-prompt.ts";
 export { isLoop } from "./repetition.ts";
+export { entriesKnownTo } from "./secrets/known.ts";
 export { MASK, maskEach, maskSecrets } from "./secrets/secrets.ts";
 export { answerOptions, type LedgerRecord, latestLedger, recordSelfCompact, STATE_SOURCE } from "./self-compact.ts";
 export { attemptTimeoutOption, outputAllowance, requestCapacity, summarizerOf, type Target } from "./summarizer.ts";

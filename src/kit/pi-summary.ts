@@ -8,6 +8,7 @@ import { piCompaction, splitAt } from "../session/cut.ts";
 import { type AgentMessage, conversationOf, textOf } from "../session/messages.ts";
 import { extensionsNote } from "./prompt/cut-quote.ts";
 import { isLoop } from "./repetition.ts";
+import { entriesKnownTo } from "./secrets/known.ts";
 import { maskEach } from "./secrets/secrets.ts";
 import type { Target } from "./summarizer.ts";
 
@@ -23,7 +24,7 @@ export interface PiSummaryOptions {
 	readonly name?: string;
 	/** `false` leaves out Pi's `<read-files>` and `<modified-files>`, in the text and in `details`. */
 	readonly fileLists?: boolean;
-	/** Masks long results before Pi cuts them. Unless set, that is done for a provider other than the session's. */
+	/** Masks long results before Pi cuts them. Unless set, that is done if the provider has not seen them all. */
 	readonly masked?: boolean;
 	readonly options?: SimpleStreamOptions;
 	readonly timeoutMs?: number;
@@ -94,7 +95,12 @@ export async function piSummary(run: Run, target: Target, given: PiSummaryOption
 	const length = summaryWords && `Aim for about ${summaryWords} words.`;
 	const wishes = [instructions, length, run.trigger.instructions, extensionsNote(run.span.messages, run).trim()];
 	const focus = wishes.filter(Boolean).join("\n\n") || undefined;
-	const preparation = await prepare(run, fileLists, given.masked ?? model.provider !== run.session.model?.provider);
+	const known = entriesKnownTo(model, run);
+	const preparation = await prepare(
+		run,
+		fileLists,
+		given.masked ?? run.span.messages.some(({ entryId }) => !known.has(entryId)),
+	);
 	let result: Awaited<ReturnType<typeof compact>>;
 	try {
 		result = await compact(preparation, model, undefined, undefined, focus, run.signal, thinkingLevel, send);
