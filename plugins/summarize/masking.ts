@@ -1,8 +1,8 @@
-import type { Api, Message, Model } from "@earendil-works/pi-ai";
+import type { Message } from "@earendil-works/pi-ai";
 import { Type } from "typebox";
-import { definePlugin, isVirtual, type Run } from "../../src/index.ts";
+import { definePlugin } from "../../src/index.ts";
 import { summarizerOf } from "../../src/kit/index.ts";
-import { type Edit, editJson, masker } from "./masking/masker.ts";
+import { type Edit, editJson, isForeign, masker, NOTHING } from "./masking/masker.ts";
 
 function editMessage(original: Message, edit: Edit): Message {
 	const hasSections = original.role === "system" && original.sections;
@@ -18,35 +18,35 @@ function editMessage(original: Message, edit: Edit): Message {
 	return { ...message, content } as Message;
 }
 
-function isForeign(model: Model<Api> | undefined, run: Run): boolean {
-	return model !== undefined && (isVirtual(model) || model.provider !== run.session.model?.provider);
-}
-
-/** Masks credentials in what is sent to a provider other than the session's, which has seen them already. */
+/** Masks the credentials that a request's provider has not seen, and would not get from the agent next. */
 export default definePlugin({
 	name: "masking",
 	skippable: true,
 	options: Type.Object({
-		always: Type.Boolean({ default: false, description: "Also mask new text that goes to the session's provider." }),
+		always: Type.Boolean({ default: false, description: "Also mask what the provider has seen, unless it is cached." }),
 	}),
 	apply(hooks, { always }) {
 		// An excerpt can end inside a secret, and the part that is left would pass the check of the request.
 		hooks.excerpt.before(async (items, run) => {
+			const readers = [summarizerOf(run)?.model, run.session.model].filter((model) => model !== undefined);
+			const spared = await Promise.all(readers.map((model) => run.shared(masker).sparedFor(model, run)));
 			// Without rungs, as in `project-state`, the items are sent to nobody.
-			const isWanted = isForeign(summarizerOf(run)?.model, run) || (always && (await run.rungs()).length > 0);
-			return isWanted ? run.shared(masker).maskSpan(items, run) : items;
+			if (always && (await run.rungs()).length > 0) spared.push(NOTHING);
+			if (!spared.some(Boolean)) return items;
+			return run.shared(masker).maskSpan(items, run, (secret) => spared.every((spares) => spares?.(secret) ?? true));
 		});
 
 		// After every tap, since one of them can add text or send the call to another provider.
 		hooks.request.after(async (request, run) => {
-			if (!always && !isForeign(request.model, run)) return request;
+			const spares = await run.shared(masker).sparedFor(request.model, run);
+			if (!always && !spares) return request;
 			const { context } = request;
 			const cachedMessages = isForeign(request.model, run) ? 0 : (request.cachedMessages ?? 0);
 			const { systemPrompt, tools } = context;
 			// The system prompt precedes the cached messages: it was sent with them, and a change would miss the cache.
 			const isPromptNew = systemPrompt !== undefined && cachedMessages === 0;
-			if (cachedMessages === 0) await run.shared(masker).readSpan(run);
-			return run.shared(masker).mask((edit) => ({
+			if (spares || cachedMessages === 0) await run.shared(masker).read(run);
+			const build = (edit: Edit): typeof request => ({
 				...request,
 				context: {
 					...context,
@@ -54,7 +54,8 @@ export default definePlugin({
 					...(tools && cachedMessages === 0 && { tools: editJson(tools, edit) }),
 					messages: context.messages.map((message, at) => (at < cachedMessages ? message : editMessage(message, edit))),
 				},
-			}));
+			});
+			return run.shared(masker).mask(build, (!always && spares) || NOTHING);
 		});
 	},
 });

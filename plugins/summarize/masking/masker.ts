@@ -1,11 +1,18 @@
 /** A secret is recognised by its surroundings, but may also stand bare: in a reply, a summary or a list of facts. */
 
-import { historyOf, type Item, itemsOf, type Run } from "../../../src/index.ts";
+import type { Api, Model } from "@earendil-works/pi-ai";
+import { type Item, isVirtual, type Run } from "../../../src/index.ts";
 import { MASK, maskEach, requiredFacts } from "../../../src/kit/index.ts";
+import { exposureOf, otherItems } from "./exposure.ts";
 import { Literals } from "./literals.ts";
 
 /** Gives the text to put in place of `text`. `key` is the name that it has in a tool's arguments. */
 export type Edit = (text: string, key?: string) => string;
+
+/** True of a secret that the receiver has anyway. */
+export type Spares = (secret: string) => boolean;
+
+export const NOTHING: Spares = () => false;
 
 /** `password: postgres` must not take that word out of the whole transcript. */
 const COMMON_VALUE = /^(?:.{0,5}|\p{Ll}{0,9})$/su;
@@ -25,45 +32,91 @@ function editItems(items: readonly Item[], edit: Edit): Item[] {
 	}));
 }
 
+/** The value of `{ "password": "…" }` is known as a secret by its key alone. */
+function labelFor(text: string, key?: string): string {
+	return /^[\w-]{1,200}$/.test(key ?? "") && !/["\n]/.test(text) ? `${key}: "` : "";
+}
+
+function textsOf(build: (edit: Edit) => unknown): string[] {
+	const texts: string[] = [];
+	build((text, key) => {
+		texts.push(labelFor(text, key) + text);
+		return text;
+	});
+	return texts;
+}
+
+export function isForeign(model: Model<Api>, run: Run): boolean {
+	return isVirtual(model) || model.provider !== run.session.model?.provider;
+}
+
 /** Masks what one compaction sends. A value that it has recognised once is masked wherever it stands. */
 class Masker {
 	readonly #found = new Set<string>();
+	readonly #spared = new Map<string, Promise<Spares | undefined>>();
 	#facts: readonly string[] = [];
-	#hasReadSpan = false;
+	#hasRead = false;
+
+	/** What the model may be sent unmasked. Nothing if it has every secret of the conversation already. */
+	sparedFor(model: Model<Api>, run: Run): Promise<Spares | undefined> {
+		const key = `${isVirtual(model)} ${model.provider}`;
+		const spared = this.#spared.get(key) ?? this.#findSpared(model, run);
+		this.#spared.set(key, spared);
+		return spared;
+	}
 
 	/** Calls `build` twice: to learn its texts, so that they are masked in one batch, and to put the masked ones in. */
-	async mask<Result>(build: (edit: Edit) => Result): Promise<Result> {
-		const texts: string[] = [];
-		// The value of `{ "password": "…" }` is known as a secret by its key alone.
-		const labelFor = (text: string, key?: string): string =>
-			/^[\w-]{1,200}$/.test(key ?? "") && !/["\n]/.test(text) ? `${key}: "` : "";
-		build((text, key) => {
-			texts.push(labelFor(text, key) + text);
-			return text;
-		});
-		const results = (await maskEach(texts, this.#found)).values();
-		const known = this.#known();
+	async mask<Result>(build: (edit: Edit) => Result, spares: Spares): Promise<Result> {
+		const results = (await maskEach(textsOf(build), this.#found, spares)).values();
+		const known = this.#hidden(spares);
 		return build((text, key) => {
 			const [result = "", label] = [results.next().value, labelFor(text, key)];
 			return known.replaceIn(result.startsWith(label) ? result.slice(label.length) : result, MASK);
 		});
 	}
 
-	/** Masks the items of the span. What was compacted before is read too, since it may have introduced a secret. */
-	async maskSpan(items: readonly Item[], run: Run): Promise<Item[]> {
-		this.#hasReadSpan = true;
+	/** Masks the items of the span. The rest of the session is read too, since it may have introduced a secret. */
+	async maskSpan(items: readonly Item[], run: Run, spares: Spares): Promise<Item[]> {
+		await this.read(run, new Set(items.map(({ entryId }) => entryId)));
+		return this.mask((edit) => editItems(items, edit), spares);
+	}
+
+	/** Learns the session's secrets, but for those in entries that the caller is about to mask. */
+	async read(run: Run, skipped: ReadonlySet<string> = new Set()): Promise<void> {
+		if (this.#hasRead) return;
 		this.#facts = await requiredFacts(run, undefined);
-		const compacted = itemsOf(historyOf(run.session, run.span.messages[0]?.entryId));
-		return (await this.mask((edit) => editItems([...items, ...compacted], edit))).slice(0, items.length);
+		await this.#secretsIn(otherItems(run, skipped));
+		this.#hasRead = true;
 	}
 
-	/** For a request that a step sent to another provider after the items had passed unmasked. */
-	async readSpan(run: Run): Promise<void> {
-		if (!this.#hasReadSpan && run.span.messages.length > 0) await this.maskSpan(itemsOf(run.span.messages), run);
+	async #secretsIn(items: readonly Item[]): Promise<Set<string>> {
+		const secrets = new Set<string>();
+		await maskEach(
+			textsOf((edit) => editItems(items, edit)),
+			secrets,
+			() => true,
+		);
+		for (const secret of secrets) this.#found.add(secret);
+		return secrets;
 	}
 
-	#known(): Literals {
-		const values = [...this.#found];
+	async #findSpared(model: Model<Api>, run: Run): Promise<Spares | undefined> {
+		const { known, isWhole, items } = exposureOf(model, run);
+		const isOwn = !isForeign(model, run);
+		const doubtful = isOwn && !isWhole ? [...(await this.#secretsIn(otherItems(run, known)))] : [];
+		if (isOwn && doubtful.length === 0) return undefined;
+		const seen = items();
+		const text = seen.map((item) => item.text).join("\n");
+		const verdicts = new Map([...(await this.#secretsIn(seen))].map((secret) => [secret, true]));
+		const spares: Spares = (secret) => {
+			if (!verdicts.has(secret)) verdicts.set(secret, !COMMON_VALUE.test(secret) && text.includes(secret));
+			return verdicts.get(secret) === true;
+		};
+		return isOwn && doubtful.every(spares) ? undefined : spares;
+	}
+
+	#hidden(spares: Spares): Literals {
+		const values = [...this.#found].filter((value) => !spares(value));
 		// A fact can be the hexadecimal part of a key.
 		const all = values.join("\n");
 		return new Literals([
