@@ -12,6 +12,11 @@ type Settings = ReturnType<AgentSession["settingsManager"]["getCompactionSetting
 /** Answers with the tokens to keep if Pi is to compact now. */
 export type Wish = (at: "request" | "end") => number | undefined;
 
+/** For a compaction that went round Pi after {@link EarlyCompaction.hasMissed}. */
+export const ROUTE_FAILED =
+	"Pi did not start the compaction that was due, so it ran without Pi: other extensions could neither hear of it nor veto it. " +
+	"If this began with an update of Pi, update pi-compaction-pipeline too.";
+
 export class EarlyCompaction {
 	/** False once Pi has gone from one turn to the next without asking. */
 	isWorking: boolean;

@@ -1,5 +1,5 @@
 /** What Pi's extension API does not offer is reached through its session object. Each use has a fallback. */
-import { AgentSession, type ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { AgentSession, type ExtensionContext, type SessionManager } from "@earendil-works/pi-coding-agent";
 
 /** The session behind `ctx`, known as the receiver of one call. Nothing if Pi no longer makes that call. */
 export function liveSession(ctx: ExtensionContext): AgentSession | undefined {
@@ -19,6 +19,13 @@ export function liveSession(ctx: ExtensionContext): AgentSession | undefined {
 		restore?.();
 	}
 	return found;
+}
+
+/** Extensions get the real manager under a read-only type. Nothing if this Pi no longer lets them call `method`. */
+export function writableSessions(ctx: ExtensionContext, method: keyof SessionManager): SessionManager | undefined {
+	const has = (sessions?: SessionManager): boolean => typeof sessions?.[method] === "function";
+	const given = ctx.sessionManager as SessionManager;
+	return has(given) ? given : [liveSession(ctx)?.sessionManager].find(has);
 }
 
 /** Puts a function in the place of a method, and returns what undoes that. Nothing if it cannot be replaced. */

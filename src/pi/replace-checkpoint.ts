@@ -1,11 +1,7 @@
 /** Puts another checkpoint in force while Pi is idle. Pi's own compaction refuses to run right after a compaction. */
-import type {
-	CompactionEntry,
-	ExtensionAPI,
-	ExtensionCommandContext,
-	SessionManager,
-} from "@earendil-works/pi-coding-agent";
+import type { CompactionEntry, ExtensionAPI, ExtensionCommandContext } from "@earendil-works/pi-coding-agent";
 import type { RevisionKind } from "../session/checkpoints.ts";
+import { writableSessions } from "./live-session.ts";
 
 const MARK = "pi-compaction-redraw";
 
@@ -17,8 +13,12 @@ export async function replaceCheckpoint(
 	kind: RevisionKind,
 	{ summary, firstKeptEntryId, tokensBefore, details }: Replacement,
 ): Promise<void> {
-	// Extensions get the real manager under a read-only type.
-	const sessions = ctx.sessionManager as SessionManager;
+	const sessions = writableSessions(ctx, "appendCompaction");
+	if (!sessions) {
+		throw new Error(
+			"Nothing was changed: this Pi does not let an extension store a checkpoint. Update pi-compaction-pipeline.",
+		);
+	}
 	sessions.appendCompaction(
 		summary,
 		firstKeptEntryId,

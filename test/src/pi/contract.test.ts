@@ -1,8 +1,10 @@
 // What `src/pi` relies on beyond Pi's extension API. A failure here names the workaround that a new Pi has broken.
+import { join } from "node:path";
 import { expect, test, vi } from "vitest";
 import { liveSession, shadow } from "../../../src/pi/live-session.ts";
 import { manualFailureOf } from "../../../src/pi/manual-compaction.ts";
-import { createBed, emit, hold } from "../../bed/index.ts";
+import { messageForRequest } from "../../../src/pi/request-message.ts";
+import { createBed, emit, generateSession, hold } from "../../bed/index.ts";
 
 async function piAlone(tokens = 30_000, inline = []) {
 	const bed = await createBed({ extension: false });
@@ -57,4 +59,84 @@ test("Pi words its refusals as we know them", async () => {
 		expect(await failureOf(started)).toBe(failure);
 		await started.bed.close();
 	}
+});
+
+test("Pi reads its settings once for each check: before a prompt, between turns and at the end", async () => {
+	const { bed, pi } = await piAlone();
+	const seen = [];
+	shadow(pi.session.settingsManager, "getCompactionSettings", (read) => (model) => {
+		seen.push(pi.session.isStreaming && pi.session.state.pendingToolCalls.size === 0 ? "check" : "other read");
+		return read(model);
+	});
+	pi.session.subscribe(
+		({ type, message }) => type === "message_end" && message.role !== "system" && seen.push(message.role),
+	);
+	bed.provider.agent.queue(emit(100));
+	await pi.prompt("Work");
+	expect(seen).toEqual(["check", "user", "assistant", "toolResult", "check", "assistant", "check"]);
+});
+
+test("the session knows which tools are running", async () => {
+	const running = [];
+	const probe = (api) => api.on("tool_result", () => void running.push(pi.session.state.pendingToolCalls.size));
+	const { bed, pi } = await piAlone(1000, [probe]);
+	bed.provider.agent.queue(emit(100));
+	await pi.prompt("Work");
+	expect(running).toEqual([1]);
+});
+
+test("an RPC abort goes through the session's method, also while Pi is idle", async () => {
+	const bed = await createBed({
+		extension: false,
+		before: [
+			`import { liveSession, shadow } from ${JSON.stringify(join(import.meta.dirname, "../../../src/pi/live-session.ts"))};
+			export default (pi) => pi.on("session_start", (_event, ctx) => void shadow(liveSession(ctx), "abort", () => async () => ctx.ui.notify("Heard")));`,
+		],
+	});
+	const pi = await bed.rpc();
+	await pi.abort();
+	expect(pi.notifications).toMatchObject([{ message: "Heard" }]);
+});
+
+test("the session's runner applies other extensions' header hooks", async () => {
+	const add = (api) => api.on("before_provider_headers", ({ headers }) => void Object.assign(headers, { team: "a" }));
+	const { extensionRunner } = (await piAlone(1000, [add])).pi.session;
+	expect(extensionRunner.hasHandlers("before_provider_headers")).toBe(true);
+	expect(await extensionRunner.emitBeforeProviderHeaders({})).toEqual({ team: "a" });
+});
+
+test("a checkpoint that an extension appends is in force, and may be compacted again", async () => {
+	const bed = await createBed({
+		extension: false,
+		before: [
+			`import { replaceCheckpoint } from ${JSON.stringify(join(import.meta.dirname, "../../../src/pi/replace-checkpoint.ts"))};
+			export default (pi) => pi.registerCommand("replace", { handler: (firstKeptEntryId, ctx) =>
+				replaceCheckpoint(pi, ctx, "edit", { summary: "REPLACED", firstKeptEntryId, tokensBefore: 1 }) });`,
+		],
+	});
+	const session = bed.session().user("FIRST").assistant("Yes.").user("Second");
+	const cut = session.lastId;
+	const pi = await bed.rpc({ session: generateSession({ tokens: 30_000 }, session.assistant("Yes.")) });
+	await pi.command(`/replace ${cut}`);
+	expect((await pi.send({ type: "get_messages" })).messages).toContainEqual(
+		expect.objectContaining({ summary: "REPLACED" }),
+	);
+	await pi.compact();
+	expect(bed.provider.requests[0].text).toContain("REPLACED");
+	expect(bed.provider.requests[0].text).not.toContain("FIRST");
+});
+
+test("a message that is stored while a request is put together has that place in the next request", async () => {
+	const add = (api) => {
+		const stop = api.on("context_with_system", ({ messages }, ctx) => {
+			stop();
+			return { messages: [...messages, messageForRequest(api, ctx, "note", "ADDED")] };
+		});
+	};
+	const { bed, pi } = await piAlone(1000, [add]);
+	bed.provider.agent.queue(emit(100));
+	await pi.prompt("Work");
+	const [first, second] = bed.provider.requests;
+	expect(first.lastText).toContain("ADDED");
+	expect(second.text.startsWith(first.text)).toBe(true);
 });
