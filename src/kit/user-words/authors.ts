@@ -1,17 +1,15 @@
 /** Who said what. Pi stores an extension's text like the user's, and the user's answer to a question like tool output. */
+import type { ToolCall } from "@earendil-works/pi-ai";
 import type { ExtensionAPI, SessionEntry } from "@earendil-works/pi-coding-agent";
 import type { Run } from "../../pipeline/run.ts";
 import { type Item, itemsOf } from "../../session/items.ts";
 import type { SpanMessage } from "../../session/messages.ts";
-import { fieldsOf, stringsIn } from "../../text/fields.ts";
+import { fieldsOf } from "../../text/fields.ts";
+import { isAnswered, mayAsk, questionsIn, showsPerson } from "./answers.ts";
 
 const SOURCE_ENTRY = "pi-compaction-source";
 /** The `customType` of a notice that an extension sent as a user message. */
 const SENT_BY_EXTENSION = "sent by an extension";
-const QUESTION_TOOLS = [
-	...["question", "questionnaire", "ask", "ask_question", "ask_user", "ask_user_question", "AskUserQuestion"],
-	...["interview", "request_user_input"],
-];
 
 /** @inline */
 interface Authorship {
@@ -21,7 +19,7 @@ interface Authorship {
 
 /** For `run.shared`. The `authorship` plugin provides the user's settings in place of these. */
 export function authorship(): Authorship {
-	return { questionTools: QUESTION_TOOLS, extensionsRelayUser: false };
+	return { questionTools: [], extensionsRelayUser: false };
 }
 
 /**
@@ -32,12 +30,24 @@ export function markSentByExtension(pi: ExtensionAPI, { timestamp }: { readonly 
 	pi.appendEntry(SOURCE_ENTRY, { v: 1, source: "extension", timestamp });
 }
 
-function markedIds(branch: readonly SessionEntry[]): Set<string> {
-	const ids = new Set<string>();
+/** Call it before Pi stores the result of a call whose question a dialog has put to the user. */
+export function markAnswered(pi: ExtensionAPI, toolCallId: string): void {
+	pi.appendEntry(SOURCE_ENTRY, { v: 1, source: "user", toolCallId });
+}
+
+/** The ids of the entries that extensions sent, and of the calls and results that a dialog has answered. */
+function markedIds(branch: readonly SessionEntry[]): Set<unknown> {
+	const ids = new Set<unknown>();
+	const answered = new Set<unknown>();
 	let markedAt: unknown;
 	for (const entry of branch) {
 		if (entry.type === "custom" && entry.customType === SOURCE_ENTRY) {
-			markedAt = fieldsOf(entry.data).timestamp;
+			const { timestamp, toolCallId } = fieldsOf(entry.data);
+			if (toolCallId) answered.add(toolCallId);
+			else markedAt = timestamp;
+		} else if (entry.type === "message" && entry.message.role === "toolResult") {
+			// Some servers use a call's id again.
+			if (answered.delete(entry.message.toolCallId)) ids.add(entry.id).add(entry.message.toolCallId);
 		} else if (entry.type === "message" && entry.message.role === "user") {
 			if (markedAt !== undefined && entry.message.timestamp === markedAt) ids.add(entry.id);
 			markedAt = undefined;
@@ -46,22 +56,16 @@ function markedIds(branch: readonly SessionEntry[]): Set<string> {
 	return ids;
 }
 
-/** A dialog that was dismissed, or could not be shown, is not reported as an error. */
-function isAnswered({ failed, details }: Item): boolean {
-	const { cancelled, answer, answers, response, responses } = fieldsOf(details);
-	const isBlank = (given: unknown): boolean => given === null || (Array.isArray(given) && given.length === 0);
-	return !failed && cancelled !== true && ![answer, answers, response, responses].some(isBlank);
-}
-
 /** Gives an item its true kind: `user` for an answer, which keeps its `tool`, and `notice` for an extension's text. */
 export function attribution(run: Pick<Run, "session" | "shared">): (item: Item) => Item {
 	const { questionTools, extensionsRelayUser } = run.shared(authorship);
-	const marked = markedIds(extensionsRelayUser ? [] : run.session.branch);
+	const marked = markedIds(run.session.branch);
 	return (item) => {
-		if (item.kind === "user" && marked.has(item.entryId)) {
+		if (item.kind === "user" && !extensionsRelayUser && marked.has(item.entryId)) {
 			return { ...item, kind: "notice", customType: SENT_BY_EXTENSION };
 		}
-		const isAnswer = item.kind === "result" && questionTools.includes(item.tool?.name ?? "") && isAnswered(item);
+		if (item.kind !== "result" || !isAnswered(item)) return item;
+		const isAnswer = questionTools.includes(item.tool?.name ?? "") || marked.has(item.entryId) || showsPerson(item);
 		return isAnswer ? { ...item, kind: "user" } : item;
 	};
 }
@@ -70,10 +74,16 @@ export function attribution(run: Pick<Run, "session" | "shared">): (item: Item) 
 export function userSideItems(messages: readonly SpanMessage[], run: Pick<Run, "session" | "shared">): Item[] {
 	const { questionTools } = run.shared(authorship);
 	// Taking every message apart would serialize the arguments of every call.
-	const mayCount = ({ message }: SpanMessage): boolean =>
-		message.role === "assistant"
-			? message.content.some((block) => block.type === "toolCall" && questionTools.includes(block.name))
-			: message.role === "user" || (message.role === "toolResult" && questionTools.includes(message.toolName));
+	const marked = markedIds(run.session.branch);
+	let asking: ToolCall[] = [];
+	const mayCount = ({ message }: SpanMessage): boolean => {
+		if (message.role === "toolResult") return asking.some(({ id }) => id === message.toolCallId);
+		if (message.role !== "assistant") return message.role === "user";
+		asking = message.content
+			.filter((block) => block.type === "toolCall")
+			.filter(({ id, name, arguments: args }) => marked.has(id) || questionTools.includes(name) || mayAsk(name, args));
+		return asking.length > 0;
+	};
 	return itemsOf(messages.filter(mayCount))
 		.map(attribution(run))
 		.filter(({ kind }) => kind === "user" || kind === "notice");
@@ -81,6 +91,5 @@ export function userSideItems(messages: readonly SpanMessage[], run: Pick<Run, "
 
 /** What the agent asked in a call of a question tool. */
 export function questionOf({ tool }: Item): string {
-	const asked = [...stringsIn(tool?.arguments)].filter(([key]) => key === "question" || key === "prompt");
-	return asked.map(([, text]) => text).join(" ");
+	return questionsIn(tool?.arguments).join(" ");
 }
