@@ -5,6 +5,7 @@
 
 export { watchManualCompactions } from "../pi/manual-compaction.ts";
 export { afterRedraw, CONTINUE_MESSAGE } from "../pi/notices.ts";
+export { messageForRequest } from "../pi/request-message.ts";
 export { resumer } from "../pi/resume.ts";
 export { withoutComputedBlocks, writtenText } from "../pipeline/written-text.ts";
 export { jsonBytes, messagesBytes } from "../providers/bytes.ts";
@@ -48,7 +49,7 @@ export {
 	RECALL_DESCRIPTION,
 	RECALL_TOOL,
 } from "./tools/recall.ts";
-export { attribution, authorship, markSentByExtension, userSideItems } from "./user-words/authors.ts";
+export { attribution, authorship, markAnswered, markSentByExtension, userSideItems } from "./user-words/authors.ts";
 export { carryWords, wordsToOffer } from "./user-words/carried-words.ts";
 export { askWhichHold, choiceOf, offerMessages } from "./user-words/keep-line.ts";
 export { LEDGER_LEGEND, labelled, ledgerOf, stamped } from "./user-words/ledger.ts";
