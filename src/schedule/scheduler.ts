@@ -9,7 +9,7 @@ import type {
 	SessionBeforeCompactEvent,
 } from "@earendil-works/pi-coding-agent";
 import { Boundary } from "../pi/boundary.ts";
-import { EarlyCompaction } from "../pi/early-compaction.ts";
+import { EarlyCompaction, ROUTE_FAILED } from "../pi/early-compaction.ts";
 import { outcomeLine, showDraft, unlessEnded } from "../pi/notices.ts";
 import type { Checkpoint } from "../pipeline/data.ts";
 import type { Due, Moment } from "../pipeline/due.ts";
@@ -149,7 +149,8 @@ export class Scheduler {
 		this.gauge.sent(messages, ctx.sessionManager);
 		if (!this.#early) return messages;
 		const moment = this.moment(ctx, "request", []);
-		const isLate = this.#wish(ctx, moment, this.#early.hasMissed()) !== undefined && !this.#wasVetoed;
+		const hasMissed = this.#early.hasMissed();
+		const isLate = this.#wish(ctx, moment, hasMissed) !== undefined && !this.#wasVetoed;
 		const mayPrepare = !this.#isFirstRequest && !this.background.draftsBetweenRuns(ctx, moment.settings);
 		this.#isFirstRequest = false;
 		this.#outcome = undefined;
@@ -160,6 +161,7 @@ export class Scheduler {
 		}
 		const checkpoint = await this.#compact(ctx, { reason: "threshold", firstKeptEntryId, signal: ctx.signal }, true);
 		if (!checkpoint) return messages;
+		if (hasMissed && this.#compactor.isNew(ROUTE_FAILED)) this.#compactor.notices.add(ctx, ROUTE_FAILED, "warning");
 		this.#onReplaced();
 		const compacted = this.#boundary.apply(checkpoint, messages, ctx);
 		this.gauge.sent(compacted, ctx.sessionManager, false);
