@@ -1,7 +1,7 @@
 import type { ExtensionAPI, InputEvent } from "@earendil-works/pi-coding-agent";
 import { Type } from "typebox";
 import { definePlugin, textOf } from "../../src/index.ts";
-import { attribution, authorship, markSentByExtension } from "../../src/kit/index.ts";
+import { attribution, authorship, markAnswered, markSentByExtension, stringsIn } from "../../src/kit/index.ts";
 
 /**
  * Takes the input that became `text` out of `waiting`. A template or a later extension may have changed the text, and
@@ -38,6 +38,23 @@ function recordSources(pi: ExtensionAPI): void {
 	});
 }
 
+/** A dialog can also ask for permission to run a tool, so it must show the call's own question. */
+function recordAnswers(pi: ExtensionAPI): void {
+	const running = new Map<string, unknown>();
+	const bare = (text: string): string => text.replace(/^\P{L}*/u, "").trim();
+	pi.on("tool_call", ({ toolCallId, input }) => void running.set(toolCallId, input));
+	pi.on("tool_execution_end", ({ toolCallId }) => void running.delete(toolCallId));
+	pi.on("ui_prompt_start", ({ kind, title = "" }) => {
+		const field = kind === "confirm" ? /^questions?$/ : /^(?:questions?|prompt|message|text|title)$/;
+		for (const [id, input] of running) {
+			const isShown = stringsIn(input).some(
+				([key, text]) => field.test(key) && bare(text) && bare(title).startsWith(bare(text)),
+			);
+			if (isShown && running.delete(id)) markAnswered(pi, id);
+		}
+	});
+}
+
 /** Tells the user's words from others': an answer through a question tool is theirs, and an extension's text is not. */
 export default definePlugin({
 	name: "authorship",
@@ -45,7 +62,7 @@ export default definePlugin({
 	options: Type.Object({
 		questionTools: Type.Array(Type.String({ minLength: 1 }), {
 			default: [],
-			description: "More tools whose result is the user's answer, beside the built-in list.",
+			description: "Tools whose result is the user's answer, though nothing in the session shows that.",
 		}),
 		extensionsRelayUser: Type.Boolean({
 			default: false,
@@ -53,11 +70,9 @@ export default definePlugin({
 		}),
 	}),
 	apply(hooks, { questionTools, extensionsRelayUser }) {
-		hooks.provide(authorship, () => ({
-			questionTools: [...authorship().questionTools, ...questionTools],
-			extensionsRelayUser,
-		}));
+		hooks.provide(authorship, () => ({ questionTools, extensionsRelayUser }));
 		hooks.connect.tap(recordSources);
+		hooks.connect.tap(recordAnswers);
 		hooks.dedupe.before((items, run) => items.map(attribution(run)));
 	},
 });
