@@ -1,6 +1,17 @@
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { definePlugin, type Host, plainText, type Run, storedDetails } from "../../src/index.ts";
-import { PIN_ENTRY, type Pin, type PinChange, pinsOf, renderPin, renderPins } from "./pins/store.ts";
+import { definePlugin, type Host, plainText, type Run, unlessEnded } from "../../src/index.ts";
+import { messageForRequest } from "../../src/kit/index.ts";
+import {
+	corrections,
+	PIN_ENTRY,
+	type Pin,
+	type PinChange,
+	type Pins,
+	pinsOf,
+	renderPin,
+	renderPins,
+	renderRetired,
+} from "./pins/store.ts";
 
 const BUDGET_SHARE = 0.03;
 const BUDGET_CEILING = 8000;
@@ -11,24 +22,41 @@ function budgetOf(run: Run): number {
 }
 
 function connect(pi: ExtensionAPI, host: Host, sessionCtx: ExtensionContext): void {
-	const read = (ctx: ExtensionContext): ReturnType<typeof pinsOf> => pinsOf(ctx.sessionManager.getBranch());
+	/** As last read, so that a request need not walk the branch. */
+	let latest: Pins | undefined;
+	const read = (ctx: ExtensionContext): Pins => {
+		latest = pinsOf(ctx.sessionManager.getBranch());
+		return latest;
+	};
 	// The next checkpoint may be hours away, so the agent hears of a change at once, without a turn of its own.
 	const tellAgent = (content: string): void =>
 		pi.sendMessage({ customType: PIN_ENTRY, content, display: false }, { triggerTurn: false });
+	// The terminal redraws the chat after `/tree`, once the slowest extension is done, and that would wipe a notice.
+	const showAboveEditor = (warning?: string): void => {
+		const { mode, ui } = sessionCtx;
+		if (mode === "tui")
+			ui.setWidget(
+				PIN_ENTRY,
+				warning?.split("\n").map((line) => ui.theme.fg("warning", line)),
+			);
+	};
 
-	// Where Pi or another extension writes the checkpoint, it has no section of ours.
-	pi.on("session_compact", (_event, ctx) => {
-		const { active } = read(ctx);
-		const latest = ctx.sessionManager.getBranch().findLast(({ type }) => type === "compaction");
-		if (active.length > 0 && !storedDetails(latest)?.pins) tellAgent(renderPins(active));
+	// Another's checkpoint has no section of ours, and `/tree` can part a change from the message that told of it.
+	pi.on("context_with_system", ({ messages }, ctx) => {
+		const added = corrections(latest ?? read(ctx), messages).map((text) => messageForRequest(pi, ctx, PIN_ENTRY, text));
+		return added.length > 0 ? { messages: [...messages, ...added] } : undefined;
 	});
 	pi.on("session_tree", ({ oldLeafId }, ctx) => {
 		const here = new Set(read(ctx).active.map(({ text }) => text));
 		const there = pinsOf(oldLeafId ? ctx.sessionManager.getBranch(oldLeafId) : []).active;
 		const left = there.filter(({ text }) => !here.has(text)).map(renderPin);
 		const heading = "These pins stay on the branch that you left. Pin them again to have them here:";
-		if (left.length > 0) host.notify(ctx, [heading, ...left].join("\n"), "warning");
+		const warning = left.length > 0 ? [heading, ...left].join("\n") : undefined;
+		if (warning && ctx.mode !== "tui") host.notify(ctx, warning, "warning");
+		showAboveEditor(warning);
 	});
+	pi.on("agent_start", () => showAboveEditor());
+	host.signal.addEventListener("abort", () => unlessEnded(showAboveEditor));
 	if (!host.settings().enabled && read(sessionCtx).active.length > 0) {
 		host.notify(sessionCtx, "While smart compaction is disabled, Pi's summaries do not carry your pins.", "warning");
 	}
@@ -50,7 +78,9 @@ function connect(pi: ExtensionAPI, host: Host, sessionCtx: ExtensionContext): vo
 				throw new Error(`Not pinned: it is ${excess} characters over the room for pins on this model. ${advice}`);
 			}
 			pi.appendEntry<PinChange>(PIN_ENTRY, { v: 1, number, text });
-			tellAgent(`The user pinned this rule. It holds until the user unpins it.\n${renderPin(pin)}`);
+			tellAgent(
+				`The user pinned this rule. It holds until the user unpins it.\n${renderPin(read(ctx).active.at(-1) ?? pin)}`,
+			);
 			return `Pinned as ${number}.`;
 		},
 	});
@@ -73,7 +103,8 @@ function connect(pi: ExtensionAPI, host: Host, sessionCtx: ExtensionContext): vo
 			const numbers = (pins: readonly Pin[]): string => pins.map(({ number }) => number).join(", ");
 			if (retired.length === 0) throw new Error(`Give the number of a pin (${numbers(active)}), or "all".`);
 			for (const { number } of retired) pi.appendEntry<PinChange>(PIN_ENTRY, { v: 1, number });
-			tellAgent(["The user unpinned the following. It no longer applies.", ...retired.map(renderPin)].join("\n"));
+			latest = undefined;
+			tellAgent(renderRetired(retired));
 			return `Unpinned ${numbers(retired)}.`;
 		},
 	});
