@@ -1,40 +1,49 @@
+import { hash } from "node:crypto";
 import type { SessionEntry } from "@earendil-works/pi-coding-agent";
-import { definePlugin, historyOf, type Item, itemsOf } from "../../src/index.ts";
-import { isLookup, pathOf } from "../../src/kit/index.ts";
+import { definePlugin, historyOf, type Item, itemsOf, type SpanMessage } from "../../src/index.ts";
+import { fieldsOf, isLookup } from "../../src/kit/index.ts";
 
 /** Between compactions. One stretch of reading again is normal after a compaction. */
 const LOOPING_STRETCHES = 2;
 const REREAD_SHARE = 0.75;
+/** Different calls can share a shorter result, such as "ok". */
+const TELLING_CHARS = 500;
 const NOTICE_TYPE = "pi-compaction-loop";
 const FOR_AGENT =
-	"The conversation was compacted several times while you only read the same files again. They do not fit the context together. " +
+	"The conversation was compacted several times while your calls only returned what they had returned before. It does not all fit the context together. " +
 	"Stop rereading: act on what you know, read only the lines that you need, or tell the user what is in the way.";
 const FOR_USER =
-	"The agent seems to be in a loop: it has only reread the same files between the last compactions. It has been told so. " +
+	"The agent seems to be in a loop: its calls have only returned the same results between the last compactions. It has been told so. " +
 	"If it goes on, stop it and narrow the task, or choose a model with a larger window.";
 
-function readKey(call: Item): string {
-	return JSON.stringify([call.tool?.name, pathOf(call), call.tool?.arguments.offset, call.tool?.arguments.pattern]);
+function resultKey({ text, tool, details }: Item, { message }: SpanMessage): string {
+	const images = message.role === "toolResult" ? message.content.filter(({ type }) => type === "image") : [];
+	// Pi names a new file each time that it cuts a command's output.
+	const output = text.replace(String(fieldsOf(details).fullOutputPath), "");
+	return hash("sha1", JSON.stringify([output, images, text.length < TELLING_CHARS && tool]));
 }
 
-/** How many of the latest stretches between compactions had no word of the user, and no call but lookups made before. */
+/** How many of the latest stretches between compactions had no word of the user, and no new result but a few lookups. */
 function loopLength(branch: readonly SessionEntry[]): number {
 	const compactions = branch.flatMap(({ type }, at) => (type === "compaction" ? at : []));
 	const [first, ...ends] = [0, ...compactions].slice(-LOOPING_STRETCHES - 4);
 	const seen = new Set<string>();
 	let length = 0;
 	for (const [index, end] of ends.entries()) {
-		const items = itemsOf(historyOf({ branch: branch.slice(ends[index - 1] ?? first, end) }));
-		const calls = items.filter(({ kind }) => kind === "call");
-		const again = calls.filter((call) => seen.has(readKey(call))).length;
-		const isReading = calls.length > 0 && calls.every(isLookup) && !items.some(({ kind }) => kind === "user");
-		length = isReading && again >= calls.length * REREAD_SHARE ? length + 1 : 0;
-		for (const call of calls) seen.add(readKey(call));
+		const history = historyOf({ branch: branch.slice(ends[index - 1] ?? first, end) });
+		const messages = new Map(history.map((message) => [message.entryId, message]));
+		const items = itemsOf(history);
+		const results = items.filter(({ kind }) => kind === "result");
+		const keys = results.map((result) => resultKey(result, messages.get(result.entryId) as SpanMessage));
+		const fresh = results.filter((_result, at) => !seen.has(keys[at] ?? ""));
+		const isIdle = results.length > 0 && fresh.every(isLookup) && !items.some(({ kind }) => kind === "user");
+		length = isIdle && fresh.length <= results.length * (1 - REREAD_SHARE) ? length + 1 : 0;
+		for (const key of keys) seen.add(key);
 	}
 	return length;
 }
 
-/** Tells the agent and the user when compactions follow each other while the agent only rereads the same files. */
+/** Tells the agent and the user when compactions follow each other while the agent's calls bring nothing new. */
 export default definePlugin({
 	name: "loop-notice",
 	apply(hooks) {

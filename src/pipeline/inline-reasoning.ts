@@ -1,6 +1,7 @@
-/** A server that does not know a model's format for reasoning passes it on as part of the answer. */
+/** A server that does not know a model's format for reasoning or tool calls passes it on as part of the answer. */
 import type { AssistantMessage } from "@earendil-works/pi-ai";
 import { scanLines } from "../text/markdown.ts";
+import { withoutToolMarkup } from "./tool-markup.ts";
 
 const NAME = String.raw`(?:\w{1,12}:)?(?:think(?:ing)?|thoughts?|reasoning|reflection|analysis|scratch_?pad)`;
 const OPENING = String.raw`[<[◁]${NAME}[>\]▷]`;
@@ -56,5 +57,5 @@ function answerIn(text: string): string {
 export function withoutInlineReasoning(response: AssistantMessage): AssistantMessage {
 	const text = response.content.flatMap((block) => (block.type === "text" ? block.text : [])).join("\n");
 	const others = response.content.filter(({ type }) => type !== "text");
-	return { ...response, content: [...others, { type: "text", text: answerIn(text) }] };
+	return { ...response, content: [...others, { type: "text", text: withoutToolMarkup(answerIn(text)) }] };
 }

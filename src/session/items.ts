@@ -1,5 +1,6 @@
 /** Takes messages apart into the entries of a transcript. */
-import type { AssistantMessage, JsonObject, NestedToolCallRecord, ToolResultMessage } from "@earendil-works/pi-ai";
+import type { AssistantMessage, JsonObject, NestedToolCallRecord } from "@earendil-works/pi-ai";
+import { stringsIn } from "../text/fields.ts";
 import { type AgentMessage, brokeOff, type SpanMessage, textOf } from "./messages.ts";
 
 /** Who or what produced an {@link Item}. */
@@ -25,6 +26,9 @@ export interface Item {
 	readonly repeats?: { readonly copies: number; readonly lastTimestamp: number };
 }
 
+export const SHELL_TOOLS: readonly unknown[] = ["bash", "powershell"];
+/** Starts the text of a nested call's result, whose output Pi does not keep. */
+export const NESTED_CALL = "nested call: ";
 const SHELL_ARGUMENTS = ["command", "timeout"];
 const EXIT_LINE = /^Command exited with code (\d+)\s*$(?![\s\S])/m;
 
@@ -52,16 +56,29 @@ function assistantParts(message: AssistantMessage, calls: OpenCalls): Part[] {
 	return parts;
 }
 
-/** Pi records the calls that a tool made itself. No model saw their arguments or errors, so only a path is passed on. */
-function nestedParts({ name, arguments: given, status }: NestedToolCallRecord): Part[] {
-	const args: JsonObject = typeof given?.path === "string" ? { path: given.path } : {};
-	const text = `nested call: ${status}`;
-	return [callPart(name, args), { kind: "result", text, tool: { name, arguments: args }, failed: status !== "ok" }];
+/**
+ * Pi records the calls that a tool made itself. No model saw their arguments or errors, so only a path is passed on,
+ * and a command that the calling script spells out.
+ */
+function nestedParts(
+	{ name, arguments: given = {}, status, error = "" }: NestedToolCallRecord,
+	script: JsonObject,
+): Part[] {
+	const { path, command } = given;
+	const spellings = typeof command === "string" ? [command, JSON.stringify(command)] : [];
+	const isWritten = spellings.some((spelling) => stringsIn(script).some(([, code]) => code.includes(spelling)));
+	const args: JsonObject = { ...(typeof path === "string" && { path }), ...(isWritten && { command }) };
+	const failed = status !== "ok";
+	const exitCode = isWritten ? exitCodeOf(name, given, failed, error) : undefined;
+	return [
+		callPart(name, args),
+		{ kind: "result", text: NESTED_CALL + status, tool: { name, arguments: args }, failed, exitCode },
+	];
 }
 
 /** Another tool, or Pi's with arguments that it does not have, may only have started the command. */
-function exitCodeOf({ toolName, isError }: ToolResultMessage, args: JsonObject, text: string): number | undefined {
-	const isPisShell = toolName === "bash" && Object.keys(args).every((name) => SHELL_ARGUMENTS.includes(name));
+function exitCodeOf(name: string, args: JsonObject, isError: boolean, text: string): number | undefined {
+	const isPisShell = SHELL_TOOLS.includes(name) && Object.keys(args).every((key) => SHELL_ARGUMENTS.includes(key));
 	if (!isPisShell) return undefined;
 	const stated = EXIT_LINE.exec(text.slice(-60))?.[1];
 	if (isError) return stated ? Number(stated) : undefined;
@@ -76,9 +93,9 @@ function partsOf(message: AgentMessage, calls: OpenCalls): Part[] {
 			return assistantParts(message, calls);
 		case "toolResult": {
 			const tool = { name: message.toolName, arguments: calls.get(message.toolCallId) ?? {} };
-			const nested = message.nestedCalls?.calls.flatMap(nestedParts) ?? [];
+			const nested = message.nestedCalls?.calls.flatMap((call) => nestedParts(call, tool.arguments)) ?? [];
 			const text = textOf(message);
-			const exitCode = exitCodeOf(message, tool.arguments, text);
+			const exitCode = exitCodeOf(tool.name, tool.arguments, message.isError, text);
 			return [...nested, { kind: "result", text, tool, failed: message.isError, exitCode, details: message.details }];
 		}
 		case "bashExecution": {

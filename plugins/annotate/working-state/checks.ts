@@ -1,6 +1,6 @@
 /** The last run of each test, build or lint command. */
 import { formatTime, type Item } from "../../../src/index.ts";
-import { checksOf, isEdit, isLookup, outcomeOf } from "../../../src/kit/index.ts";
+import { checksOf, commandOf, isEdit, isLookup, outcomeOf } from "../../../src/kit/index.ts";
 
 const MOST_COMMANDS = 12;
 
@@ -11,11 +11,17 @@ export function checkLines(items: readonly Item[], cwd: string): string[] {
 	let editedSince = false;
 	let mayHavePassedSince = false;
 	let ranSince = false;
+	let ranUnknownSince = false;
 	for (const item of items.toReversed()) {
 		editedSince ||= item.kind === "result" && !item.failed && isEdit(item);
 		// Any command can have changed a file.
 		ranSince ||=
 			(item.kind === "result" || item.kind === "shell") && !isLookup(item) && checksOf(item, cwd).length === 0;
+		ranUnknownSince ||=
+			item.kind === "result" &&
+			item.text.startsWith("nested call: ") &&
+			/^(?:bash|powershell)$/.test(item.tool?.name ?? "") &&
+			!commandOf(item);
 		const outcome = checksOf(item, cwd).some((check) => !seen.has(check)) && outcomeOf(item, cwd);
 		if (!outcome) continue;
 		if (lines.length === MOST_COMMANDS) return [...lines, "(older commands left out)"];
@@ -27,6 +33,7 @@ export function checkLines(items: readonly Item[], cwd: string): string[] {
 			formatTime(item.timestamp),
 			editedSince ? "before later edits" : ranSince && "before later commands",
 			mayHavePassedSince && exitCode !== 0 && "may be out of date: later runs are above",
+			ranUnknownSince && "a script has since run commands that are not listed",
 		];
 		lines.push(`- $ ${command}${verdict} (${notes.filter(Boolean).join(", ")}). ${ending}`);
 		mayHavePassedSince ||= !exitCode;

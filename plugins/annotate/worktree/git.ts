@@ -26,6 +26,15 @@ export interface Output {
 	readonly isComplete: boolean;
 }
 
+/** Containers name trusted folders in the environment. Its other settings stay out, as they can name a program. */
+function safeDirectories({ env } = process): string[] {
+	const settings: string[] = [];
+	for (let at = 0; at < Number(env.GIT_CONFIG_COUNT) && env[`GIT_CONFIG_KEY_${at}`]; at++) {
+		settings.push(`${env[`GIT_CONFIG_KEY_${at}`]}=${env[`GIT_CONFIG_VALUE_${at}`] ?? ""}`);
+	}
+	return settings.filter((setting) => /^safe\.directory=/i.test(setting));
+}
+
 /** Hands git's output to `onText`, which returns false to stop it. */
 export async function streamGit(
 	{ root, filters, signal }: Repository,
@@ -41,6 +50,7 @@ export async function streamGit(
 	const settings = [
 		// A clone can carry a bare repository, config and all, as ordinary files.
 		"safe.bareRepository=explicit",
+		...safeDirectories(),
 		...["core.fsmonitor=", "core.quotePath=false", "core.bigFileThreshold=16m", "diff.suppressBlankEmpty=false"],
 		...filters.flatMap((name) => ["clean=", "process=", "required=false"].map((off) => `filter.${name}.${off}`)),
 	];

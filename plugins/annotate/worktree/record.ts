@@ -10,6 +10,7 @@ import { type FileDiff, fileDiffOf, limitsFor, renderDiff } from "./diff.ts";
 import { openRepository, type Repository } from "./git.ts";
 import { type Groups, groupChanges, isGenerated } from "./groups.ts";
 import { displayName, listChanges } from "./listing.ts";
+import { otherCheckouts, placeOf } from "./other-checkouts.ts";
 import { emptyTree, readCounts } from "./patches.ts";
 import { readStatus, type Status } from "./status.ts";
 import { withholdUnseen } from "./withhold.ts";
@@ -38,10 +39,10 @@ async function statusOf(run: Run): Promise<Status> {
 	return readStatus(await run.shared(repositoryOf));
 }
 
-function opening({ branch, commit, changes, isComplete }: Status, root: string, cwd: string): string {
-	const place = branch ? `Branch ${head(oneLine(branch), 100)}` : "Detached HEAD";
+function opening(status: Status, root: string, cwd: string): string {
+	const { changes, isComplete } = status;
 	return [
-		commit ? `${place} at ${commit.slice(0, 12)}.` : `${place}, no commit yet.`,
+		placeOf(status),
 		changes.length === 0 && "The worktree is clean.",
 		changes.length > 0 && relative(root, cwd) !== "" && `Paths are relative to ${displayName(root)}.`,
 		existsSync(join(root, ".gitmodules")) && "Edits inside submodules were not checked.",
@@ -89,7 +90,9 @@ async function record(run: Run, options: Options): Promise<Section[]> {
 	const groups = groupChanges(status.changes, repository.root);
 	const budget = Math.max(STATUS_FLOOR, run.room(STATUS_SHARE, STATUS_CEILING));
 	const first = opening(status, repository.root, cwd);
-	const files = { ...STATUS, body: `${first}\n${listChanges(groups, budget - first.length - 1)}`.trim(), budget };
+	const others = await otherCheckouts(repository, run, budget / 2);
+	const listing = listChanges(groups, budget - first.length - others.length - 2);
+	const files = { ...STATUS, body: [first, listing, others].filter(Boolean).join("\n"), budget };
 
 	if (groups.tracked.length + groups.untracked.length === 0 || options.maxChars === 0) return [files];
 	const room = run.room(DIFF_SHARE, options.maxChars);

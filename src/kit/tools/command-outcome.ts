@@ -1,6 +1,6 @@
 /** What a shell command was for, and how it ended. */
 
-import type { Item } from "../../session/items.ts";
+import { type Item, NESTED_CALL } from "../../session/items.ts";
 import { head, oneLine, plainText, shortLine, tail } from "../../text/plain-text.ts";
 import { commandOf } from "./calls.ts";
 
@@ -11,7 +11,7 @@ const RUNNER =
 const TOOL =
 	"(?:pytest|unittest|tox|nox|vitest|jest|mocha|ava|playwright test|tsc|tsgo|eslint|biome (?:check|ci|lint)|ruff|mypy|pyright|rspec|rubocop|phpunit|ctest|make|ninja|cmake --build|xcodebuild|golangci-lint|govulncheck|(?:node|tsx) (?:\\S+ ){0,3}--test)";
 const CHECK = new RegExp(
-	String.raw`^${WRAPPER}(?:\S{0,80}/)?(?:${TOOL}(?: |$)|${RUNNER} (?!(?:install|i|add|remove|ci|view|info|get|mod|exec)(?: |$))(?:\S+ ){0,4}?(?:[\w:-]{0,60}:)?${TASK}s?(?:[:_-]\S*)?(?: |$))|^(?:(?:ba)?sh )?\S{0,80}?\b(?:run[-_])?${TASK}s?\.sh(?: |$)`,
+	String.raw`^${WRAPPER}(?:\S{0,80}[/\\])?(?:${TOOL}(?: |$)|${RUNNER}(?:\.(?:cmd|bat|exe))? (?!(?:install|i|add|remove|ci|view|info|get|mod|exec)(?: |$))(?:\S+ ){0,4}?(?:[\w:-]{0,60}:)?${TASK}s?(?:[:_-]\S*)?(?: |$))|^(?:(?:ba)?sh )?\S{0,80}?\b(?:run[-_])?${TASK}s?\.(?:sh|ps1)(?: |$)`,
 );
 const MENTIONS_CHECK = new RegExp(String.raw`\b(?:${TOOL}|${TASK})|_test`);
 const LOOKS_AROUND =
@@ -112,6 +112,8 @@ export function outcomeOf(item: Item, cwd: string): CommandOutcome | undefined {
 		exitCode,
 		lines,
 		verdict: verdictOf(exitCode),
-		ending: endingOf(lines, exitCode, checks.length > 0),
+		ending: item.text.startsWith(NESTED_CALL)
+			? `Run by a script (status: ${item.text.slice(NESTED_CALL.length)}); its output is not recorded.`
+			: endingOf(lines, exitCode, checks.length > 0),
 	};
 }

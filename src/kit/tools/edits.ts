@@ -1,6 +1,6 @@
 /** Which files a tool call changed, as far as the call and its result show. */
 
-import type { Item } from "../../session/items.ts";
+import { type Item, SHELL_TOOLS } from "../../session/items.ts";
 import { fieldsOf, stringsIn } from "../../text/fields.ts";
 import { head } from "../../text/plain-text.ts";
 import { isLookup, pathOf } from "./calls.ts";
@@ -40,7 +40,7 @@ function namedPaths(item: Item): string[] {
 /** The files that a call sets out to change, whether or not it succeeded. A shell command shows none. */
 export function editedPaths(item: Item): string[] {
 	const { name, arguments: args } = item.tool ?? {};
-	if (!args || name === "bash" || isLookup(item) || (args.dryRun ?? args.dry_run) === true) return [];
+	if (!args || SHELL_TOOLS.includes(name) || isLookup(item) || (args.dryRun ?? args.dry_run) === true) return [];
 	return PI_EDIT_TOOLS.includes(name) || signsOfChange(item) >= 2 ? namedPaths(item) : [];
 }
 
