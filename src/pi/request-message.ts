@@ -1,7 +1,7 @@
 /** During a run, Pi holds a message back until the turn ends, which is one request too late. */
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { type AgentMessage, newestFirst } from "../session/messages.ts";
-import { writableSessions } from "./live-session.ts";
+import { liveSession, writableSessions } from "./live-session.ts";
 
 /**
  * For a `context_with_system` handler: a hidden message to put at the end of the request. It is stored in the same
@@ -22,5 +22,6 @@ export function messageForRequest(
 	const sessions = writableSessions(ctx, "appendCustomMessageEntry");
 	if (sessions) sessions.appendCustomMessageEntry(customType, content, false);
 	else pi.sendMessage(message, { triggerTurn: false });
+	liveSession(ctx)?.refreshContext?.();
 	return message;
 }

@@ -138,5 +138,6 @@ test("a message that is stored while a request is put together has that place in
 	await pi.prompt("Work");
 	const [first, second] = bed.provider.requests;
 	expect(first.lastText).toContain("ADDED");
+	expect(pi.session.messages).toContainEqual(expect.objectContaining({ content: "ADDED" }));
 	expect(second.text.startsWith(first.text)).toBe(true);
 });
