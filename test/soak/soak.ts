@@ -6,13 +6,16 @@ import { parseArgs } from "node:util";
 import { compare } from "./control.ts";
 import { Random } from "./random.ts";
 import { PRESETS, Round } from "./round.ts";
+import { runWalks } from "./walks.ts";
 
 const STEPS_PER_ROUND = 60;
 const STEP_LIMIT_MS = 60_000;
 
 const flag = (fallback: string) => ({ type: "string", default: fallback }) as const;
-const { values } = parseArgs({ options: { seed: flag("1"), compactions: flag("1000"), minutes: flag("30") } });
-const [seed, wanted, minutes] = (["seed", "compactions", "minutes"] as const).map((name) => {
+const { values } = parseArgs({
+	options: { seed: flag("1"), compactions: flag("1000"), minutes: flag("30"), walks: flag("100") },
+});
+const [seed, wanted, minutes, walks] = (["seed", "compactions", "minutes", "walks"] as const).map((name) => {
 	if (/^\d{1,9}$/.test(values[name])) return Number(values[name]);
 	console.error(`--${name} must be a whole number.`);
 	return process.exit(2);
@@ -79,3 +82,4 @@ if (compactions < wanted) {
 	console.error(`Only ${compactions} of ${wanted} compactions in ${minutes} minutes. Raise --minutes.`);
 	process.exitCode = 1;
 }
+if (await runWalks(seed * 1000, walks)) process.exitCode = 1;
