@@ -10,7 +10,8 @@ const REREAD_SHARE = 0.75;
 const TELLING_CHARS = 500;
 const NOTICE_TYPE = "pi-compaction-loop";
 const FOR_AGENT =
-	"The conversation was compacted several times while your calls only returned what they had returned before. It does not all fit the context together. " +
+	"This is an automatic notice, not from the user. The conversation was compacted several times while your calls only " +
+	"returned what they had returned before. It does not all fit the context together. " +
 	"Stop rereading: act on what you know, read only the lines that you need, or tell the user what is in the way.";
 const FOR_USER =
 	"The agent seems to be in a loop: its calls have only returned the same results between the last compactions. It has been told so. " +

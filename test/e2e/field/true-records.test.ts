@@ -157,4 +157,14 @@ describe("tool markup", () => {
 		expect(summary).toContain("Parser work");
 		expect(summary).not.toContain("CALL");
 	});
+
+	test("costs none of the text around it", async () => {
+		const bed = await createBed(small);
+		const progress = "Started.\n<tool_call>CALL</tool_call>\nThe parser is done.";
+		const errors = "This tag is never closed:\n<tool_call>\nSo the parser waits.";
+		bed.provider.summary.queue(summaryText({ progress, errors }));
+		const { summary } = await (await bed.sdk({ session: ending(bed.session().user("Work.")) })).compact();
+		expect(summary).toContain("Started.\nThe parser is done.");
+		expect(summary).toContain(errors);
+	});
 });
