@@ -12,7 +12,7 @@ type Settings = ReturnType<AgentSession["settingsManager"]["getCompactionSetting
 /** Answers with the tokens to keep if Pi is to compact now. */
 export type Wish = (at: "request" | "end") => number | undefined;
 
-/** For a compaction that went round Pi after {@link EarlyCompaction.hasMissed}. */
+/** For a compaction that went round Pi while {@link EarlyCompaction.hasFailed}. */
 export const ROUTE_FAILED =
 	"Pi did not start the compaction that was due, so it ran without Pi: other extensions could neither hear of it nor veto it. " +
 	"If this began with an update of Pi, update pi-compaction-pipeline too.";
@@ -25,6 +25,8 @@ export class EarlyCompaction {
 	readonly #wish: Wish;
 	#nextCheck: "request" | "end" | undefined = "request";
 	#isCheckOwed = false;
+	/** The latest check was given a reserve that leaves no room, and did not look at it. */
+	#isIgnored = false;
 	/** What a compaction reads, when it is not a check that reads. */
 	#changes: Partial<Settings> | undefined;
 
@@ -62,6 +64,16 @@ export class EarlyCompaction {
 		return hasMissed;
 	}
 
+	/** Whether a miss is one that no Pi we know would cause. Each skips its check until a reply follows a compaction. */
+	hasFailed({ sessionManager }: ExtensionContext): boolean {
+		const last = newestFirst(sessionManager).find(
+			(entry) =>
+				entry.type === "compaction" ||
+				(entry.type === "message" && entry.message.role === "assistant" && !brokeOff(entry.message)),
+		);
+		return !this.isWorking || (this.#isIgnored && last?.type === "message");
+	}
+
 	/** Before a run, Pi checks nothing unless a reply has followed the last compaction. */
 	wouldMissPrompt({ sessionManager }: ExtensionContext): boolean {
 		// There, `ctx.compact()` fails too.
@@ -93,8 +105,13 @@ export class EarlyCompaction {
 		queueMicrotask(() => {
 			this.#changes = undefined;
 		});
+		this.#isIgnored = keepRecentTokens !== undefined;
 		if (keepRecentTokens === undefined) return settings;
 		this.isAsked = true;
-		return { ...settings, reserveTokens: Number.MAX_SAFE_INTEGER };
+		const get = (): number => {
+			this.#isIgnored = false;
+			return Number.MAX_SAFE_INTEGER;
+		};
+		return Object.defineProperty({ ...settings }, "reserveTokens", { get });
 	}
 }
