@@ -149,8 +149,7 @@ export class Scheduler {
 		this.gauge.sent(messages, ctx.sessionManager);
 		if (!this.#early) return messages;
 		const moment = this.moment(ctx, "request", []);
-		const hasMissed = this.#early.hasMissed();
-		const isLate = this.#wish(ctx, moment, hasMissed) !== undefined && !this.#wasVetoed;
+		const isLate = this.#wish(ctx, moment, this.#early.hasMissed()) !== undefined && !this.#wasVetoed;
 		const mayPrepare = !this.#isFirstRequest && !this.background.draftsBetweenRuns(ctx, moment.settings);
 		this.#isFirstRequest = false;
 		this.#outcome = undefined;
@@ -161,7 +160,8 @@ export class Scheduler {
 		}
 		const checkpoint = await this.#compact(ctx, { reason: "threshold", firstKeptEntryId, signal: ctx.signal }, true);
 		if (!checkpoint) return messages;
-		if (hasMissed && this.#compactor.isNew(ROUTE_FAILED)) this.#compactor.notices.add(ctx, ROUTE_FAILED, "warning");
+		if (this.#early.hasFailed(ctx) && this.#compactor.isNew(ROUTE_FAILED))
+			this.#compactor.notices.add(ctx, ROUTE_FAILED, "warning");
 		this.#onReplaced();
 		const compacted = this.#boundary.apply(checkpoint, messages, ctx);
 		this.gauge.sent(compacted, ctx.sessionManager, false);
