@@ -106,11 +106,13 @@ export const ACTIONS: Record<string, Action> = {
 		},
 	},
 	"remove a message": {
-		async run({ model, pi }) {
+		async run({ model, pi, bed }) {
 			const entry = model.branch.findLast(isUser);
-			// A summary that has taken it in would rightly keep it.
-			const copies = model.branch.filter((other) => marksIn(other, "U").includes(marksIn(entry ?? "", "U")[0]));
-			if (copies.length === 1) await pi.command(`/remove ${entry.id}`);
+			const [mark] = marksIn(entry ?? "", "U");
+			// A summary or a project state that has taken it in would rightly keep it.
+			const copies = model.branch.filter((other) => marksIn(other, "U").includes(mark));
+			const isInState = bed.provider.requestsOf("state").some(({ text }) => marksIn(text, "U").includes(mark));
+			if (copies.length === 1 && !isInState) await pi.command(`/remove ${entry.id}`);
 		},
 	},
 	pin: { weight: 2, run: pin },

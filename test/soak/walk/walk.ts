@@ -20,12 +20,12 @@ function checkRequests({ model, asked }: World): void {
 
 async function step(world: World, name: string, work: () => Promise<unknown>): Promise<void> {
 	const { provider } = world.bed;
-	const from = provider.requests.length;
 	const hung = Promise.withResolvers<never>();
 	const timer = setTimeout(() => hung.reject(new Error(`"${name}" hangs`)), STEP_LIMIT_MS);
 	world.trace.push(name);
 	const outcome = await Promise.race([work(), hung.promise]).finally(() => clearTimeout(timer));
-	const requests = provider.requests.slice(from);
+	const requests = provider.requests.slice(world.accounted);
+	world.accounted += requests.length;
 	const calls = requests.map(({ kind, status }) => `${kind}:${status}`).join(" ");
 	world.trace.push(`${world.trace.pop()}  ${String(outcome ?? "").slice(0, 80)}  ${calls}`.replaceAll("\n", " "));
 	checkRequests(world);

@@ -27,6 +27,8 @@ export class World {
 	pi;
 	/** A line for each step so far. */
 	readonly trace: string[] = [];
+	/** How many of the provider's requests a step has accounted for. Background work can start between two. */
+	accounted = 0;
 	/** The agent's scripted replies in this step, before its closing one. */
 	replies = [];
 	/** The agent's requests that are still to be checked, each with the session as it was then. */
