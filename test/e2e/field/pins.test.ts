@@ -85,7 +85,10 @@ test("beside an extension that drops hidden messages, without the session growin
 	expect((await pi.entries()).filter(({ type }) => type === "custom_message")).toHaveLength(2);
 });
 
-test.skipIf(spawnSync("tmux", ["-V"]).error)("the terminal keeps the warning of pins left behind", async () => {
+// An older Pi opens with a screen of its own over the chat.
+const cannotWatch = spawnSync("tmux", ["-V"]).error || process.env.PI_UNDER_TEST;
+
+test.skipIf(cannotWatch)("the terminal keeps the warning of pins left behind", async () => {
 	const slow = `export default (pi) => pi.on("session_tree", () => new Promise((done) => setTimeout(done, 200)));`;
 	const bed = await createBed({ after: [slow] });
 	const session = bed.session().user("Start.").assistant("Started.");

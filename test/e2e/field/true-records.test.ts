@@ -78,7 +78,9 @@ describe.each(["instant", "extractive"])("commands under %s", (preset) => {
 	test("a command that a script put together is not shown, and leaves the verdict in doubt", async () => {
 		const summary = await summaryOf(script("await tools.bash({ command })", "KEY=unseen npm test"));
 		expect(summary).not.toContain("unseen");
-		expect(summary).toMatch(preset === "instant" ? /a script has since run commands/ : /may|later/);
+		expect(summary).toMatch(
+			preset === "instant" ? /a script has since run commands/ : /which later work may have fixed:\n.*npm test/,
+		);
 	});
 });
 
