@@ -40,7 +40,8 @@ test.each(["default", "instant", "native", "project-state"])(
 		const token = `npm_${"Zq7".repeat(12)}`;
 		const session = bed.session().user("Look.").tool("bash", { command: "env" }, `DB_PASSWORD=${SECRET}`);
 		// Pi's summarizer cuts a result at 2,000 characters.
-		session.tool("bash", { command: "cat .npmrc" }, `${"x ".repeat(990)}${token} end`).assistant(`It is ${SECRET}.`);
+		session.tool("bash", { command: "cat .npmrc" }, `${"x ".repeat(990)}${token} end`);
+		session.tool("bash", { command: `./login ${SECRET}` }, "ok").assistant("Logged in.");
 		const pi = await bed.rpc({ session: ending(session) });
 		await pi.compact();
 		expect(ours(bed)).not.toEqual([]);
@@ -48,7 +49,7 @@ test.each(["default", "instant", "native", "project-state"])(
 		await pi.prompt("Go on.");
 		expect(await pi.command("/smart-compaction redo")).toContain("written again");
 		const sent = bed.provider.requestsOf(({ provider }) => provider === "other").map(({ text }) => text);
-		expect(sent.join()).toContain("It is [masked].");
+		expect(sent.join()).toContain("./login [masked]");
 		expect(sent.join()).not.toMatch(new RegExp(`${SECRET}|npm_Zq7`));
 	},
 );
