@@ -1,6 +1,6 @@
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { definePlugin, type Host, plainText, type Run, unlessEnded } from "../../src/index.ts";
-import { messageForRequest } from "../../src/kit/index.ts";
+import { inRoleOrder, messageForRequest } from "../../src/kit/index.ts";
 import {
 	corrections,
 	PIN_ENTRY,
@@ -44,7 +44,9 @@ function connect(pi: ExtensionAPI, host: Host, sessionCtx: ExtensionContext): vo
 	// Another's checkpoint has no section of ours, and `/tree` can part a change from the message that told of it.
 	pi.on("context_with_system", ({ messages }, ctx) => {
 		const added = corrections(latest ?? read(ctx), messages).map((text) => messageForRequest(pi, ctx, PIN_ENTRY, text));
-		return added.length > 0 ? { messages: [...messages, ...added] } : undefined;
+		if (added.length === 0) return undefined;
+		const { model, lesson } = host.moment(ctx);
+		return { messages: model ? inRoleOrder([...messages, ...added], model, lesson) : [...messages, ...added] };
 	});
 	pi.on("session_tree", ({ oldLeafId }, ctx) => {
 		const here = new Set(read(ctx).active.map(({ text }) => text));

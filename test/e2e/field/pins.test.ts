@@ -49,8 +49,10 @@ test("a server that refuses a user message after a tool result still gets the pi
 	});
 	const pi = await bed.sdk({ ui: true });
 	await pi.command(`/smart-compaction pin ${RULE}`);
-	bed.provider.agent.queue(...Array(8).fill(emit(30_000)));
+	bed.provider.agent.queue(...Array(16).fill(emit(30_000)));
 	expect(await pi.prompt("Work.")).toBe("Done.");
+	expect((await pi.compactions()).length).toBeGreaterThan(1);
+	expect(bed.provider.requestsOf(({ status }) => status === 400)).toHaveLength(1);
 	expect(withoutPin(bed)).toEqual([]);
 });
 
