@@ -6,6 +6,7 @@
 export { watchManualCompactions } from "../pi/manual-compaction.ts";
 export { afterRedraw, CONTINUE_MESSAGE } from "../pi/notices.ts";
 export { requestEdits } from "../pi/request-edits.ts";
+export { messageForRequest } from "../pi/request-message.ts";
 export { resumer } from "../pi/resume.ts";
 export { ownText } from "../pipeline/blocks.ts";
 export { orphanedSections } from "../pipeline/carried.ts";
@@ -48,6 +49,7 @@ export { containsFact } from "./prompt/removed-facts.ts";
 export { renderTranscript } from "./prompt/transcript.ts";
 export { transcriptPrompt } from "./prompt/transcript-prompt.ts";
 export { isLoop } from "./repetition.ts";
+export { entriesKnownTo } from "./secrets/known.ts";
 export { MASK, maskEach, maskSecrets } from "./secrets/secrets.ts";
 export { answerOptions, type LedgerRecord, latestLedger, recordSelfCompact, STATE_SOURCE } from "./self-compact.ts";
 export { attemptTimeoutOption, outputAllowance, requestCapacity, summarizerOf, type Target } from "./summarizer.ts";
@@ -63,7 +65,7 @@ export {
 	RECALL_DESCRIPTION,
 	RECALL_TOOL,
 } from "./tools/recall.ts";
-export { attribution, authorship, markSentByExtension, userSideItems } from "./user-words/authors.ts";
+export { attribution, authorship, markAnswered, markSentByExtension, userSideItems } from "./user-words/authors.ts";
 export { carryWords, wordsToOffer } from "./user-words/carried-words.ts";
 export { maskMessages } from "./user-words/dialogue.ts";
 export { declareDialogue } from "./user-words/dialogue-section.ts";

@@ -64,6 +64,7 @@ export function viewSession(pi: ExtensionAPI, ctx: ExtensionContext, sizes: Size
 		mark: sessionManager.getLeafId(),
 		branch,
 		context,
+		actual: { branch, context, entries: sessionManager.getEntries() },
 		...sizes,
 		...target,
 		model: asServed(target.model, learned),

@@ -9,7 +9,7 @@ import type {
 	SessionBeforeCompactEvent,
 } from "@earendil-works/pi-coding-agent";
 import { Boundary } from "../pi/boundary.ts";
-import { EarlyCompaction } from "../pi/early-compaction.ts";
+import { EarlyCompaction, ROUTE_FAILED } from "../pi/early-compaction.ts";
 import { notify, outcomeLine, showDraft, unlessEnded } from "../pi/notices.ts";
 import { requestEdits } from "../pi/request-edits.ts";
 import type { Checkpoint } from "../pipeline/data.ts";
@@ -168,6 +168,8 @@ export class Scheduler {
 		}
 		const checkpoint = await this.#compact(ctx, { reason: "threshold", firstKeptEntryId, signal: ctx.signal }, true);
 		if (!checkpoint) return messages;
+		if (this.#early.hasFailed(ctx) && this.#compactor.isNew(ROUTE_FAILED))
+			this.#compactor.notices.add(ctx, ROUTE_FAILED, "warning");
 		this.#onReplaced();
 		const compacted = this.#boundary.apply(checkpoint, messages, ctx);
 		this.gauge.sent(compacted, ctx.sessionManager);

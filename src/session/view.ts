@@ -28,6 +28,8 @@ export interface SessionView extends Sizes {
 	readonly branch: readonly SessionEntry[];
 	/** What the model sees now: the latest checkpoint and what follows its cut, after context edits. */
 	readonly context: readonly ProjectedSessionEntry[];
+	/** The session itself, with the entries of all branches. `redo` and a branch summary show something else above. */
+	readonly actual?: Pick<SessionView, "branch" | "context"> & { readonly entries: readonly SessionEntry[] };
 	/** For a virtual model, the physical one that answered last. */
 	readonly model: Model<Api> | undefined;
 	readonly thinkingLevel: ModelThinkingLevel;
