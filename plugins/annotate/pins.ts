@@ -121,16 +121,16 @@ export default definePlugin({
 	name: "pins",
 	apply(hooks) {
 		hooks.connect.tap(connect);
-		hooks.annotate.tap((sections, run) => {
+		hooks.section({ id: "pins", title: "Pinned rules", rank: 10, whole: true }, (run) => {
 			const { active, unreadable } = pinsOf(run.session.branch);
 			if (unreadable > 0) run.warn("Some pins are in a format that this version cannot read. Update the extension.");
-			if (active.length === 0 || run.trigger.reason === "branch") return sections;
+			if (active.length === 0) return undefined;
 			const body = renderPins(active);
 			if (body.length > budgetOf(run)) {
 				run.warn(`All pins were kept, but they take more than their share of this model's window. ${WAY_OUT}`);
 			}
 			run.record({ pins: active.length });
-			return [...sections, { id: "pins", title: "Pinned rules", body, budget: body.length }];
+			return body;
 		});
 	},
 });

@@ -1,9 +1,20 @@
 import { Type } from "typebox";
-import { definePlugin, type Run, type Section } from "../../src/index.ts";
+import { definePlugin, type Run, type SectionDeclaration } from "../../src/index.ts";
 import { filesChangedInGit } from "../../src/kit/index.ts";
 
 /** By then the requests are on their way, and Pi has nothing to do but wait. */
 const WARM_UP_DELAY_MS = 150;
+/** Enough for the opening line and a count of each group, however small the window. */
+const LEAST_STATUS_CHARS = 450;
+const STATUS: SectionDeclaration = {
+	id: "git-status",
+	title: "Uncommitted files",
+	needs: (run) => run.room(0.015, 8000),
+	least: LEAST_STATUS_CHARS,
+};
+const DIFF_SHARE = 0.0625;
+/** With less, it would only repeat the names of the files. */
+const LEAST_DIFF_CHARS = 400;
 
 let recorder: Promise<typeof import("./worktree/record.ts")> | undefined;
 
@@ -39,10 +50,16 @@ export default definePlugin({
 		hooks.summarize.before(() => {
 			if (!recorder) setTimeout(warmUp, WARM_UP_DELAY_MS).unref();
 		});
-		const record = async (run: Run): Promise<Section[]> =>
-			run.trigger.reason === "branch" ? [] : (await load()).worktreeSections(run, options);
-		// Git works while the other sections are computed. A failure is met again below.
-		hooks.annotate.before((_sections, run) => void run.shared(record).catch(() => {}));
-		hooks.annotate.tap(async (sections, run) => [...sections, ...(await run.shared(record))]);
+		// Git works while the other sections are written.
+		hooks.annotate.before(async (_sections, run) => {
+			if (run.trigger.reason !== "branch") (await load()).askGit(run);
+		});
+		hooks.section(STATUS, async (run, room) => (await load()).statusSection(run, room));
+		const needs = (run: Run): number => run.room(DIFF_SHARE, options.maxChars);
+		hooks.section({ id: "diff", title: "Uncommitted diff", rank: 60, needs }, async (run, room) =>
+			room < Math.min(LEAST_DIFF_CHARS, needs(run) || 1)
+				? undefined
+				: (await load()).diffSection(run, room, options.fullDiff),
+		);
 	},
 });

@@ -2,7 +2,7 @@
 import { existsSync } from "node:fs";
 import { realpath } from "node:fs/promises";
 import { join, relative, resolve } from "node:path";
-import { head, messageOf, oneLine, type Run, type Section } from "../../../src/index.ts";
+import { head, messageOf, oneLine, type Run } from "../../../src/index.ts";
 import { maskSecrets } from "../../../src/kit/index.ts";
 import { committedSince } from "./commits.ts";
 import { MAX_CANDIDATES, readContents, untrackedSize } from "./contents.ts";
@@ -15,20 +15,8 @@ import { emptyTree, readCounts } from "./patches.ts";
 import { readStatus, type Status } from "./status.ts";
 import { withholdUnseen } from "./withhold.ts";
 
-const STATUS_SHARE = 0.015;
-const STATUS_CEILING = 8000;
-/** Enough for the opening line and a count of each group, however small the window. */
-const STATUS_FLOOR = 450;
-const DIFF_SHARE = 0.0625;
-const STATUS = { id: "git-status", title: "Uncommitted files" };
-const DIFF = { id: "diff", title: "Uncommitted diff" };
 const UNSEEN_NOTE =
 	"Lines that this conversation never showed are only counted. Read the file or run git diff for them.";
-
-interface Options {
-	readonly maxChars: number;
-	readonly fullDiff: boolean;
-}
 
 /** Not earlier than it is needed: the filters to switch off are those that the config has now. */
 function repositoryOf({ session, signal }: Run): Promise<Repository> {
@@ -70,7 +58,7 @@ async function seenDiffs(run: Run, { tracked, untracked }: Groups, read: readonl
 	return diffs.map((diff) => (lacksCounts(diff) ? { ...diff, counts: counts?.get(diff.change.path) } : diff));
 }
 
-async function diffOf(run: Run, groups: Groups, room: number, { fullDiff }: Options): Promise<string> {
+async function diffOf(run: Run, groups: Groups, room: number, fullDiff: boolean): Promise<string> {
 	const limits = limitsFor(room, !fullDiff);
 	const fileCount = groups.tracked.length + groups.untracked.length;
 	// Counts are sure to be needed for files that are not read, so git can work on both at once.
@@ -83,21 +71,33 @@ async function diffOf(run: Run, groups: Groups, room: number, { fullDiff }: Opti
 	return note + (await renderDiff(diffs, fileCount, room - note.length));
 }
 
-async function record(run: Run, options: Options): Promise<Section[]> {
-	const { cwd } = run.session;
+async function groupsOf(run: Run): Promise<Groups> {
 	// The masker's first call loads and compiles its rules, which takes about as long as git does.
-	const [repository, status] = await Promise.all([run.shared(repositoryOf), run.shared(statusOf), warmUp()]);
-	const groups = groupChanges(status.changes, repository.root);
-	const budget = Math.max(STATUS_FLOOR, run.room(STATUS_SHARE, STATUS_CEILING));
-	const first = opening(status, repository.root, cwd);
-	const others = await otherCheckouts(repository, run, budget / 2);
-	const listing = listChanges(groups, budget - first.length - others.length - 2);
-	const files = { ...STATUS, body: [first, listing, others].filter(Boolean).join("\n"), budget };
+	const [{ root }, { changes }] = await Promise.all([run.shared(repositoryOf), run.shared(statusOf), warmUp()]);
+	return groupChanges(changes, root);
+}
 
-	if (groups.tracked.length + groups.untracked.length === 0 || options.maxChars === 0) return [files];
-	const room = run.room(DIFF_SHARE, options.maxChars);
-	const body = await diffOf(run, groups, room, options).catch((error: unknown) => unavailable(error, run));
-	return [files, { ...DIFF, body, budget: room }];
+/** A failure is met again by the sections. */
+export function askGit(run: Run): void {
+	run.shared(groupsOf).catch(() => {});
+}
+
+export async function statusSection(run: Run, room: number): Promise<string> {
+	try {
+		const [groups, repository] = [await run.shared(groupsOf), await run.shared(repositoryOf)];
+		const first = opening(await run.shared(statusOf), repository.root, run.session.cwd);
+		const others = await otherCheckouts(repository, run, room / 2);
+		return [first, listChanges(groups, room - first.length - others.length - 2), others].filter(Boolean).join("\n");
+	} catch (error) {
+		return unavailable(error, run);
+	}
+}
+
+/** Nothing if the status has failed, and so says why. */
+export async function diffSection(run: Run, room: number, fullDiff: boolean): Promise<string | undefined> {
+	const groups = await run.shared(groupsOf).catch(() => undefined);
+	if (!groups || groups.tracked.length + groups.untracked.length === 0) return undefined;
+	return diffOf(run, groups, room, fullDiff).catch((error: unknown) => unavailable(error, run));
 }
 
 async function unavailable(error: unknown, run: Run): Promise<string> {
@@ -129,13 +129,5 @@ export async function changedFiles(run: Run): Promise<string[]> {
 		return paths.filter((path) => !isGenerated(path)).map((path) => join(root, path));
 	} catch {
 		return [];
-	}
-}
-
-export async function worktreeSections(run: Run, options: Options): Promise<Section[]> {
-	try {
-		return await record(run, options);
-	} catch (error) {
-		return [{ ...STATUS, body: await unavailable(error, run), budget: STATUS_FLOOR }];
 	}
 }
