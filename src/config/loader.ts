@@ -1,5 +1,5 @@
 /** Reads configs, presets and plugins from files and packages. It is imported only when there is one to read. */
-import { readFileSync, realpathSync } from "node:fs";
+import { existsSync, readFileSync, realpathSync } from "node:fs";
 import { createRequire } from "node:module";
 import { homedir } from "node:os";
 import { basename, extname, isAbsolute, join, sep } from "node:path";
@@ -32,15 +32,39 @@ const DATA_LOADERS: Readonly<Record<string, (path: string, text: string) => unkn
 const LOAD_TIMEOUT_MS = 30_000;
 const commonJsCache = createRequire(import.meta.url).cache;
 
+function resolveFrom(directory: string, target: string): string | undefined {
+	const found = createJiti(join(directory, "config.js")).esmResolve(target, { try: true });
+	return found?.startsWith("file:") ? realpathSync(new URL(found)) : undefined;
+}
+
+/** `pi install` keeps packages where Node does not look, and a git or local one under any name. */
+function amongPisPackages(specifier: string): string | undefined {
+	const agentDir = piCodingAgent.getAgentDir();
+	// With the agent directory as the project, no package of an untrusted one is among them.
+	const settingsManager = piCodingAgent.SettingsManager.create(agentDir, agentDir);
+	const manager = new piCodingAgent.DefaultPackageManager({ cwd: agentDir, agentDir, settingsManager });
+	for (const { installedPath: root = "" } of manager.listConfiguredPackages()) {
+		if (!root || !existsSync(join(root, "package.json"))) continue;
+		const {
+			name,
+			exports,
+			main = "index",
+		} = JSON.parse(new TextDecoder().decode(readFileSync(join(root, "package.json"))));
+		if (!`${specifier}/`.startsWith(`${name}/`)) continue;
+		return resolveFrom(root, exports ? specifier : `./${specifier.slice(name.length + 1) || main}`);
+	}
+	return undefined;
+}
+
 /** The file that a path or package name stands for, as seen from `directory`. `advice` ends the error. */
 export function locate(specifier: string, directory: string, advice = ""): string {
 	const target = specifier.replace(/^~(?=[/\\])/, () => homedir());
-	const found = createJiti(join(directory, "config.js")).esmResolve(target, { try: true });
-	if (found?.startsWith("file:")) return realpathSync(new URL(found));
+	const found = resolveFrom(directory, target) ?? amongPisPackages(target);
+	if (found) return found;
 	if (target.startsWith(".") || isAbsolute(target)) {
 		throw new Error(`there is no file "${specifier}", as seen from ${directory}.`);
 	}
-	const wayOut = 'Install it there, or start a file\'s path with "./".';
+	const wayOut = 'Install it there or with `pi install`, or start a file\'s path with "./".';
 	throw new Error(
 		`no package "${specifier}" with an entry point is installed in ${directory}. ${wayOut} ${advice}`.trim(),
 	);

@@ -17,12 +17,20 @@ import type { Conversation } from "./conversation.ts";
 import { type ScriptedReply, type SentRequest, scripted, testModel } from "./scripted-model.ts";
 
 /** The bail hooks' plugins come last, so that the plugin under test is asked before them. */
-const MINIMAL_BASE = ["conversation", "previous-checkpoint", "text-transcript", "checkpoint", "stretches", "ladder"];
+const MINIMAL_BASE = [
+	"conversation",
+	"previous-checkpoint",
+	"text-transcript",
+	"retained-identifiers",
+	"checkpoint",
+	"stretches",
+	"ladder",
+];
 const OBSERVER = "test-kit";
 
 /** What to run. With neither `plugin` nor `preset`, it is the default preset. */
 export interface Setup {
-	/** Without `preset`, it runs on a minimal base that collects, asks the model and commits, and does no more. */
+	/** Without `preset`, it runs on a minimal base that collects, asks the model, keeps protected facts and commits, and does no more. */
 	readonly plugin?: Plugin<never>;
 	/** The options of `plugin`, checked like a user's. */
 	readonly options?: Readonly<Record<string, unknown>>;

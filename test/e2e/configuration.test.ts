@@ -83,3 +83,25 @@ test("an async connect step that fails is named, and Pi goes on", async () => {
 	expect(stderr).toContain('Plugin "mine" failed in connect: offline');
 	expect(exitCode).toBe(0);
 });
+
+test.each([
+	["its main file", { main: "plugin.js" }, "@team/owners"],
+	["its exports", { exports: { "./owners": "./plugin.js" } }, "@team/owners/owners"],
+])("a package that Pi has installed is found by %s", async (_how, entry, use) => {
+	const bed = await createBed({
+		settings: { packages: ["./elsewhere"] },
+		agentFiles: {
+			"elsewhere/package.json": JSON.stringify({
+				name: "@team/owners",
+				type: "module",
+				pi: { extensions: [] },
+				...entry,
+			}),
+			"elsewhere/plugin.js": `export default { name: "owners", apply: (hooks) => hooks.section({ id: "owners", title: "Owners" }, () => "The billing team") };`,
+			".pi-compactionrc.yaml": `plugins: { owners: { use: "${use}" } }`,
+		},
+	});
+	const pi = await bed.rpc({ session: bed.generate({ tokens: 40_000 }) });
+	expect((await pi.compact()).summary).toContain("The billing team");
+	expect(pi.stderr).toBe("");
+});

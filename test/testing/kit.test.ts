@@ -66,3 +66,10 @@ test("a failed compaction gives its error and its requests", async () => {
 	expect(requests).toHaveLength(1);
 	await expect(failedCompaction(chat)).rejects.toThrow("expected to fail");
 });
+
+test("a matcher takes effect in the minimal pipeline", async () => {
+	const plugin = { name: "tickets", apply: (hooks) => hooks.protect.tap((text) => text.match(/SHOP-\d+/g)) };
+	const { summary, warnings } = await compact(conversation().user("Fix SHOP-42."), { plugin });
+	expect(summary).toContain("- SHOP-42");
+	expect(warnings).toEqual([]);
+});
