@@ -1,7 +1,9 @@
-import { definePlugin } from "../../src/index.ts";
+import { definePlugin, textOf } from "../../src/index.ts";
 import { answerOptions, cachedSummary, recordSelfCompact, watchRequests } from "../../src/kit/index.ts";
 
 const NAME = "cache-shared";
+/** A heading, or the line that names the messages to keep. */
+const ASKED_FORM = /^(?:#{1,6} |\*\*)|<keep-user-messages>/m;
 
 const HANDOVER = {
 	name: "handover",
@@ -27,6 +29,12 @@ export default definePlugin({
 	options: answerOptions,
 	apply(hooks, { maxAnswerTokens, attemptTimeoutMs: timeoutMs }) {
 		watchRequests(hooks);
+		// A refusal, or a reply that goes on with the task, would take the place of the whole conversation.
+		hooks.validate.tap((verdict) => {
+			const { draft, response, problems } = verdict;
+			if (draft.format !== HANDOVER.name || !response || ASKED_FORM.test(textOf(response))) return verdict;
+			return { ...verdict, problems: [...problems, "the handover has none of its headings"] };
+		});
 		hooks.summarize.tap(async (_stretches, run) => {
 			const outcome = await cachedSummary(run, { name: NAME, format: HANDOVER, maxAnswerTokens, timeoutMs });
 			if (typeof outcome === "string") return recordSelfCompact(run, { whyNotCacheShared: outcome });

@@ -11,3 +11,16 @@ test("the next prompt is answered after a compaction has interrupted another", a
 	await Promise.allSettled([first, pi.compact()]);
 	expect(await pi.prompt("Go on.")).toBe("Done.");
 });
+
+test("project-state does not take a refusal for its handover", async () => {
+	const settings = { compaction: { keepRecentTokens: 200 } };
+	const bed = await createBed({ settings, smartCompaction: { preset: "project-state" } });
+	bed.provider.agent.always("Done. ".repeat(200));
+	bed.provider.summary.queue("I cannot write that.");
+	const pi = await bed.sdk({ ui: true });
+	for (const prompt of ["One.", "Two."]) await pi.prompt(prompt);
+	const { summary } = await pi.compact();
+	expect(bed.provider.requestsOf("summary")).toHaveLength(1);
+	expect(summary).toContain("Summarized by Pi.");
+	expect(summary).not.toContain("I cannot");
+});
