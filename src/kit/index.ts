@@ -50,6 +50,7 @@ export { renderTranscript } from "./prompt/transcript.ts";
 export { transcriptPrompt } from "./prompt/transcript-prompt.ts";
 export { isLoop } from "./repetition.ts";
 export { entriesKnownTo } from "./secrets/known.ts";
+export { isDistinctive, maskerOf } from "./secrets/literals.ts";
 export { MASK, maskEach, maskSecrets } from "./secrets/secrets.ts";
 export { answerOptions, type LedgerRecord, latestLedger, recordSelfCompact, STATE_SOURCE } from "./self-compact.ts";
 export { attemptTimeoutOption, outputAllowance, requestCapacity, summarizerOf, type Target } from "./summarizer.ts";

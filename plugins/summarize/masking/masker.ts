@@ -2,9 +2,8 @@
 
 import type { Api, Model } from "@earendil-works/pi-ai";
 import { type Item, isVirtual, type Run } from "../../../src/index.ts";
-import { MASK, maskEach, requiredFacts } from "../../../src/kit/index.ts";
+import { isDistinctive, maskEach, maskerOf, requiredFacts } from "../../../src/kit/index.ts";
 import { exposureOf, otherItems } from "./exposure.ts";
-import { Literals } from "./literals.ts";
 
 /** Gives the text to put in place of `text`. `key` is the name that it has in a tool's arguments. */
 export type Edit = (text: string, key?: string) => string;
@@ -13,9 +12,6 @@ export type Edit = (text: string, key?: string) => string;
 export type Spares = (secret: string) => boolean;
 
 export const NOTHING: Spares = () => false;
-
-/** `password: postgres` must not take that word out of the whole transcript. */
-const COMMON_VALUE = /^(?:.{0,5}|\p{Ll}{0,9})$/su;
 
 export function editJson<Value>(value: Value, edit: Edit, key?: string): Value {
 	if (typeof value === "string") return edit(value, key) as Value;
@@ -68,10 +64,10 @@ class Masker {
 	/** Calls `build` twice: to learn its texts, so that they are masked in one batch, and to put the masked ones in. */
 	async mask<Result>(build: (edit: Edit) => Result, spares: Spares): Promise<Result> {
 		const results = (await maskEach(textsOf(build), this.#found, spares)).values();
-		const known = this.#hidden(spares);
+		const hide = this.#hidden(spares);
 		return build((text, key) => {
 			const [result = "", label] = [results.next().value, labelFor(text, key)];
-			return known.replaceIn(result.startsWith(label) ? result.slice(label.length) : result, MASK);
+			return hide(result.startsWith(label) ? result.slice(label.length) : result);
 		});
 	}
 
@@ -109,20 +105,17 @@ class Masker {
 		const text = seen.map((item) => item.text).join("\n");
 		const verdicts = new Map([...(await this.#secretsIn(seen))].map((secret) => [secret, true]));
 		const spares: Spares = (secret) => {
-			if (!verdicts.has(secret)) verdicts.set(secret, !COMMON_VALUE.test(secret) && text.includes(secret));
+			if (!verdicts.has(secret)) verdicts.set(secret, isDistinctive(secret) && text.includes(secret));
 			return verdicts.get(secret) === true;
 		};
 		return isOwn && doubtful.every(spares) ? undefined : spares;
 	}
 
-	#hidden(spares: Spares): Literals {
+	#hidden(spares: Spares): (text: string) => string {
 		const values = [...this.#found].filter((value) => !spares(value));
 		// A fact can be the hexadecimal part of a key.
 		const all = values.join("\n");
-		return new Literals([
-			...values.filter((value) => !COMMON_VALUE.test(value)),
-			...this.#facts.filter((fact) => all.includes(fact)),
-		]);
+		return maskerOf([...values.filter(isDistinctive), ...this.#facts.filter((fact) => all.includes(fact))]);
 	}
 }
 

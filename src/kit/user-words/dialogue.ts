@@ -2,6 +2,7 @@
 import type { Run } from "../../pipeline/run.ts";
 import { type AgentMessage, brokeOff, historyOf, type SpanMessage, textOf } from "../../session/messages.ts";
 import { plainText } from "../../text/plain-text.ts";
+import { isDistinctive, maskerOf } from "../secrets/literals.ts";
 import { maskEach } from "../secrets/secrets.ts";
 import { userSideItems } from "./authors.ts";
 import { inForceOf } from "./in-force.ts";
@@ -94,12 +95,19 @@ export function dialogueOf(run: Run): UserMessage[] {
 	return run.trigger.reason === "branch" ? messages.map((one) => ({ ...one, ...closed })) : messages;
 }
 
+function foundSecrets(): Set<string> {
+	return new Set();
+}
+
 /** From now on, this compaction's copies of messages have their credentials masked. */
 export async function maskMessages(run: Run): Promise<void> {
 	const masked = run.shared(maskedTexts);
 	dialogueOf(run);
 	const texts = [...masked].flatMap(([text, done]) => (done === undefined ? text : []));
-	const results = await maskEach(texts);
+	if (texts.length === 0) return;
+	// A reply may repeat bare what the user gave with its name.
+	const found = run.shared(foundSecrets);
+	const results = (await maskEach(texts, found)).map(maskerOf([...found].filter(isDistinctive)));
 	for (const [at, result] of results.entries()) masked.set(texts[at] ?? "", result).set(result, result);
 	// A correction to a text that is now masked gives a new text.
 	if (results.some((result, at) => result !== texts[at])) await maskMessages(run);

@@ -253,7 +253,7 @@ test("a failing summarizer is not asked again at every turn", async () => {
 	await pi.prompt("Use up the scripted draft");
 	await pi.compact();
 	await pi.command("/smart-compaction prepare-at 1000");
-	agent.queue(emit(40_000), ...Array(10).fill(emit(400)));
+	agent.queue(emit(40_000), emit(40_000), ...Array(10).fill(emit(400)));
 	await pi.prompt("Work");
 	await pi.waitForNotification(/No checkpoint could be prepared ahead/);
 	expect(sent()).toHaveLength(2);

@@ -97,3 +97,14 @@ test("what stays in the context is not reported when the cut is at an entry with
 	expect.soft(sections["request-images"]).toBeUndefined();
 	expect.soft(sections["user-words"]).not.toContain("Two ways");
 });
+
+test("a secret is masked where a reply or a question repeats it", async () => {
+	const chat = conversation()
+		.user("DB_PASSWORD=Tr0ub4dor9xQz")
+		.assistant("Logged in with Tr0ub4dor9xQz.")
+		.user("Deploy.");
+	chat.tool("ask_user", { question: "Use Tr0ub4dor9xQz again?" }, "Yes").assistant("Done.");
+	expect((await compact(chat, instant)).sections["user-words"].match(/Tr0ub|\[masked\]/g)).toEqual(
+		Array(3).fill("[masked]"),
+	);
+});

@@ -1,5 +1,8 @@
 /** Finds any of thousands of strings in one pass. A regular expression would try each of them at every place. */
+import { MASK } from "./secrets.ts";
 
+/** `password: postgres` must not take that word out of the whole transcript. */
+const COMMON_VALUE = /^(?:.{0,5}|\p{Ll}{0,9})$/su;
 /** Shorter strings are not searched for. */
 const PREFIX_CHARS = 4;
 
@@ -9,7 +12,7 @@ function hashAt(text: string, at: number): number {
 	return hash;
 }
 
-export class Literals {
+class Literals {
 	readonly #strings = new Set<string>();
 	/** By the hash of a string's start. */
 	readonly #lengths: (Set<number> | undefined)[] = new Array(0x10000);
@@ -39,4 +42,15 @@ export class Literals {
 		}
 		return replaced + text.slice(done);
 	}
+}
+
+/** Whether a secret is unusual enough to be known without its surroundings. */
+export function isDistinctive(secret: string): boolean {
+	return !COMMON_VALUE.test(secret);
+}
+
+/** Gives a text with the values masked wherever they stand. */
+export function maskerOf(values: Iterable<string>): (text: string) => string {
+	const literals = new Literals(values);
+	return (text) => literals.replaceIn(text, MASK);
 }
