@@ -12,6 +12,8 @@ import { type Edited, partsOf, withParts } from "./edit/parts.ts";
 import { latestCheckpoint, requireIdle, requireUnchanged } from "./revise.ts";
 
 const TITLE = "Edit the checkpoint. What you remove between tags stays out of later ones.";
+/** A correction of a few lines is saved however full the context is. */
+const SMALL_GROWTH_TOKENS = 200;
 const UNCHANGED = "The checkpoint is unchanged.";
 
 /** The tokens that the checkpoint gains. Throws if the context could not take them. */
@@ -19,7 +21,7 @@ function growthOf(entry: CompactionEntry, { summary }: Edited, runtime: Runtime,
 	const { tokens, tokenRatio, model } = runtime.requireConnection().hostFor("edit").run(ctx).session;
 	const growth = Math.ceil(((summary.length - entry.summary.length) / 4) * tokenRatio);
 	const window = model?.contextWindow ?? 0;
-	if (growth <= 0 || !isNearlyFull(tokens + growth, window)) return growth;
+	if (growth <= SMALL_GROWTH_TOKENS || !isNearlyFull(tokens + growth, window)) return growth;
 	throw new Error(
 		`It would take the context to ${formatCount(tokens + growth)} of ${formatCount(window)} tokens. Shorten it.`,
 	);
