@@ -23,6 +23,7 @@ export class EarlyCompaction {
 	/** Pi has been asked to compact, and has not ended that compaction. After a request, it never began. */
 	isAsked = false;
 	readonly #wish: Wish;
+	readonly #forPi: (tokens: number) => number;
 	#nextCheck: "request" | "end" | undefined = "request";
 	#isCheckOwed = false;
 	/** The latest check was given a reserve that leaves no room, and did not look at it. */
@@ -39,13 +40,15 @@ export class EarlyCompaction {
 		forPi: (tokens: number) => number,
 	) {
 		this.#wish = wish;
+		this.#forPi = forPi;
 		const session = liveSession(ctx);
 		const restore =
 			session &&
 			shadow(session.settingsManager, "getCompactionSettings", (read) => (model) => {
-				const settings = this.#answer(read(model), session);
-				const isOurs = session.state.pendingToolCalls.size === 0;
-				return isOurs ? { ...settings, keepRecentTokens: forPi(settings.keepRecentTokens) } : settings;
+				const settings = read(model);
+				// Pi never checks while tools run. The reader is a subagent's session that shares these settings.
+				if (session.state.pendingToolCalls.size > 0) return settings;
+				return this.#answer({ ...settings, keepRecentTokens: forPi(settings.keepRecentTokens) }, session);
 			});
 		if (restore) until.addEventListener("abort", restore);
 		this.isWorking = restore !== undefined;
@@ -99,7 +102,7 @@ export class EarlyCompaction {
 	/** Pi's manual compaction, which would abort a run, and so serves only while the agent is idle. */
 	async compactWhileIdle(ctx: ExtensionContext, keepRecentTokens: number): Promise<void> {
 		this.isAsked = true;
-		this.#changes = { keepRecentTokens };
+		this.#changes = { keepRecentTokens: this.#forPi(keepRecentTokens) };
 		await new Promise((ended) => ctx.compact({ onComplete: ended, onError: ended }));
 		this.#changes = undefined;
 	}
@@ -107,12 +110,10 @@ export class EarlyCompaction {
 	#answer(settings: Settings, session: AgentSession): Settings {
 		if (this.#changes) return { ...settings, ...this.#changes };
 		if (!this.#nextCheck || !session.isStreaming) return settings;
-		// Pi never checks while tools run. The reader is a subagent's session that shares these settings.
-		if (session.state.pendingToolCalls.size > 0) return settings;
 		this.#isCheckOwed = false;
 		this.isWorking = true;
 		const keepRecentTokens = this.#wish(this.#nextCheck);
-		this.#changes = keepRecentTokens === undefined ? {} : { keepRecentTokens };
+		this.#changes = keepRecentTokens === undefined ? {} : { keepRecentTokens: this.#forPi(keepRecentTokens) };
 		queueMicrotask(() => {
 			this.#changes = undefined;
 		});
