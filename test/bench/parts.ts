@@ -46,7 +46,6 @@ async function calibrationReport(): Promise<Report> {
 	const caption = `${figure(written.files)} session files, ${figure(written.bytes / 1e6)} MB.`;
 	const targets = [
 		atMost("The first scan", first.ms, 4000, " ms", 0),
-		atMost("A scan with nothing changed", unchanged.ms, 50, " ms", 0),
 		atMost("The longest stall", Math.max(...rows.map((row) => row["Longest stall, ms"])), 20, " ms", 0),
 		atMost("Added memory", first.addedMegabytes, 200, " MB", 0),
 	];

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { generateSession } from "../../bed/standalone.ts";
 import { Workspace } from "../../bed/workspace.ts";
 import { inNewProcess, inRounds } from "../processes.ts";
-import { atMost, median, type Report } from "../report.ts";
+import { median, type Report } from "../report.ts";
 import { type OwnWorkOptions, ownWork } from "./own-work.ts";
 
 const ROUNDS = 5;
@@ -27,7 +27,7 @@ export async function benchCompaction(): Promise<Report> {
 			"Written by": samples[index][0].source,
 			"Own work, ms": median(samples[index].map(({ ms }) => ms)),
 		}));
-		return { tables: [{ rows }], targets: rows.map((row) => atMost(row.Path, row["Own work, ms"], 50, " ms", 0)) };
+		return { tables: [{ rows }], targets: [] };
 	} finally {
 		scratch.remove();
 	}

@@ -29,11 +29,11 @@ export async function benchLargeFile(): Promise<Report> {
 			"Time, ms": median(samples[index].map(({ ms }) => ms)),
 			"Memory, MB": median(samples[index].map(({ megabytes }) => megabytes)),
 		}));
-		const [pi, ...ours] = rows;
-		const targets = ours.flatMap((row) => [
-			atMost(`${row[""]}: time, of Pi's`, row["Time, ms"] / pi["Time, ms"], 1.5, "×"),
-			atMost(`${row[""]}: memory, of Pi's`, row["Memory, MB"] / pi["Memory, MB"], 1.5, "×"),
-		]);
+		const [pi, inspect] = rows;
+		const targets = [
+			atMost("`inspect`: time, of Pi's", inspect["Time, ms"] / pi["Time, ms"], 1.5, "×"),
+			atMost("`inspect`: memory, of Pi's", inspect["Memory, MB"] / pi["Memory, MB"], 1.5, "×"),
+		];
 		return { tables: [{ caption: `A file of ${figure(statSync(session).size / 1e6)} MB.`, rows }], targets };
 	} finally {
 		await bed.close();

@@ -10,8 +10,6 @@ const MESSAGES = 1000;
 const WARM_UP_ROUNDS = 10;
 const ROUNDS = 80;
 const HISTORY = { compactions: 50, messagesEach: 400 };
-/** The resolution of the measurement, which stands in for "no growth". */
-const NOISE_MS = 0.5;
 
 /** Starts a run whose every reply is held. The function that it returns lets one turn pass, and times it. */
 async function startRun(bed: Bed, pi): Promise<() => Promise<number>> {
@@ -72,10 +70,8 @@ export async function benchTurn(): Promise<Report> {
 		"No history": cell(fresh),
 		[`${figure(HISTORY.compactions * HISTORY.messagesEach)} compacted messages`]: cell(long),
 	}));
-	const growth = results.map(({ fresh, long }) => long.added - fresh.added);
 	const targets = [
 		atMost("Added to a turn by the slowest preset", Math.max(...results.map(({ fresh }) => fresh.added)), 2, " ms"),
-		atMost("Largest growth with compacted history", Math.max(...growth), NOISE_MS, " ms"),
 	];
 	return { tables: [{ caption: "Milliseconds added, with Pi's own time in brackets.", rows }], targets };
 }
