@@ -39,6 +39,7 @@ export function checkpointRoom(): (run: Run) => number {
 	return () => Infinity;
 }
 
+/** The characters of a section that names no need. */
 export function usualRoom(run: Run): number {
 	return run.room(0.02, 8000);
 }

@@ -3,6 +3,7 @@ import { convertToLlm } from "@earendil-works/pi-coding-agent";
 import type { AgentMessage, SpanMessage } from "../session/messages.ts";
 import type { SessionView } from "../session/view.ts";
 
+/** Whether the message holds an image. */
 export function hasImage(message: AgentMessage): boolean {
 	return "content" in message && Array.isArray(message.content) && message.content.some(({ type }) => type === "image");
 }

@@ -11,6 +11,7 @@ const MIN_STRETCH_BYTES = 1500;
 
 const sizes = new WeakMap<Item, number>();
 
+/** The size of items in a request. */
 export function transcriptBytes(items: readonly Item[]): number {
 	let bytes = 0;
 	for (const item of items) {
@@ -34,7 +35,10 @@ function shrink(message: readonly Item[], maxBytes: number): readonly Item[] {
 	return items;
 }
 
-/** Oldest first. Every message lands in exactly one stretch; one that is larger than a stretch is excerpted. */
+/**
+ * Stretches that fit `wantedBytes`, or 1,500 if that is more, oldest first. Every message lands in exactly one; one
+ * that is larger than a stretch is excerpted.
+ */
 export function pack(items: readonly Item[], wantedBytes: number): Stretch[] {
 	const maxBytes = Math.max(MIN_STRETCH_BYTES, wantedBytes);
 	const stretches: { items: Item[] }[] = [];

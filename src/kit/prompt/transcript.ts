@@ -41,6 +41,7 @@ export function renderItem(item: Item): string {
 	return text;
 }
 
+/** Items as a summarizer reads them. */
 export function renderTranscript(items: readonly Item[]): string {
 	return items.map(renderItem).join("");
 }

@@ -17,11 +17,13 @@ export function isLookup(item: Pick<Item, "tool">): boolean {
 	return LOOKUP_TOOLS.has(item.tool?.name);
 }
 
+/** The path that a call names, or the call that a result answers. */
 export function pathOf(item: Item): string | undefined {
 	const path = stringArgument(item, PATH_ARGUMENTS);
 	return path && head(path, LONGEST_PATH);
 }
 
+/** The shell command of a call, or of the call that a result answers. */
 export function commandOf(item: Item): string | undefined {
 	return stringArgument(item, ["command"]);
 }
