@@ -1,10 +1,20 @@
 /** Whatever a release has stored must keep its effect. If one of these fails, fix the code, not the fixture. */
-import { utimesSync } from "node:fs";
+import { readdirSync, readFileSync, utimesSync } from "node:fs";
+import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { formatCount } from "../../src/index.ts";
 import { createBed } from "../bed/index.ts";
 import * as content from "./fixtures.ts";
 
 const { ARTIFACT, FACT, PAST_SESSION, PIN, PRESETS, RETIRED_PIN, RULE, WORK, bedFor, fixture, padded } = content;
+
+test("the latest fixtures hold every type of entry that the manual lists", () => {
+	const release = content.releases().at(-1);
+	const stored = readdirSync(join(content.FIXTURES, release)).map((name) => fixture(release, name, ""));
+	const page = readFileSync(join(import.meta.dirname, "../../docs/formats.md"), "utf8");
+	const types = page.match(/pi-compaction-[a-z-]+/g);
+	expect(types.filter((type) => !stored.some((text) => text.includes(`"customType":"${type}"`)))).toEqual([]);
+});
 
 describe.each(content.releases())("written by %s", (release) => {
 	async function bedWith(name: string, options: object = {}) {
@@ -13,8 +23,8 @@ describe.each(content.releases())("written by %s", (release) => {
 		return bed;
 	}
 
-	async function open(name: string, preset = name) {
-		const bed = await createBed(bedFor(preset));
+	async function open(name: string, preset = name, options: object = bedFor(preset)) {
+		const bed = await createBed(options);
 		bed.provider.state.always('{"edits": []}');
 		const session = bed.write(bed.agentPath("old.jsonl"), fixture(release, `${name}.session.jsonl`, bed.root));
 		const pi = await bed.sdk({ session, ui: true });
@@ -68,6 +78,34 @@ describe.each(content.releases())("written by %s", (release) => {
 		expect(await pi.command("/smart-compaction context")).toContain("of 150k");
 		expect(await pi.command("/smart-compaction undo")).toContain("earlier text");
 		expect((await compactAgain()).summary).toContain(content.LOGGED);
+	});
+
+	describe.skipIf(["0.1.0", "0.2.0"].includes(release))("since 0.3.0", () => {
+		test("what an edit removed", async () => {
+			const { summary } = await (await open("revised", "instant")).compactAgain();
+			expect(summary).toContain("Never deploy anything");
+			expect(summary).not.toContain(FACT);
+		});
+
+		test("who wrote a message, and who gave a result", async () => {
+			const { summary } = await (await open("sources", "instant")).compactAgain();
+			expect(summary).toContain(content.ANSWERED);
+			expect(summary).not.toContain(content.RELAYED);
+		});
+
+		test("what a provider refused", async () => {
+			const { bed, pi } = await open("left-out", "default");
+			await pi.prompt("Go on.");
+			expect(bed.provider.lastRequest("agent").text).not.toContain(content.REFUSED);
+		});
+
+		test("what was pruned, and the size that was left", async () => {
+			const { bed, pi } = await open("pruned", "instant", content.PRUNING);
+			const { tokens } = (await pi.entries()).findLast(({ customType }) => /pruned-size/.test(customType)).data;
+			expect(await pi.command("/smart-compaction context")).toContain(formatCount(tokens));
+			await pi.prompt("Go on.");
+			expect(bed.provider.lastRequest("agent").text).not.toContain(content.CLEARED);
+		});
 	});
 
 	test.each(PRESETS)("a checkpoint of %s is known as ours, and the next one builds on it", async (preset) => {

@@ -15,6 +15,11 @@ export const RETIRED_PIN = "Use tabs.";
 export const WORK = "The parser is half ported.";
 export const LOGGED = "Chose integer cents.";
 export const EDITED = "The lexer is next.";
+/** What an extension sent, what the user answered through a tool, and what a provider refused. */
+export const RELAYED = "The nightly build has failed.";
+export const ANSWERED = "Frankfurt only.";
+export const REFUSED = "Text that a filter refuses.";
+export const CLEARED = "Old output.";
 export const ARTIFACT = "an-encrypted-artifact";
 /** When the session behind the calibration file was last changed, in seconds. */
 export const PAST_SESSION = { name: "sessions/past/past.jsonl", changedAt: 1_700_000_000 };
@@ -30,6 +35,15 @@ export function bedFor(preset: string) {
 		agentFiles: { "compaction.json": { model: "other/helper" } },
 	};
 }
+
+/** A bed in which `prune` soon clears what was read from a.txt. */
+export const PRUNING = {
+	...bedFor("instant"),
+	files: { "a.txt": padded(CLEARED) },
+	agentFiles: {
+		".pi-compactionrc.json": { plugins: { prune: { use: "builtin:prune", options: { batchTokens: 2000 } } } },
+	},
+};
 
 /** One folder for each release that changed a format. */
 export const releases = () => readdirSync(FIXTURES);

@@ -2,11 +2,11 @@
 import assert from "node:assert/strict";
 import { existsSync, mkdirSync, readFileSync, utimesSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { Bed, type BedOptions, httpError, image, summaryText } from "../bed/standalone.ts";
+import { Bed, type BedOptions, callTool, emit, httpError, image, summaryText } from "../bed/standalone.ts";
 import { sessionWith } from "../plugins/triggers/journals.ts";
 import * as content from "./fixtures.ts";
 
-const { ARTIFACT, FIXTURES, PAST_SESSION, PIN, PRESETS, RETIRED_PIN, ROOT, RULE, WORK, bedFor, padded } = content;
+const { ARTIFACT, FACT, FIXTURES, PAST_SESSION, PIN, PRESETS, RETIRED_PIN, ROOT, RULE, WORK, bedFor, padded } = content;
 const repository = resolve(import.meta.dirname, "../..");
 const folder = join(FIXTURES, JSON.parse(readFileSync(join(repository, "package.json"), "utf8")).version);
 assert(!existsSync(folder), `${folder} exists. Raise the package's version first.`);
@@ -81,12 +81,40 @@ for (const preset of PRESETS) {
 
 await record("revised.session.jsonl", bedFor("instant"), async (pi, { provider }) => {
 	provider.agent.queue(httpError(400, "prompt is too long: 190000 tokens > 150000 maximum"));
-	provider.summary.always(`${summaryText()}\n<log>\n${content.LOGGED}\n</log>`);
+	provider.summary.always(`${summaryText({ progress: WORK })}\n<log>\n${content.LOGGED}\n</log>`);
 	await pi.prompt(RULE);
 	await pi.prompt(padded("The kept question."));
 	await pi.compact();
-	pi.answer(`${content.EDITED}\n<log>\n${content.LOGGED}\n</log>`);
+	pi.answer(({ prefill }) => prefill.replace(WORK, content.EDITED).replaceAll(FACT, "anything"));
 	await commands(pi, "edit");
+});
+
+const RELAY = `export default (pi) => {
+	pi.registerCommand("relay", { handler: (text) => pi.sendUserMessage(text) });
+	const execute = async (_id, { prompt }, _signal, _update, { ui }) => ({
+		content: [{ type: "text", text: await ui.input(prompt) }],
+	});
+	pi.registerTool({ name: "clarify", label: "clarify", description: "Asks", parameters: { type: "object" }, execute });
+};`;
+await record("sources.session.jsonl", { ...bedFor("instant"), before: [RELAY] }, async (pi, { provider }) => {
+	const settled = pi.nextEvent("agent_settled");
+	await commands(pi, `/relay ${content.RELAYED}`);
+	await settled;
+	pi.answer(content.ANSWERED);
+	provider.agent.queue(callTool("clarify", { prompt: "Which region?" }));
+	await pi.prompt(RULE);
+});
+
+await record("left-out.session.jsonl", { files: { "a.txt": content.REFUSED } }, async (pi, { provider }) => {
+	provider.agent.always(({ text }) => (text.includes(content.REFUSED) ? httpError(400, "Filtered.") : "Done."));
+	provider.agent.queue(callTool("read", { path: "a.txt" }));
+	await pi.prompt("Read it.");
+	await pi.prompt("Go on.");
+});
+
+await record("pruned.session.jsonl", content.PRUNING, async (pi, { provider }) => {
+	provider.agent.queue(callTool("read", { path: "a.txt" }), ...Array.from({ length: 12 }, () => emit(4000)));
+	await pi.prompt("Work.");
 });
 
 mkdirSync(folder, { recursive: true });
