@@ -42,7 +42,7 @@ const PARTS = {
 	"the middle of long messages": (message) => withTexts(message, (text) => clip(text, END_CHARS, END_CHARS)),
 	thinking: withoutThinking,
 	"tool output": withoutOutput,
-	"unanswered prompts": (message) => (message.role === "user" ? undefined : message),
+	"unanswered prompts": (message): AgentMessage | undefined => (message.role === "user" ? undefined : message),
 	"the last reply": withoutReply,
 } satisfies Record<string, (message: AgentMessage) => AgentMessage | undefined>;
 
