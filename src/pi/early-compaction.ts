@@ -1,7 +1,7 @@
 /**
  * Has Pi compact before its own threshold. No extension API does that during a run, and only a compaction that Pi runs
  * reaches other extensions, their vetoes and Escape. Pi reads its compaction settings for each check of the threshold,
- * and again at once if it compacts, so the first read is answered with a reserve that leaves no room.
+ * and again at once if it compacts, so the check is answered with a reserve that leaves no room.
  */
 import type { AgentSession, ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { brokeOff, newestFirst } from "../session/messages.ts";
@@ -43,9 +43,12 @@ export class EarlyCompaction {
 		const restore =
 			session &&
 			shadow(session.settingsManager, "getCompactionSettings", (read) => (model) => {
-				const settings = this.#answer(read(model), session);
-				const isOurs = session.state.pendingToolCalls.size === 0;
-				return isOurs ? { ...settings, keepRecentTokens: forPi(settings.keepRecentTokens) } : settings;
+				// Pi never checks while tools run. The reader is a subagent's session that shares these settings.
+				if (session.state.pendingToolCalls.size > 0) return read(model);
+				if (!this.#changes && this.#nextCheck && session.isStreaming) this.#check(this.#nextCheck);
+				const settings = { ...read(model), ...this.#changes };
+				settings.keepRecentTokens = forPi(settings.keepRecentTokens);
+				return this.#changes && this.#isIgnored ? this.#withoutRoom(settings, session) : settings;
 			});
 		if (restore) until.addEventListener("abort", restore);
 		this.isWorking = restore !== undefined;
@@ -99,30 +102,31 @@ export class EarlyCompaction {
 	/** Pi's manual compaction, which would abort a run, and so serves only while the agent is idle. */
 	async compactWhileIdle(ctx: ExtensionContext, keepRecentTokens: number): Promise<void> {
 		this.isAsked = true;
+		this.#isIgnored = false;
 		this.#changes = { keepRecentTokens };
 		await new Promise((ended) => ctx.compact({ onComplete: ended, onError: ended }));
 		this.#changes = undefined;
 	}
 
-	#answer(settings: Settings, session: AgentSession): Settings {
-		if (this.#changes) return { ...settings, ...this.#changes };
-		if (!this.#nextCheck || !session.isStreaming) return settings;
-		// Pi never checks while tools run. The reader is a subagent's session that shares these settings.
-		if (session.state.pendingToolCalls.size > 0) return settings;
+	#check(at: "request" | "end"): void {
 		this.#isCheckOwed = false;
 		this.isWorking = true;
-		const keepRecentTokens = this.#wish(this.#nextCheck);
+		const keepRecentTokens = this.#wish(at);
 		this.#changes = keepRecentTokens === undefined ? {} : { keepRecentTokens };
 		queueMicrotask(() => {
 			this.#changes = undefined;
 		});
 		this.#isIgnored = keepRecentTokens !== undefined;
-		if (keepRecentTokens === undefined) return settings;
-		this.isAsked = true;
+		this.isAsked ||= this.#isIgnored;
+	}
+
+	/** Every read gets this until one looks at the reserve, so it does not matter which of them is the check. */
+	#withoutRoom(settings: Settings, session: AgentSession): Settings {
+		const { reserveTokens } = settings;
 		const get = (): number => {
 			this.#isIgnored = false;
-			return Number.MAX_SAFE_INTEGER;
+			return session.isCompacting ? reserveTokens : Number.MAX_SAFE_INTEGER;
 		};
-		return Object.defineProperty({ ...settings }, "reserveTokens", { get });
+		return Object.defineProperty(settings, "reserveTokens", { get });
 	}
 }

@@ -15,6 +15,10 @@ const EXTRA_READ = `around(AgentSession.prototype, "_exceedsCompactionThreshold"
 	session.settingsManager.getCompactionSettings(session.model);
 	return check();
 });`;
+const DEAF_CHECK = `around(AgentSession.prototype, "_exceedsCompactionThreshold", (session) => {
+	session.settingsManager.getCompactionSettings(session.model);
+	return false;
+});`;
 const NO_SESSION = `Object.defineProperty(AgentSession.prototype, "getContextUsage", { configurable: false, writable: false });`;
 const READ_ONLY = `around(ExtensionRunner.prototype, "createCommandContext", (_runner, create) => {
 	const ctx = create();
@@ -24,7 +28,8 @@ const READ_ONLY = `around(ExtensionRunner.prototype, "createCommandContext", (_r
 
 test.each([
 	["nothing", "", []],
-	["one more read of the settings", EXTRA_READ, [expect.stringContaining("nor veto it")]],
+	["one more read of the settings", EXTRA_READ, []],
+	["a check that ignores the reserve", DEAF_CHECK, [expect.stringContaining("nor veto it")]],
 	["no way to the session", NO_SESSION, [expect.stringContaining("nor veto it")]],
 ])("a compaction that goes round Pi is warned of once: %s", async (_name, change, expected) => {
 	const smartCompaction = { thresholdMode: "hard", hardLimitTokens: 50_000 };
@@ -34,6 +39,20 @@ test.each([
 	expect(await pi.prompt("Work.")).toBe("Done.");
 	expect((await pi.compactions()).length).toBeGreaterThan(1);
 	expect(warnings(pi)).toEqual(expected);
+});
+
+test("a veto holds when Pi reads its settings once more, and the vetoer is given Pi's own reserve", async () => {
+	const veto = `export default (pi) => pi.on("session_before_compact", ({ preparation }) => {
+		pi.appendEntry("reserve", preparation.settings.reserveTokens);
+		return { cancel: true };
+	});`;
+	const smartCompaction = { thresholdMode: "hard", hardLimitTokens: 50_000 };
+	const bed = await createBed({ smartCompaction, before: [changed(EXTRA_READ), veto] });
+	const pi = await bed.rpc({ session: bed.generate({ tokens: 30_000 }) });
+	bed.provider.agent.queue(emit(88_000), emit(100));
+	expect(await pi.prompt("Work.")).toBe("Done.");
+	expect(await pi.compactions()).toEqual([]);
+	expect((await pi.entries()).find(({ customType }) => customType === "reserve").data).toBe(16_384);
 });
 
 test.each([
