@@ -77,6 +77,8 @@ export class Job {
 	readonly #trigger: Trigger;
 	readonly #environment: Environment;
 	readonly #shared: Journal["shared"];
+	/** The model whose last call ended in a passing error, though Pi's retries were waited for. */
+	#down: string | undefined;
 	readonly #startedAt = performance.now();
 
 	constructor(taps: Taps, trigger: Trigger, environment: Environment, earlier?: FirstHalf) {
@@ -199,7 +201,10 @@ export class Job {
 		const request = this.#environment.adapt?.(tapped) ?? tapped;
 		const { journal, reporter } = this;
 		reporter.progress({ attempt: journal.attempts + 1, model: modelName(request.model) });
-		const reply = await callModel(request, this.#environment.session, this.signal, {
+		const { session } = this.#environment;
+		const piSettings = { ...session.piSettings, retry: { ...session.piSettings.retry, enabled: false } };
+		const isDown = this.#down === modelName(request.model);
+		const reply = await callModel(request, isDown ? { ...session, piSettings } : session, this.signal, {
 			usage(usage) {
 				journal.addUsage(usage);
 				reporter.usage(request.model, usage, request.name);
@@ -208,6 +213,7 @@ export class Job {
 				reporter.progress({ attempt: ++journal.attempts + 1, phrase: `retrying after ${formatDuration(delayMs)}` }),
 		});
 		if (reply.failure?.kind === "skipped") return reply;
+		this.#down = reply.failure?.kind === "transient" ? reply.failure.model : undefined;
 		journal.attempts++;
 		if (reply.failure) journal.failures.push(reply.failure);
 		return reply;

@@ -28,6 +28,15 @@ test("a passing error is retried as Pi's settings say, before it costs a rung", 
 	expect(bed.provider.requests).toHaveLength(4);
 });
 
+test.each(["default", "instant"])("under %s, an outage is waited for once, not at every rung", async (preset) => {
+	const settings = { retry: { enabled: true, baseDelayMs: 5, maxRetries: 3 } };
+	const { bed, pi } = await start({ settings, thinking: "high", smartCompaction: { preset } });
+	bed.provider.summary.always(httpError(529, "Overloaded"));
+	await expect(pi.compact()).rejects.toThrow();
+	expect(bed.provider.requests.length).toBeLessThanOrEqual(4 + 2);
+	expect(await pi.compactions()).toEqual([]);
+});
+
 test("Escape ends the wait for a retry", async () => {
 	const { bed, pi } = await start({ settings: { retry: { enabled: true, baseDelayMs: 600_000 } } });
 	const refusal = hold(httpError(529, "Overloaded"));
