@@ -30,6 +30,8 @@ export interface Learned {
 	readonly bytes: ReadonlyMap<string | undefined, number>;
 	/** By `provider/id`. Choosing a model anew forgets its lesson, since its server may have changed. */
 	readonly lessons: ReadonlyMap<string | undefined, Lesson>;
+	/** When the first of them stops counting. */
+	readonly until: number;
 }
 
 export function changesLearned(entry: SessionEntry): boolean {
@@ -40,14 +42,16 @@ export function changesLearned(entry: SessionEntry): boolean {
 export function learnedOf(branch: readonly SessionEntry[]): Learned {
 	const bytes = new Map<string | undefined, number>();
 	const lessons = new Map<string | undefined, Lesson>();
+	let until = Infinity;
 	for (const entry of branch.filter(changesLearned)) {
 		if (entry.type === "model_change") lessons.delete(modelName({ provider: entry.provider, id: entry.modelId }));
 		if (entry.type !== "custom" || Number(fieldsOf(entry.data).until) < Date.now()) continue;
 		const data = entry.data as Lesson & { provider: string; bytes: number; model: string };
+		until = Math.min(until, data.until ?? Infinity);
 		if (entry.customType === BYTES_ENTRY) bytes.set(data.provider, data.bytes);
 		else lessons.set(data.model, { ...lessons.get(data.model), ...data });
 	}
-	return { bytes, lessons };
+	return { bytes, lessons, until };
 }
 
 export function lessonFor(model: Model<Api> | undefined, { lessons }: Learned): Lesson {
