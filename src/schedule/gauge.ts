@@ -70,7 +70,8 @@ export class Gauge {
 		if (messages.length > 0 || !hasGrown) this.#messages = hasGrown ? this.#messages.concat(messages) : messages;
 		if (!hasGrown) this.#prunedLate = 0;
 		if (!hasGrown || newer?.some(({ type }) => type === "model_change")) this.#requests = [];
-		if (!newer || newer.some(changesLearned)) this.learned = learnedOf(sessions.getBranch());
+		if (!newer || newer.some(changesLearned) || this.learned.until < Date.now())
+			this.learned = learnedOf(sessions.getBranch());
 		this.#mark = sessions.getLeafId();
 	}
 
