@@ -73,4 +73,10 @@ export { declareDialogue } from "./user-words/dialogue-section.ts";
 export { askWhichHold, choiceOf, offerMessages } from "./user-words/keep-line.ts";
 export { LEDGER_LEGEND, labelled, ledgerOf, passagesFor, stamped } from "./user-words/ledger.ts";
 export { selectWords, wordsBudget } from "./user-words/selection.ts";
-export { citedMessages, isAmong, type UserMessage, userMessages } from "./user-words/user-messages.ts";
+export {
+	citedMessages,
+	isAmong,
+	type UserMessage,
+	unquotableEntries,
+	userMessages,
+} from "./user-words/user-messages.ts";

@@ -78,6 +78,11 @@ export function maskedTexts(): Map<string, string | undefined> {
 	return new Map();
 }
 
+/** For `run.shared`: the ids of the entries that a checkpoint must not copy, such as a prompt that the provider refuses. */
+export function unquotableEntries(): ReadonlySet<string> {
+	return new Set();
+}
+
 /** What the user left of a message. If they saw only its two ends, and left the note between them, its middle stays. */
 function editedText(text: string, { was, now }: Correction): string {
 	const [start = "", note, end = ""] = was.split(/(\n\[… \d+ more characters in entry .*\]\n)/);
@@ -107,7 +112,7 @@ export function asCarried(said: readonly UserMessage[], { session: { branch }, s
 		}
 	}
 	return messages
-		.filter(({ text }) => text)
+		.filter(({ text, entryId }) => text && !shared(unquotableEntries).has(entryId))
 		.map((one) =>
 			one.current ? one : { ...one, text: masked(one.text), question: one.question && masked(one.question) },
 		);
