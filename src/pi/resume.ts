@@ -3,7 +3,7 @@ import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import { brokeOff } from "../session/messages.ts";
 import { CONTINUE_MESSAGE } from "./notices.ts";
 
-const MOST_RESUMES_IN_A_ROW = 12;
+const MOST_RESUMES_IN_A_ROW = 14;
 
 /** For `host.shared`. Call the result when a request has just been refused, and the next would differ. */
 export function resumer(pi: ExtensionAPI): () => void {
