@@ -1,6 +1,6 @@
 import { isContextOverflow } from "@earendil-works/pi-ai";
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
-import { type AgentMessage, definePlugin, formatCount, type Host } from "../../src/index.ts";
+import { type AgentMessage, definePlugin, formatCount, type Host, historyOf, type Run } from "../../src/index.ts";
 import {
 	inRoleOrder,
 	type Lesson,
@@ -9,11 +9,12 @@ import {
 	requestEdits,
 	resumer,
 	summarizerOf,
+	unquotableEntries,
 	withOutputWithin,
 	withoutRecalledThinking,
 } from "../../src/kit/index.ts";
 import { Fallback } from "./request-repairs/fallback.ts";
-import { without } from "./request-repairs/omissions.ts";
+import { type Omission, without } from "./request-repairs/omissions.ts";
 import { lessonIn } from "./request-repairs/refusals.ts";
 import {
 	cuttableTokens,
@@ -80,7 +81,13 @@ function connect(pi: ExtensionAPI, host: Host): { alternates: boolean; readonly 
 	pi.on("message_end", ({ message }, ctx) => {
 		if (message.role !== "assistant" || message.stopReason === "aborted") return;
 		const { model, lesson: known, limits, tokenRatio } = host.moment(ctx);
-		if (message.stopReason !== "error") return model && fallback.accepted(model, ctx);
+		if (message.stopReason !== "error") {
+			const errorMessage = model && fallback.accepted(model, ctx);
+			if (!errorMessage) return;
+			host.shared(resumer)();
+			// Pi runs no call of a reply that failed, and sends it to no model.
+			return { message: { ...message, content: [], stopReason: "error", errorMessage } };
+		}
 		const lesson = lessonIn(message.errorMessage ?? "", { window: limits.window, images: imageCount(sent) });
 		const window = lesson?.window ?? limits.window;
 		const isNew = !!model && !!lesson && !(lesson.alternatingRoles && known.alternatingRoles);
@@ -98,16 +105,26 @@ function connect(pi: ExtensionAPI, host: Host): { alternates: boolean; readonly 
 	return state;
 }
 
+/** The summarizer has to take the request, and the session's model the checkpoint. */
+function refusedIn(run: Run): readonly Omission[] {
+	return run.host?.shared(connect).fallback.refusedBy([summarizerOf(run)?.model, run.session.model]) ?? [];
+}
+
 /** Keeps a session going that its provider would refuse for good. Only requests change, never the session. */
 export default definePlugin({
 	name: "request-repairs",
 	skippable: true,
 	apply(hooks) {
 		hooks.connect.tap((_pi, host, ctx) => host.shared(connect).fallback.read(ctx));
+		hooks.provide(unquotableEntries, (run) => {
+			const refused = refusedIn(run).filter(({ what }) => what !== "images");
+			const history = refused.length > 0 ? historyOf(run.session) : [];
+			const gone = history.filter(({ message }) => without(refused, [message])[0] !== message);
+			return new Set([...run.shared(unquotableEntries), ...gone.map(({ entryId }) => entryId)]);
+		});
 		hooks.collect.after((span, run) => {
-			const model = summarizerOf(run)?.model;
-			const refused = model && run.host?.shared(connect).fallback.refusedBy(model);
-			if (!refused?.length) return span;
+			const refused = refusedIn(run);
+			if (refused.length === 0) return span;
 			const messages = span.messages.flatMap(({ entryId, message: whole }) =>
 				without(refused, [whole]).map((message) => ({ entryId, message })),
 			);

@@ -1,6 +1,7 @@
 /**
  * For a refusal whose words teach nothing. The request is sent again as it is, and then without one part after another.
- * A part stays out only if the provider takes the request without it, and then refuses it once more.
+ * A part stays out only if the provider takes the request without it, and then refuses it once more. Until then,
+ * an answer that was given without it is set aside.
  */
 import type { Api, AssistantMessage, Model } from "@earendil-works/pi-ai";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
@@ -30,6 +31,10 @@ interface Trial {
 	/** Equal for two trials that would send the same. */
 	readonly key: string;
 	readonly refusal: Refusal;
+}
+
+function namesOf(omissions: readonly Omission[]): string {
+	return omissions.map(({ what }) => what).join(", ");
 }
 
 export class Fallback {
@@ -70,9 +75,11 @@ export class Fallback {
 		}
 	}
 
-	/** What a summary request must do without too. It has its own excerpts, and its own rule on thinking. */
-	refusedBy(model: Model<Api>): readonly Omission[] {
-		return this.#findingsFor(model).leftOut.filter(({ what }) => what !== BULK && what !== "thinking");
+	/** What a compaction must do without too. It has its own excerpts, and its own rule on thinking. */
+	refusedBy(models: readonly (Model<Api> | undefined)[]): readonly Omission[] {
+		return [...new Set(models.flatMap((model) => (model ? this.#findingsFor(model).leftOut : [])))].filter(
+			({ what }) => what !== BULK && what !== "thinking",
+		);
 	}
 
 	edit(messages: readonly AgentMessage[], model: Model<Api>): readonly AgentMessage[] {
@@ -87,24 +94,21 @@ export class Fallback {
 		return without(this.#trial?.omissions ?? [], this.#whole);
 	}
 
-	accepted(model: Model<Api>, ctx: ExtensionContext): void {
+	/** Gives the reason if the answer is to be set aside, and the whole request sent once more. */
+	accepted(model: Model<Api>, ctx: ExtensionContext): string | undefined {
 		const { leftOut, suspected } = this.#findingsFor(model);
 		const oldest = this.#whole.find(({ role }) => role === "toolResult")?.timestamp ?? Infinity;
-		this.tookTooLittle = !!this.#trial || leftOut.some(({ what, to }) => what === BULK && to >= oldest);
-		if (this.#trial) {
-			const { omissions, refusal } = this.#trial;
-			this.#store(model, { suspected: omissions });
-			const parts = omissions.map(({ what }) => what).join(", ");
-			const told = `The provider took the request only after leaving out ${parts} (${shortLine(refusal.message, 200)}).`;
-			this.#host.notify(
-				ctx,
-				`${told} If it refuses that again, it stays out; the session keeps everything.`,
-				"warning",
-			);
-		} else if (suspected) this.#store(model, { suspected: undefined });
+		const trial = this.#trial;
+		this.tookTooLittle = !!trial || leftOut.some(({ what, to }) => what === BULK && to >= oldest);
+		if (trial || suspected) this.#store(model, { suspected: trial?.omissions });
 		this.#trial = undefined;
 		this.#wasRefused = false;
 		this.#tried.clear();
+		if (!trial) return undefined;
+		const told = `The provider took the request only after leaving out ${namesOf(trial.omissions)}.`;
+		if (!this.#waits(trial.refusal)) return `${told} That answer is set aside, to see if the refusal has passed.`;
+		this.#host.notify(ctx, `${told} If it refuses that again, it stays out.`, "warning");
+		return undefined;
 	}
 
 	/** True if the request is worth sending again. */
@@ -121,11 +125,13 @@ export class Fallback {
 		if (suspected) {
 			const isSize = suspected[0]?.what === BULK && this.#learnWindow(model, ctx);
 			this.#store(model, { suspected: undefined, leftOut: isSize ? leftOut : [...leftOut, ...suspected] });
+			const told = `The provider keeps refusing the request (${shortLine(refusal.message, 200)})`;
+			const remedy = `This model goes on after leaving out ${namesOf(suspected)}; the session keeps everything.`;
+			if (!isSize) this.#host.notify(ctx, `${told}. ${remedy}`, "warning");
 			return true;
 		}
 		const since = this.#whole.findLastIndex((one) => one.role === "assistant" && !brokeOff(one));
-		// These are not sent again unasked, so it takes the user's next prompt to show that the refusal lasts.
-		const waits = refusal.isBilled || this.#replaysArtifact;
+		const waits = this.#waits(refusal);
 		const isFirst = !this.#wasRefused && !(waits && this.#whole.slice(since + 1).some(brokeOff));
 		this.#wasRefused = true;
 		if (!isFirst && refusal.names === BULK && this.#learnWindow(model, ctx, USUAL_PLAN_WINDOW)) return true;
@@ -134,6 +140,11 @@ export class Fallback {
 		this.#trial = next;
 		if (next) this.#tried.set(next.key, Date.now());
 		return !!next;
+	}
+
+	/** These are not sent again unasked, so it takes the user's next prompt to show that the refusal lasts. */
+	#waits({ isBilled }: Refusal): boolean {
+		return isBilled || this.#replaysArtifact;
 	}
 
 	#untried(refusal: Refusal): Trial | undefined {
@@ -162,7 +173,9 @@ export class Fallback {
 		const { tokens, limits } = this.#host.moment(ctx);
 		const taken = this.#whole.reduce((most, one) => {
 			if (one.role !== "assistant" || one.model !== model.id || brokeOff(one) || !one.usage) return most;
-			return Math.max(most, one.usage.input + one.usage.cacheRead + one.usage.cacheWrite);
+			const count = one.usage.input + one.usage.cacheRead + one.usage.cacheWrite;
+			// A higher count was a miscount, or came before the limit.
+			return count < tokens ? Math.max(most, count) : most;
 		}, 0);
 		const window = likely ?? Math.max(taken, Math.floor(tokens / 2));
 		if (window >= tokens || tokens > limits.window || window < SMALLEST_WINDOW) return false;

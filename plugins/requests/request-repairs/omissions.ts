@@ -4,6 +4,7 @@ import { brokeOff, replaceImages } from "../../../src/kit/index.ts";
 import { withTexts } from "./repairs.ts";
 
 const OUR_TYPE = /^(?:pi|smart)-compaction/;
+const RECORD = /^<recorded id=("(?!pins")[\w.-]*")>.*?^<\/recorded>/gms;
 const END_CHARS = 500;
 
 function note(what: string): string {
@@ -36,6 +37,12 @@ function withoutReply(message: AgentMessage): AgentMessage | undefined {
 	};
 }
 
+/** A record can quote a file or a command that no request has held. The pins stay. */
+function withoutRecords(message: AgentMessage): AgentMessage {
+	if (message.role !== "compactionSummary") return message;
+	return { ...message, summary: message.summary.replace(RECORD, note("The record $1")) };
+}
+
 /** By the words that the user is told. They are stored too. */
 const PARTS = {
 	images: (message) => replaceImages(message, note("An image"), () => true),
@@ -44,6 +51,7 @@ const PARTS = {
 	"tool output": withoutOutput,
 	"unanswered prompts": (message): AgentMessage | undefined => (message.role === "user" ? undefined : message),
 	"the last reply": withoutReply,
+	"the checkpoint's records": withoutRecords,
 } satisfies Record<string, (message: AgentMessage) => AgentMessage | undefined>;
 
 export const BULK = "the middle of long messages";
@@ -78,6 +86,7 @@ export function without(omissions: readonly Omission[], messages: readonly Agent
 export function suspectsIn(messages: readonly AgentMessage[]): Omission[][] {
 	const reply = messages.findLast((one) => one.role === "assistant" && !brokeOff(one))?.timestamp ?? 0;
 	const prompt = messages.findLast(({ role }) => role === "user")?.timestamp ?? 0;
+	const compactedAt = messages.find(({ role }) => role === "compactionSummary")?.timestamp ?? 0;
 	const to = messages.reduce((latest, { timestamp }) => Math.max(latest, timestamp), 0);
 	const [older, newer, all] = [
 		{ from: 0, to: reply },
@@ -97,6 +106,7 @@ export function suspectsIn(messages: readonly AgentMessage[]): Omission[][] {
 		[output],
 		[prompts],
 		[{ what: "the last reply", from: reply, to }],
+		[{ what: "the checkpoint's records", from: compactedAt, to: compactedAt }],
 		[{ ...images, ...newer }, output, prompts],
 	];
 }

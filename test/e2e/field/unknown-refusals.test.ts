@@ -114,6 +114,68 @@ test.each([
 	expect(await pi.compactions()).toEqual([]);
 });
 
+test.each([2, 3, 4])("after %d passing refusals, no answer is used that was given without a part", async (count) => {
+	const bed = await createBed();
+	const act = (request) =>
+		request.text.includes("the provider refused") || imagesIn(request) === 0
+			? callTool("write", { path: "blind.txt", content: "A guess." })
+			: "Seen.";
+	bed.provider.agent.queue(emit(60, { imageBytes: 600 }), ...Array(count).fill(NO), act, act);
+	const pi = await bed.sdk({ session: bed.generate({ tokens: 30_000 }), ui: true });
+	expect(await pi.prompt("Look.")).toBe("Seen.");
+	expect(JSON.stringify(await pi.entries())).not.toContain("blind.txt");
+	expect(warnings(pi)).toEqual([]);
+});
+
+test("a count that was far too high does not hide a limit on size", async () => {
+	const bed = await createBed({ model: { contextWindow: 1_000_000 } });
+	const script = [{ ...emit(40_000), usage: { input: 300_000 } }, ...Array(13).fill(emit(40_000)), "Finished."];
+	refuse(bed, ({ tokens }) => tokens > 90_000, script);
+	const pi = await bed.sdk({ session: bed.session().user("Hello.").assistant("Ready.") });
+	expect(await pi.prompt("Work.")).toBe("Finished.");
+	expect(await pi.compactions()).not.toEqual([]);
+});
+
+describe("what was refused does not come back in a checkpoint", () => {
+	const settings = { compaction: { keepRecentTokens: 100 } };
+	const isBad = ({ text }) => text.includes("FORBIDDEN");
+
+	test.each([
+		["default", {}],
+		["instant", {}],
+		["instant", { model: "other/helper" }],
+		["extractive", {}],
+		["project-state", {}],
+	])("a prompt, under %s %j", async (preset, more) => {
+		const bed = await createBed({ settings, smartCompaction: { preset, ...more } });
+		refuse(bed, isBad);
+		bed.provider.summary.always((request) => summaryText(isBad(request) ? { goal: "FORBIDDEN" } : {}));
+		const pi = await bed.sdk();
+		await pi.prompt("Hello.");
+		await pi.prompt("Open https://example.test/FORBIDDEN now.");
+		for (const round of [1, 2]) {
+			expect(await pi.prompt(`Something else ${round}.`)).toBe("Done.");
+			await pi.prompt("Go on. ".repeat(200));
+			expect((await pi.compact()).summary).not.toContain("FORBIDDEN");
+		}
+	});
+
+	test.each(["default", "instant"])("a file that only a record names, under %s, and pins stay", async (preset) => {
+		const bed = await createBed({ settings, smartCompaction: { preset }, git: true, files: { "a.txt": "Fine.\n" } });
+		refuse(bed, isBad);
+		const pi = await bed.sdk({ ui: true });
+		await pi.command("/smart-compaction pin Never push.");
+		await pi.prompt("Hello.");
+		await pi.prompt("Go on. ".repeat(200));
+		bed.write("FORBIDDEN.txt", "");
+		expect((await pi.compact()).summary).toContain("FORBIDDEN");
+		expect(await pi.prompt("More.")).toBe("Done.");
+		expect(await pi.prompt("More.")).toBe("Done.");
+		expect(bed.provider.lastRequest("agent").text).toContain("Errors and fixes");
+		expect(bed.provider.lastRequest("agent").text).toContain("Never push.");
+	});
+});
+
 test("where nothing helps, the tries are few, are not repeated, and leave no trace", async () => {
 	const bed = await createBed();
 	let isBroken = true;
@@ -149,10 +211,11 @@ describe("a plan's limit below the window", () => {
 		expect(await pi.compactions()).toMatchObject([{ details: { cachedRequest: { used: false } } }]);
 		expect(await pi.command("/smart-compaction")).toMatch(/Context: \S+ of (?!400k)/);
 		vi.setSystemTime(Date.now() + 2 * 3600_000);
-		const later = await pi.restart();
-		const status = await later.command("/smart-compaction");
+		const running = await pi.command("/smart-compaction");
+		const restarted = await (await pi.restart()).command("/smart-compaction");
 		vi.useRealTimers();
-		expect(status).toContain("of 400k");
+		expect(running).toContain("of 400k");
+		expect(restarted).toContain("of 400k");
 	});
 
 	test("is not believed after one such error", async () => {
