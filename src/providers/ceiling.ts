@@ -57,6 +57,7 @@ export function cutNotice(model: string, window: number): string {
 		: "";
 	return (
 		`The server of ${model} cuts long prompts without an error: it reads a window of only about ${formatCount(window)} tokens.${outlook}\n` +
-		"Raise the window on the server (Ollama: OLLAMA_CONTEXT_LENGTH or num_ctx), and give Pi the same as contextWindow in models.json."
+		"Raise the window on the server (Ollama: OLLAMA_CONTEXT_LENGTH or num_ctx), and give Pi the same as contextWindow in models.json. " +
+		"Then choose the model again with /model."
 	);
 }

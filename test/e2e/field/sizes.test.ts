@@ -221,6 +221,16 @@ describe("a server that cuts the prompt", () => {
 		expect(await (await pi.restart()).command("/smart-compaction")).not.toContain("Learned window");
 	});
 
+	test("is forgotten as the warning says, where Pi had the right window all along", async () => {
+		const { bed, replies } = await cutting(byMessages);
+		replies.push(...steps(bed, 12, ENGLISH));
+		const pi = await bed.sdk({ ui: true });
+		await pi.prompt("Work.");
+		expect(cutWarnings(pi)).toEqual([expect.stringContaining("choose the model again")]);
+		await pi.setModel("loop", "main");
+		expect(await pi.command("/smart-compaction")).not.toContain("Learned window");
+	});
+
 	test("under 8,000 tokens stops compaction, until a count shows that it was raised", async () => {
 		const { bed, server, replies } = await cutting(byMessages, { window: 4096 });
 		replies.push(...steps(bed, 8, ENGLISH, 5000));
