@@ -8,9 +8,9 @@ import {
 	type SessionEntry,
 	type SessionHeader,
 } from "@earendil-works/pi-coding-agent";
+import { entryProblem } from "../session/entry-shape.ts";
 import { messageOf } from "../text/format.ts";
 import { type BadLine, type Damage, traceDamage } from "./damage.ts";
-import { entryProblem } from "./entry-shape.ts";
 import { SessionError } from "./errors.ts";
 
 /** All entries are held in memory, as in Pi, and Node's default heap ends not far above this. */

@@ -1,7 +1,7 @@
 /** Takes messages apart into the entries of a transcript. */
 import type { AssistantMessage, JsonObject, NestedToolCallRecord } from "@earendil-works/pi-ai";
 import { stringsIn } from "../text/fields.ts";
-import { type AgentMessage, brokeOff, type SpanMessage, textOf } from "./messages.ts";
+import { type AgentMessage, brokeOff, type SpanMessage, textOf } from "./message.ts";
 
 /** Who or what produced an {@link Item}. */
 export type ItemKind = "user" | "assistant" | "thinking" | "call" | "result" | "shell" | "notice" | "branch-summary";

@@ -7,26 +7,10 @@ import {
 	type SessionEntry,
 	sessionEntryToContextMessages,
 } from "@earendil-works/pi-coding-agent";
+import { type AgentMessage, applyEdit, isSent, type SpanMessage } from "./message.ts";
 import type { SessionView } from "./view.ts";
 
-/** Any message that Pi keeps in a session. */
-export type AgentMessage = ProjectedSessionEntry["messages"][number];
-
-/** A message with the id of the session entry that holds it. */
-export interface SpanMessage {
-	readonly entryId: string;
-	readonly message: AgentMessage;
-}
-
-/** False for a `!!` command, which the user keeps from every model. */
-export function isSent(message: AgentMessage): boolean {
-	return message.role !== "bashExecution" || !message.excludeFromContext;
-}
-
-/** A reply that ended in an error or an abort. Pi runs none of its calls, and sends it to no model. */
-export function brokeOff(message: AgentMessage | undefined): boolean {
-	return message?.role === "assistant" && (message.stopReason === "error" || message.stopReason === "aborted");
-}
+export { type AgentMessage, brokeOff, isSent, type SpanMessage, textOf } from "./message.ts";
 
 function isConversation(message: AgentMessage): boolean {
 	return isSent(message) && message.role !== "system" && message.role !== "compactionSummary";
@@ -41,14 +25,6 @@ export function conversationOf(entries: readonly ProjectedSessionEntry[]): SpanM
 			if (isConversation(message)) conversation.push({ entryId: sourceEntry.id, message });
 	}
 	return conversation;
-}
-
-function applyEdit(message: AgentMessage, { content }: NonNullable<ContextEditEntry["replacement"]>): AgentMessage {
-	if (!("content" in message)) return message;
-	return {
-		...message,
-		content: typeof content === "string" ? [{ type: "text", text: content }] : content,
-	} as AgentMessage;
 }
 
 /** Every entry with the messages that it holds once context edits are applied. */
@@ -96,17 +72,4 @@ export function contextOf(sessions: ExtensionContext["sessionManager"]): Project
 		if (entry.id === cut) break;
 	}
 	return buildSessionProjection(entries.reverse()).entries;
-}
-
-/** The readable text of a message, without its reasoning and tool calls. An image becomes `[image]`. */
-export function textOf(message: AgentMessage): string {
-	if (message.role === "bashExecution") return message.output;
-	if ("summary" in message) return message.summary;
-	if (typeof message.content === "string") return message.content;
-	const parts: string[] = [];
-	for (const block of message.content ?? []) {
-		if (block.type === "text") parts.push(block.text);
-		else if (block.type === "image") parts.push("[image]");
-	}
-	return parts.join("\n");
 }

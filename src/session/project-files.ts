@@ -8,6 +8,9 @@ import { fieldsOf } from "../text/fields.ts";
 const SLICE_BYTES = 1 << 19;
 const NEWLINE = 0x0a;
 
+/** A buffer for each of hundreds of files would be freed only much later. */
+let spare: Buffer<ArrayBuffer> | undefined;
+
 /** One of Pi's session files. */
 export interface ProjectFile {
 	readonly path: string;
@@ -28,11 +31,22 @@ export function parseLine(line: Buffer): unknown {
  * Visits each line that is not blank, until `visit` returns `false`. A line's bytes are valid only during its visit.
  * It splits at line feeds only: `node:readline` also ends a line at U+2028, which JSON leaves unescaped.
  */
-export async function forEachLine(path: string, visit: (line: Buffer) => unknown, signal?: AbortSignal): Promise<void> {
-	const goesOn = (line: Buffer): boolean => line.every((byte) => byte <= 0x20) || visit(line) !== false;
+export async function forEachLine(
+	path: string,
+	visit: (line: Buffer, position: number) => unknown,
+	signal?: AbortSignal,
+): Promise<void> {
+	let next = 0;
+	const goesOn = (line: Buffer): boolean => {
+		const position = next;
+		next += line.length + 1;
+		return line.every((byte) => byte <= 0x20) || visit(line, position) !== false;
+	};
 	const file = await open(path);
+	const first = spare ?? Buffer.allocUnsafe(SLICE_BYTES * 2);
+	spare = undefined;
 	try {
-		let buffer = Buffer.allocUnsafe(SLICE_BYTES * 2);
+		let buffer = first;
 		for (let held = 0; ; ) {
 			signal?.throwIfAborted();
 			if (held + SLICE_BYTES > buffer.length) buffer = Buffer.concat([buffer], buffer.length * 2);
@@ -47,11 +61,13 @@ export async function forEachLine(path: string, visit: (line: Buffer) => unknown
 			held = start === 0 ? bytes.length : bytes.copy(buffer, 0, start);
 		}
 	} finally {
+		spare = first;
 		await file.close();
 	}
 }
 
-async function headerOf(path: string): Promise<SessionHeader | undefined> {
+/** Nothing for a file that is no session, or cannot be read. */
+export async function headerOf(path: string): Promise<SessionHeader | undefined> {
 	let first: unknown;
 	await forEachLine(path, (line) => {
 		first = parseLine(line);

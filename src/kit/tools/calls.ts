@@ -3,6 +3,7 @@ import { isAbsolute, relative, resolve, sep } from "node:path";
 import type { Item } from "../../session/items.ts";
 import { head } from "../../text/plain-text.ts";
 
+export const RECALL_TOOL = "recall";
 /** No file system takes more, and Node resolves some longer paths in quadratic time. */
 const LONGEST_PATH = 4096;
 const PATH_ARGUMENTS = ["path", "file_path", "filePath", "file", "filename", "target_file", "relative_path"];
