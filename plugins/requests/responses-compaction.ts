@@ -33,6 +33,7 @@ export default definePlugin({
 
 		const start = (run: Run): void => {
 			const { model } = run.session;
+			if (run.trigger.handsOff) return;
 			// The protocol has no place for the user's focus.
 			if (!setting || !isEligible(model, run) || !run.host || focusLines(run).length > 0 || run.trigger.revises) return;
 			attempt?.giveUp("a newer compaction started");

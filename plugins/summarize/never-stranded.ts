@@ -15,7 +15,7 @@ function wasRefusedAsTooLarge({ branch }: SessionView): boolean {
 function isStranded({ trigger, session, failures }: Run): boolean {
 	// Where no summarizer applied, as in `native` without an override, Pi's own has yet to try.
 	if (session.model && failures.length === 0) return false;
-	if (trigger.revises) return false;
+	if (trigger.revises || trigger.handsOff) return false;
 	// Nobody waits for a background draft, and the models get another try when someone does.
 	if (trigger.reason === "background" || trigger.reason === "branch") return false;
 	if (trigger.reason === "overflow" || wasRefusedAsTooLarge(session)) return true;

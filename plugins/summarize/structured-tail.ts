@@ -20,8 +20,8 @@ import {
 const RUNG = "structured tail";
 const MAX_TAIL_BYTES = 2_500_000;
 const BRIDGE = "The transcript goes on in the messages that follow, in their original form.";
-const SCOPE =
-	"Cover the transcript and the messages after it. Newer messages, which you cannot see, stay in the agent's context.";
+const SCOPE = "Cover the transcript and the messages after it.";
+const NEWER_STAY = " Newer messages, which you cannot see, stay in the agent's context.";
 
 interface Tail {
 	readonly messages: readonly SpanMessage[];
@@ -76,7 +76,7 @@ function structuredRung(target: Target, run: Run): Rung {
 		async build(input) {
 			const { stretch, previous, isLast } = input;
 			if (!isLast) return undefined;
-			const scope = SCOPE + extensionsNote(run.span.messages, run);
+			const scope = SCOPE + (run.trigger.handsOff ? "" : NEWER_STAY) + extensionsNote(run.span.messages, run);
 			const frame = await transcriptPrompt(run, { items: [], previous, scope });
 			const firstInStretch = run.span.messages.findIndex(({ entryId }) => entryId === stretch.items[0]?.entryId);
 			const candidates = run.span.messages.slice(Math.max(0, firstInStretch));

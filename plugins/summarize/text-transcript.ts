@@ -19,7 +19,8 @@ function isDeclined({ kind, status, message }: Failure): boolean {
 	return kind === "rejected" && (status === 200 || /reasoning.extraction|duplicating model outputs/i.test(message));
 }
 
-function scopeOf({ isLast }: RungInput): string {
+function scopeOf({ isLast }: RungInput, { trigger }: Run): string {
+	if (isLast && trigger.handsOff) return "Cover the transcript above.";
 	const rest = isLast
 		? "Newer messages, which you cannot see, stay in the agent's context after it."
 		: "It is one part of a longer session, whose later parts will be merged in afterwards.";
@@ -38,7 +39,7 @@ function rung(name: string, { model, thinkingLevel }: Target, run: Run): Rung {
 			const isRefused = wasRefused || run.failures.some(isDeclined) || refusesQuotedThinking(model, run);
 			const items = isRefused ? withoutThinking(stretch.items) : stretch.items;
 			const partial = isLast ? undefined : stretch;
-			const prompt = await transcriptPrompt(run, { items, previous, scope: scopeOf(input), partial });
+			const prompt = await transcriptPrompt(run, { items, previous, scope: scopeOf(input, run), partial });
 			const content = `${prompt.material}\n\n${prompt.instruction}`;
 			return {
 				model,

@@ -29,6 +29,8 @@ export interface Trigger {
 	readonly instructions?: string;
 	/** Set by `redo`: the session is shown as before its latest checkpoint, and the cut stays whatever a step says. */
 	readonly revises?: boolean;
+	/** Set by `handoff`: nothing is kept, and the checkpoint is stored in a new session, not in this one. */
+	readonly handsOff?: boolean;
 	readonly signal?: AbortSignal;
 }
 
