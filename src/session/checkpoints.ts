@@ -4,11 +4,48 @@
  */
 import type { CompactionEntry, SessionEntry } from "@earendil-works/pi-coding-agent";
 import { fieldsOf } from "../text/fields.ts";
+import { entryProblem } from "./entry-shape.ts";
 
 type Branch = readonly SessionEntry[];
 
 /** The custom entry, never stored, that takes the place of a checkpoint in {@link uncompactedSince}. */
 const SET_ASIDE = "set-aside";
+
+/** The custom entry that a handoff's checkpoint cuts at. Its data is a {@link Handoff} with `v: 1`. */
+export const HANDOFF_ENTRY = "pi-compaction-handoff";
+/** A custom entry that holds what is left of an earlier session's entry, as `{ v: 1, entry }`, and has its id. */
+export const INHERITED_ENTRY = "pi-compaction-inherited";
+
+/** The session that handed its work off, and its last entry at that time. */
+export interface Handoff {
+	readonly file: string;
+	readonly sessionId: string;
+	readonly leafId: string;
+}
+
+export function handoffOf(entry: SessionEntry | undefined): Handoff | undefined {
+	const data = fieldsOf(entry?.type === "custom" && entry.customType === HANDOFF_ENTRY && entry.data);
+	const isWhole = [data.file, data.sessionId, data.leafId].every((field) => typeof field === "string");
+	return data.v === 1 && isWhole ? (data as unknown as Handoff) : undefined;
+}
+
+/** Whether the checkpoint is the one that a handoff began this session with, or an edit of it. */
+export function isHandedOver(branch: Branch, { firstKeptEntryId }: CompactionEntry): boolean {
+	return !!handoffOf(branch.find(({ id }) => id === firstKeptEntryId));
+}
+
+/**
+ * The branch with the earlier sessions' entries unwrapped, so that whatever is computed from a branch goes on after a
+ * handoff. Pi sees only custom entries there: it neither shows them, nor counts them, nor lets `/tree` resume from them.
+ */
+export function withInherited(branch: Branch): SessionEntry[] {
+	return branch.map((stored) => {
+		if (stored.type !== "custom" || stored.customType !== INHERITED_ENTRY) return stored;
+		const { id, parentId, timestamp, data } = stored;
+		const entry = { ...fieldsOf(fieldsOf(data).entry), id, parentId, timestamp };
+		return fieldsOf(data).v === 1 && !entryProblem(entry, 2) ? (entry as SessionEntry) : stored;
+	});
+}
 
 /** `details.revision.kind`. */
 export type RevisionKind = "edit" | "redo" | "undo";

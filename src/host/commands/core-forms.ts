@@ -137,6 +137,12 @@ export function coreForms(runtime: Runtime): Subcommand[] {
 			run: (argument, ctx) => redo(runtime, ctx, argument),
 		},
 		withoutArgument("undo", "Take back the latest compaction", (ctx) => undo(runtime, ctx)),
+		{
+			name: "handoff",
+			usage: "[goal]",
+			description: "Go on in a new session, from a checkpoint",
+			run: async (goal, ctx) => (await import("./handoff.ts")).handoff(runtime, ctx, goal),
+		},
 		...wishForms(runtime),
 		withoutArgument("pipeline", "Show every step, option and where it was set", async () => {
 			const { pipeline } = runtime.requireConnection();

@@ -1,6 +1,15 @@
-/** What `edit`, `redo` and `undo` share. They only append to the session, and keep every later turn. */
-import type { ExtensionCommandContext } from "@earendil-works/pi-coding-agent";
-import { type Standing, standingCheckpoints } from "../../session/checkpoints.ts";
+/** What `edit`, `redo`, `undo` and `handoff` share. They only append to the session, and keep every later turn. */
+import type { CompactionEntry, ExtensionCommandContext } from "@earendil-works/pi-coding-agent";
+import { piSummary } from "../../kit/pi-summary.ts";
+import { interruptibly } from "../../pi/interrupt.ts";
+import { ProgressLine } from "../../pi/notices.ts";
+import type { Checkpoint } from "../../pipeline/data.ts";
+import type { Environment } from "../../pipeline/job.ts";
+import type { LastResort } from "../../pipeline/pipeline.ts";
+import type { Trigger } from "../../pipeline/run.ts";
+import { isHandedOver, type Standing, standingCheckpoints } from "../../session/checkpoints.ts";
+import type { SessionView } from "../../session/view.ts";
+import type { Runtime } from "../runtime.ts";
 
 export function latestCheckpoint({ sessionManager }: ExtensionCommandContext): Standing {
 	const latest = standingCheckpoints(sessionManager.getBranch()).at(-1);
@@ -14,4 +23,43 @@ export function requireIdle(ctx: ExtensionCommandContext): void {
 
 export function requireUnchanged(latest: Standing, ctx: ExtensionCommandContext): void {
 	if (latestCheckpoint(ctx).entry.id !== latest.entry.id) throw new Error("The session was compacted meanwhile.");
+}
+
+export function requireOwn(checkpoint: CompactionEntry, { sessionManager }: ExtensionCommandContext): void {
+	if (!isHandedOver(sessionManager.getBranch(), checkpoint)) return;
+	throw new Error(
+		"This checkpoint came with a handoff, and its messages are in the earlier session. Edit it, or /resume that one.",
+	);
+}
+
+/** Runs the pipeline on the session as `show` presents it, and stores nothing. Nothing if the user cancels. */
+export function writeCheckpoint(
+	runtime: Runtime,
+	ctx: ExtensionCommandContext,
+	{ instructions, ...wanted }: Omit<Trigger, "reason" | "signal">,
+	show: (live: SessionView) => SessionView,
+): Promise<Checkpoint | undefined> {
+	const connection = runtime.requireConnection();
+	const { pipeline } = connection;
+	const byPi: LastResort = async (run) => {
+		const { model, thinkingLevel } = run.session;
+		return model && pipeline.composition.onFailure === "pi" ? piSummary(run, { model, thinkingLevel }) : undefined;
+	};
+	return interruptibly(ctx, async (signal) => {
+		const line = new ProgressLine(ctx);
+		const environment = (): Environment => {
+			const live = runtime.compactor.environment(connection, ctx, signal, line);
+			return { ...live, session: show(live.session) };
+		};
+		try {
+			const trigger: Trigger = { ...wanted, reason: "manual", instructions: instructions || undefined, signal };
+			const drafted = await pipeline.draft(trigger, environment(), byPi);
+			await ctx.waitForIdle();
+			const checkpoint = await pipeline.finish(drafted, environment());
+			if (checkpoint.firstKeptEntryId === wanted.firstKeptEntryId) return checkpoint;
+			throw new Error("A plugin moved the cut, which would lose later turns.");
+		} finally {
+			line.clear();
+		}
+	});
 }

@@ -7,7 +7,7 @@ import { isNearlyFull } from "../../session/limits.ts";
 import { Meter } from "../../session/meter.ts";
 import { formatCount } from "../../text/format.ts";
 import type { Runtime } from "../runtime.ts";
-import { latestCheckpoint, requireIdle } from "./revise.ts";
+import { latestCheckpoint, requireIdle, requireOwn } from "./revise.ts";
 
 /** Pi has no context without a summary once it has had one. The tag keeps it out of the next checkpoint. */
 const NOTHING_SUMMARIZED = '<recorded id="undo">\nNothing is summarized: the whole conversation follows.\n</recorded>';
@@ -17,6 +17,7 @@ export async function undo(runtime: Runtime, ctx: ExtensionCommandContext): Prom
 	requireIdle(ctx);
 	const branch = ctx.sessionManager.getBranch();
 	const earlier = standingCheckpoints(branch).at(-2)?.entry;
+	if (!earlier) requireOwn(latest.entry, ctx);
 	const moment = runtime.connection?.scheduler.moment(ctx, "idle");
 	const now = moment?.tokens ?? Meter.of(branch).tokens;
 	const isSameCut = earlier?.firstKeptEntryId === latest.entry.firstKeptEntryId;
