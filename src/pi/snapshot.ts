@@ -2,6 +2,7 @@
 import { PI_ATTRIBUTION, type ProviderHeaders } from "@earendil-works/pi-ai";
 import { type ExtensionAPI, type ExtensionContext, VERSION } from "@earendil-works/pi-coding-agent";
 import { asServed, type Learned, learnedOf } from "../providers/learned.ts";
+import { withInherited } from "../session/checkpoints.ts";
 import { contextOf, newestFirst } from "../session/messages.ts";
 import type { Sizes } from "../session/meter.ts";
 import { isVirtual, type SessionView } from "../session/view.ts";
@@ -54,7 +55,7 @@ function modelsAsPiCallsThem(
 /** It walks the whole branch, so it does not belong in an ordinary turn. */
 export function viewSession(pi: ExtensionAPI, ctx: ExtensionContext, sizes: Sizes): SessionView {
 	const { sessionManager } = ctx;
-	const branch = sessionManager.getBranch();
+	const branch = withInherited(sessionManager.getBranch());
 	const context = contextOf(sessionManager);
 	const target = sessionTarget(pi, ctx);
 	const learned = learnedOf(branch);
