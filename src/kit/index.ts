@@ -62,6 +62,7 @@ export {
 	clearedEntries,
 	compactedHistory,
 	isRecallTaken,
+	openHistory,
 	RECALL_DESCRIPTION,
 	RECALL_TOOL,
 } from "./tools/recall.ts";

@@ -1,6 +1,6 @@
 /** How often and how fast `recall` finds a detail in old tool output: `node test/bench/recall.ts [session.jsonl…]`. */
 import { createHash } from "node:crypto";
-import { Archive } from "../../plugins/commands/recall/archive.ts";
+import { Archive } from "../../src/kit/recall/archive.ts";
 import { readSession } from "../../src/library/read-session.ts";
 import { SessionBuilder } from "../bed/sessions/builder.ts";
 import { generateSession } from "../bed/sessions/generate.ts";

@@ -5,8 +5,8 @@
 import { expect, test } from "vitest";
 import keptMessages from "../../plugins/annotate/kept-messages.ts";
 import { groupChanges } from "../../plugins/annotate/worktree/groups.ts";
-import { Archive } from "../../plugins/commands/recall/archive.ts";
 import { parseEdits } from "../../plugins/summarize/project-state/edits.ts";
+import { Archive } from "../../src/kit/recall/archive.ts";
 import { maskSecrets } from "../../src/kit/secrets/secrets.ts";
 import { compact, conversation, sixSections } from "../../src/testing/index.ts";
 import { setupFor } from "./arbitraries.ts";

@@ -57,7 +57,9 @@ function markedIds(branch: readonly SessionEntry[]): Set<unknown> {
 }
 
 /** Gives an item its true kind: `user` for an answer, which keeps its `tool`, and `notice` for an extension's text. */
-export function attribution(run: Pick<Run, "session" | "shared">): (item: Item) => Item {
+export function attribution(
+	run: Pick<Run, "shared"> & { readonly session: Pick<Run["session"], "branch"> },
+): (item: Item) => Item {
 	const { questionTools, extensionsRelayUser } = run.shared(authorship);
 	const marked = markedIds(run.session.branch);
 	return (item) => {
