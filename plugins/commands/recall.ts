@@ -1,16 +1,7 @@
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { Type } from "typebox";
 import { definePlugin, type Host } from "../../src/index.ts";
-import {
-	attribution,
-	canRecall,
-	clearedEntries,
-	isRecallTaken,
-	RECALL_DESCRIPTION,
-	RECALL_TOOL,
-	refusesQuotedThinking,
-} from "../../src/kit/index.ts";
-import type { Archive, Reach } from "./recall/archive.ts";
+import { canRecall, isRecallTaken, openHistory, RECALL_DESCRIPTION, RECALL_TOOL } from "../../src/kit/index.ts";
 
 const GUIDANCE =
 	"Everything that this checkpoint replaces is still stored, tool output in full. When you need an exact detail " +
@@ -24,27 +15,30 @@ const parameters = Type.Object({
 	page: Type.Optional(Type.Integer({ description: "The page of the hits or of the entry, from 1." })),
 });
 
-function connect(pi: ExtensionAPI, host: Host, sessionCtx: ExtensionContext): void {
-	let archive: Promise<Archive> | undefined;
-	const open = (): Promise<Archive> => {
-		archive ??= import("./recall/archive.ts").then(
-			({ Archive }) => new Archive(() => attribution(host.run(sessionCtx))),
-		);
-		return archive;
-	};
-	const reachOf = (ctx: ExtensionContext, isForAgent: boolean): Reach => {
-		const run = host.run(ctx);
-		const hidesThinking = isForAgent && refusesQuotedThinking(run.session.model, run);
-		return { newerCut: host.moment(ctx).pendingCut, cleared: run.shared(clearedEntries), hidesThinking };
+const projectParameters = Type.Object({
+	...parameters.properties,
+	all: Type.Optional(Type.Boolean({ description: "With `query`: search all of this project's sessions." })),
+	session: Type.Optional(Type.String({ description: "With `id`: the session that such a search named." })),
+});
+
+const ALL_FLAG = /(?:^|\s)--all(?!\S)/;
+
+function connect(pi: ExtensionAPI, host: Host, sessionCtx: ExtensionContext, seesProject: boolean): void {
+	let history: ReturnType<typeof openHistory> | undefined;
+	const open = (): ReturnType<typeof openHistory> => {
+		history ??= openHistory(host, sessionCtx);
+		return history;
 	};
 
 	host.command({
 		name: "recall",
-		usage: "<query>",
-		description: "Search what was compacted away",
-		async run(query, ctx) {
-			if (!query.trim()) throw new Error("Give some words to search for.");
-			return (await open()).search(ctx.sessionManager.getBranch(), query, 1, host.signal, reachOf(ctx, false));
+		usage: "[--all] <query>",
+		description: "Search what was compacted away, or all sessions",
+		async run(argument, ctx) {
+			const query = argument.replace(ALL_FLAG, "").trim();
+			if (!query) throw new Error("Give some words to search for.");
+			const wanted = { query, all: ALL_FLAG.test(argument), isForAgent: false, signal: host.signal };
+			return (await (await open()).answer(ctx, wanted))[0].text;
 		},
 	});
 	host.status(() =>
@@ -56,20 +50,15 @@ function connect(pi: ExtensionAPI, host: Host, sessionCtx: ExtensionContext): vo
 		label: "Recall",
 		description: RECALL_DESCRIPTION,
 		promptSnippet: "Search or read the part of this conversation that was compacted away",
-		parameters,
-		async execute(_callId, { query = "", id = "", page = 1 }, cancel, _onUpdate, ctx) {
-			// Some models fill in every parameter, the unused ones with "" or 0.
-			const wanted = Math.max(1, page);
+		parameters: (seesProject ? projectParameters : parameters) as typeof projectParameters,
+		async execute(_callId, { query = "", id = "", page = 1, all, session }, cancel, _onUpdate, ctx) {
 			if (!id.trim() && !query.trim()) throw new Error("Give `query` to search, or `id` to read an entry.");
 			const signal = AbortSignal.any(cancel ? [host.signal, cancel] : [host.signal]);
-			const branch = ctx.sessionManager.getBranch();
-			const reach = reachOf(ctx, true);
-			const text = id.trim()
-				? (await open()).read(branch, id.trim(), wanted, reach)
-				: await (await open()).search(branch, query, wanted, signal, reach);
-			const { imagesOf } = await import("./recall/read.ts");
-			const images = id.trim() && wanted === 1 ? imagesOf(branch, id.trim()) : [];
-			return { content: [{ type: "text", text }, ...images], details: undefined };
+			// Other sessions may have been held with another provider, and a model can send parameters it was not offered.
+			const scope = seesProject ? { all, session: session?.trim() } : {};
+			// Some models fill in every parameter, the unused ones with "" or 0.
+			const wanted = { query, id: id.trim(), page: Math.max(1, page), ...scope, isForAgent: true, signal };
+			return { content: await (await open()).answer(ctx, wanted), details: undefined };
 		},
 	});
 }
@@ -77,8 +66,15 @@ function connect(pi: ExtensionAPI, host: Host, sessionCtx: ExtensionContext): vo
 /** Gives the agent and the user a search over all that was compacted away on this branch. */
 export default definePlugin({
 	name: "recall",
-	apply(hooks) {
-		hooks.connect.tap(connect);
+	options: Type.Object({
+		allSessions: Type.Boolean({
+			default: false,
+			description:
+				"Whether the agent may search all of the project's sessions, whichever provider they were held with.",
+		}),
+	}),
+	apply(hooks, { allSessions }) {
+		hooks.connect.tap((pi, host, ctx) => connect(pi, host, ctx, allSessions));
 		const declaration = { id: "recall", title: "Earlier history", least: GUIDANCE.length, tool: RECALL_TOOL };
 		hooks.section({ ...declaration, inBranchSummary: true }, ({ host }) =>
 			host && canRecall(host.pi) ? GUIDANCE : undefined,

@@ -15,6 +15,8 @@ import { print, tell } from "./terminal.ts";
 const COMMANDS = new Map<string, readonly [summary: string, load: () => Promise<{ default: Command }>]>([
 	["compact", ["Compact a session file and print the checkpoint", () => import("./commands/compact.ts")]],
 	["inspect", ["Show what fills a session's context, and its compactions", () => import("./commands/inspect.ts")]],
+	["show", ["Print a session's latest checkpoint", () => import("./commands/show.ts")]],
+	["recall", ["Search a session, or all of this project's", () => import("./commands/recall.ts")]],
 	["eval", ["Score what presets and Pi alone remember after compacting", () => import("./commands/eval.ts")]],
 	["config", ["Show the plugins by stage, and where each setting came from", () => import("./commands/config.ts")]],
 	["trust", ["Allow a project's compaction config, which can run code", () => import("./commands/trust.ts")]],
@@ -71,6 +73,7 @@ async function dispatch([name, ...args]: readonly string[], signal: AbortSignal)
 	if (positionals.length > 1 && !command.argument.endsWith("...")) {
 		throw new SessionError("input", `${name} takes one argument, and got ${positionals.length}.\n${usage}`);
 	}
+	if (positionals.length === 0 && command.argument.startsWith("<")) throw new SessionError("input", usage);
 	await command.run(positionals[0] ?? ".", values as never, signal, positionals.slice(1));
 }
 

@@ -1,8 +1,11 @@
 /** What other plugins may know of the `recall` tool. */
-import type { ExtensionAPI, SessionEntry } from "@earendil-works/pi-coding-agent";
+import type { ExtensionAPI, ExtensionContext, SessionEntry } from "@earendil-works/pi-coding-agent";
+import type { Host } from "../../pipeline/host.ts";
 import { historyOf, type SpanMessage } from "../../session/messages.ts";
+import type { Answerer } from "../recall/history.ts";
+import { RECALL_TOOL } from "./calls.ts";
 
-export const RECALL_TOOL = "recall";
+export { RECALL_TOOL };
 export const RECALL_DESCRIPTION =
 	"Search the earlier part of this conversation that compaction removed from your context: messages, tool calls " +
 	"and tool output in full. Give `query` for ranked excerpts, or `id` to read one entry. " +
@@ -30,4 +33,9 @@ export function compactedHistory(branch: readonly SessionEntry[]): SpanMessage[]
 /** For `run.shared`: the entries that are in the context but cleared from requests, which `recall` searches too. */
 export function clearedEntries(): ReadonlySet<string> {
 	return new Set();
+}
+
+/** Searches and reads what a session no longer has in its context. Most sessions never do, so it is loaded here. */
+export async function openHistory(host: Host, ctx: ExtensionContext): Promise<Answerer> {
+	return new (await import("../recall/history.ts")).History(host, ctx);
 }

@@ -35,7 +35,7 @@ describe("the recall tool", () => {
 		expect(await recall(pi, { id, page: Number(/, page (\d+)/.exec(hits)[1]) })).toContain(DETAIL);
 		expect(await recall(pi, {})).toContain("Give `query` to search, or `id`");
 		expect(await pi.command("/smart-compaction recall quokka")).toContain(DETAIL);
-		expect(await pi.command("/smart-compaction recall")).toContain("Usage: /smart-compaction recall <query>");
+		expect(await pi.command("/smart-compaction recall")).toContain("Usage: /smart-compaction recall [--all] <query>");
 	});
 
 	test("a fork searches its own history", async () => {

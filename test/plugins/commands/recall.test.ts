@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { Archive } from "../../../plugins/commands/recall/archive.ts";
+import { Archive } from "../../../src/kit/recall/archive.ts";
 import { SessionBuilder } from "../../bed/sessions/builder.ts";
 import { generateSession } from "../../bed/sessions/generate.ts";
 

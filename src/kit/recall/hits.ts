@@ -1,5 +1,6 @@
 /** One page of hits, in about 500 tokens. */
-import { fence, formatTime, head, oneLine, plainText, shortLine, tail } from "../../../src/index.ts";
+import { formatTime } from "../../text/format.ts";
+import { fence, head, oneLine, plainText, shortLine, tail } from "../../text/plain-text.ts";
 import { type Part, passagesOf } from "./passages.ts";
 import { type Hit, hitIn, type Query } from "./ranking.ts";
 
@@ -45,7 +46,12 @@ function outcomeOf(result: Part, query: Query, chars: number): string {
 
 function render(hit: Hit, query: Query, chars: number, position: number | undefined): string {
 	const { entry, part, page } = hit.passage;
-	const place = [position && `#${position}`, formatTime(entry.timestamp)].filter(Boolean).join(" ");
+	const place = [
+		entry.session ? `session ${oneLine(entry.session)} ·` : position && `#${position}`,
+		formatTime(entry.timestamp),
+	]
+		.filter(Boolean)
+		.join(" ");
 	const heading = `id ${oneLine(entry.id)}${page > 1 ? `, page ${page}` : ""} · ${place} · ${shortLine(part.label, LABEL_CHARS)}`;
 	if (!part.result) return `${heading}\n${fence(excerptOf(hit, chars))}`;
 	const call = excerptOf(hit, part.result.text.length > chars / 2 ? chars / 2 : chars);
@@ -72,18 +78,21 @@ export function pageOfHits(
 	ranked: readonly Hit[],
 	query: Query,
 	page: number,
-	positions: ReadonlyMap<string, number>,
+	where: string,
+	positions?: ReadonlyMap<string, number>,
 ): string {
 	const end = page * HITS_PER_PAGE;
 	const hits = distinct(ranked)
 		.take(end + 1)
 		.toArray();
-	if (hits.length === 0) return "No match in the compacted history. Try other words, or part of a name.";
+	if (hits.length === 0) return `No match in ${where}. Try other words, or part of a name.`;
 	const shown = hits.slice(end - HITS_PER_PAGE, end);
 	if (shown.length === 0) return `The hits end with page ${Math.ceil(hits.length / HITS_PER_PAGE)}.`;
 	const more = hits.length > end ? ` More are on page ${page + 1}.` : "";
 	const rendered = shown.map((hit, rank) =>
-		render(hit, query, EXCERPT_CHARS[rank] ?? 0, positions.get(hit.passage.entry.id)),
+		render(hit, query, EXCERPT_CHARS[rank] ?? 0, positions?.get(hit.passage.entry.id)),
 	);
-	return [`Excerpts from the compacted history, best first. A higher # came later.${more}`, ...rendered].join("\n\n");
+	return [`Excerpts from ${where}, best first.${positions ? " A higher # came later." : ""}${more}`, ...rendered].join(
+		"\n\n",
+	);
 }

@@ -1,8 +1,10 @@
 /** One page of any entry on the branch. It needs no index. */
 import type { ImageContent } from "@earendil-works/pi-ai";
 import type { SessionEntry } from "@earendil-works/pi-coding-agent";
-import { clip, fence, formatTime, head, historyOf, oneLine } from "../../../src/index.ts";
-import { loggedParts } from "../../../src/kit/index.ts";
+import { historyOf } from "../../session/messages.ts";
+import { formatTime } from "../../text/format.ts";
+import { clip, fence, head, oneLine } from "../../text/plain-text.ts";
+import { loggedParts } from "../log.ts";
 import { type Attribute, type Entry, entriesOf, logEntry, type Part, passagesOf } from "./passages.ts";
 
 const LOG_ID = /^log-(\d+)(?:-(\d+))?$/i;

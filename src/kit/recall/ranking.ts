@@ -7,7 +7,8 @@ import { fold, queryTerms } from "./terms.ts";
 const SHORTLIST = 100;
 /** That pattern is slow. */
 const SEARCHED_FOR_DEFINITIONS = 500;
-const MOST_TERMS = 32;
+export const QUERY_CHARS = 500;
+export const MOST_TERMS = 32;
 /** What a line that gives a name its meaning or value gains over one that uses it, as a share of all the terms. */
 const DEFINITION_SHARE = 0.3;
 const BETWEEN_WORDS = "[\\s!-/:-@[-`{-~]{1,8}";
@@ -33,7 +34,7 @@ export interface Hit {
 	readonly at: number;
 }
 
-export function queryOf(index: PassageIndex, text: string): Query {
+export function queryOf(index: Pick<PassageIndex, "weigh">, text: string): Query {
 	const all = queryTerms(text).map((term) => index.weigh(term));
 	const terms = all.sort((a, b) => b.weight - a.weight).slice(0, MOST_TERMS);
 	const words = (text.match(/[\p{L}\p{N}\p{M}]+/gu) ?? []).join(BETWEEN_WORDS);

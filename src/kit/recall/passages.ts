@@ -1,6 +1,9 @@
 /** Turns session entries into the passages that are searched, and the pages that are read. */
-import { head, type Item, itemsOf, oneLine, plainText, type SpanMessage } from "../../../src/index.ts";
-import { commandOf, type LoggedPart, pathOf, RECALL_TOOL } from "../../../src/kit/index.ts";
+import { type Item, itemsOf } from "../../session/items.ts";
+import type { SpanMessage } from "../../session/message.ts";
+import { head, oneLine, plainText } from "../../text/plain-text.ts";
+import type { LoggedPart } from "../log.ts";
+import { commandOf, pathOf, RECALL_TOOL } from "../tools/calls.ts";
 
 const PASSAGE_CHARS = 1500;
 const PAGE_CHARS = 8000;
@@ -23,6 +26,8 @@ export interface Entry {
 	readonly id: string;
 	readonly timestamp: number;
 	readonly parts: readonly Part[];
+	/** The id of its session, where several are searched. */
+	readonly session?: string;
 }
 
 /** A stretch of one part, short enough to rank and to quote from. */

@@ -1,18 +1,20 @@
 /** Answers searches and reads, from an index that follows the branch. */
 import { isDeepStrictEqual } from "node:util";
 import type { SessionEntry } from "@earendil-works/pi-coding-agent";
-import { head, historyOf } from "../../../src/index.ts";
-import { compactedHistory, loggedParts, timeSlices } from "../../../src/kit/index.ts";
+import { historyOf } from "../../session/messages.ts";
+import { head } from "../../text/plain-text.ts";
+import { loggedParts } from "../log.ts";
+import { timeSlices } from "../time-slices.ts";
+import { compactedHistory } from "../tools/recall.ts";
 import { pageOfHits } from "./hits.ts";
 import { PassageIndex } from "./passage-index.ts";
 import { type Attribute, type Entry, entriesOf, logEntry, type Passage, passagesOf } from "./passages.ts";
-import { queryOf, rankedHits, scan } from "./ranking.ts";
+import { QUERY_CHARS, queryOf, rankedHits, scan } from "./ranking.ts";
 import { readEntry } from "./read.ts";
 
 /** An index takes up to 17 bytes a character. What is beyond these is only scanned, for the query word for word and its rare words. */
 const MOST_ENTRY_CHARS = 2_500_000;
 const MOST_INDEXED_CHARS = 12_000_000;
-const QUERY_CHARS = 500;
 
 type Branch = readonly SessionEntry[];
 
@@ -29,6 +31,8 @@ function versionOf(branch: Branch, { newerCut, cleared, hidesThinking }: Reach):
 	const latest = (type: SessionEntry["type"]): string | undefined => branch.findLast((one) => one.type === type)?.id;
 	const lastCleared = cleared && [...cleared].at(-1);
 	return JSON.stringify([
+		// This changes when an earlier session's file goes or comes back.
+		branch.findLastIndex(({ type }) => type === "compaction"),
 		latest("compaction"),
 		latest("context_edit"),
 		newerCut,
@@ -45,9 +49,9 @@ export class Archive {
 	#positions = new Map<string, number>();
 	#version: string | undefined;
 	#busy: Promise<unknown> = Promise.resolve();
-	readonly #attribution: () => Attribute;
+	readonly #attribution: (branch: Branch) => Attribute;
 
-	constructor(attribution: () => Attribute = () => (item) => item) {
+	constructor(attribution: (branch: Branch) => Attribute = () => (item) => item) {
 		this.#attribution = attribution;
 	}
 
@@ -62,11 +66,11 @@ export class Archive {
 	}
 
 	read(branch: Branch, id: string, page: number, reach: Reach = {}): string {
-		return readEntry(branch, id, page, this.#attribute(reach));
+		return readEntry(branch, id, page, this.attribute(branch, reach));
 	}
 
-	#attribute({ hidesThinking }: Reach): Attribute {
-		const attribute = this.#attribution();
+	attribute(branch: Branch, { hidesThinking }: Reach): Attribute {
+		const attribute = this.#attribution(branch);
 		return (item) => (hidesThinking && item.kind === "thinking" ? undefined : attribute(item));
 	}
 
@@ -74,7 +78,7 @@ export class Archive {
 		if (this.#indexed.size + this.#unindexed.length === 0) return "Nothing has been compacted away on this branch.";
 		const query = queryOf(this.#index, text);
 		const hits = query.terms.length > 0 ? rankedHits(this.#index, query, scan(this.#unindexed, query)) : [];
-		return pageOfHits(hits, query, page, this.#positions);
+		return pageOfHits(hits, query, page, "the compacted history", this.#positions);
 	}
 
 	/** Indexes only what differs from last time. A cancelled update keeps the entries that it finished. */
@@ -96,7 +100,7 @@ export class Archive {
 		const ids = new Set([...compacted.map(({ entryId }) => entryId), ...(cleared ?? [])]);
 		const history = cleared?.size ? historyOf({ branch }) : compacted;
 		const logs = loggedParts(branch).flatMap((part) => (part.log ? logEntry(`log-${part.number}`, [part]) : []));
-		const entries = entriesOf(history, this.#attribute(reach)).filter(({ id }) => ids.has(id));
+		const entries = entriesOf(history, this.attribute(branch, reach)).filter(({ id }) => ids.has(id));
 		const all = function* (): Generator<Entry> {
 			yield* entries;
 			yield* logs;
