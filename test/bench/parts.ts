@@ -9,6 +9,7 @@ import { benchStartUp } from "./overhead/start-up.ts";
 import { benchTurn } from "./overhead/turn.ts";
 import { benchWorktree } from "./overhead/worktree.ts";
 import { inNewProcess } from "./processes.ts";
+import { benchProjectSearch } from "./project-search.ts";
 import { benchRecall } from "./recall.ts";
 import { BILLS, BLOCKED, benchReplay, FULL_LOG, MANY_COMPACTIONS, SMALL_WINDOWS } from "./replay/scenarios.ts";
 import { atLeast, atMost, figure, type Report } from "./report.ts";
@@ -67,5 +68,6 @@ export const PARTS: Record<string, (files: string[]) => Promise<Report>> = {
 	"large-file": benchLargeFile,
 	commands: benchCommands,
 	recall: recallReport,
+	"project-search": benchProjectSearch,
 	calibration: calibrationReport,
 };

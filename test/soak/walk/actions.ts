@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
 import * as fc from "fast-check";
 import { emit, hold, httpError } from "../../bed/standalone.ts";
+import { HANDOFF_ACTIONS } from "./handoff.ts";
 import { marksIn, written } from "./marks.ts";
 import type { Act, Model } from "./model.ts";
 import { MODELS, PRESETS, type World } from "./world.ts";
@@ -18,7 +19,7 @@ export interface Action {
 
 const hasCheckpoint = (model: Model) => model.checkpoint !== undefined;
 const fromEnd = (list, back: number) => list.at(-1 - (back % list.length));
-const isUser = ({ message }) => message?.role === "user";
+const isUser = ({ message, isEarlier }) => message?.role === "user" && !isEarlier;
 
 /** The command may refuse, and then changes nothing. */
 async function revise(world: World, act: Act): Promise<string> {
@@ -166,5 +167,6 @@ export const ACTIONS: Record<string, Action> = {
 		argument: fc.constantFrom(500, 429, 0),
 		run: (world, status) => world.ask(emit(9000), status ? httpError(status) : { text: "Half", drop: "mid-stream" }),
 	},
+	...HANDOFF_ACTIONS,
 	"let a draft finish": { run: () => sleep(300) },
 };

@@ -23,6 +23,16 @@ export class Model {
 	/** The entry in which each such mark was first stored. */
 	readonly #origins = new Map<string, string>();
 
+	/** By the id of the checkpoint that began a new session: the branch that it stands for. */
+	readonly #handoffs = new Map();
+
+	handedOff(branch, checkpoint: { id: string }): void {
+		this.#handoffs.set(
+			checkpoint.id,
+			branch.map((entry) => ({ ...entry, isEarlier: true })),
+		);
+	}
+
 	did(act: Act, entry: { id: string }): void {
 		this.#acts.set(entry.id, act);
 	}
@@ -31,6 +41,8 @@ export class Model {
 		const byId = new Map(entries.map((entry) => [entry.id, entry]));
 		this.branch = [];
 		for (let entry = byId.get(leafId); entry; entry = byId.get(entry.parentId)) this.branch.unshift(entry);
+		const first = this.branch.findLastIndex(({ id }) => this.#handoffs.has(id));
+		if (first >= 0) this.branch.splice(0, first, ...this.#handoffs.get(this.branch[first].id));
 		for (const { id, summary = "" } of entries) {
 			for (const mark of marksIn(summary, "SE")) if (!this.#origins.has(mark)) this.#origins.set(mark, id);
 		}
