@@ -9,7 +9,6 @@ export type { Due, DueStep, Moment } from "./pipeline/due.ts";
 export { NoDraftError } from "./pipeline/errors.ts";
 export type { Connect, Hook, Hooks, ProtectStep, Stage, StageName, Step, StepResult, Tap } from "./pipeline/hooks.ts";
 export type { Host, NoticeLevel, SharedFactory, Subcommand, Task } from "./pipeline/host.ts";
-export type { Drafted } from "./pipeline/pipeline.ts";
 export { definePlugin, type FailurePolicy, type Plugin } from "./pipeline/plugin.ts";
 export { byName, defineConfig, definePreset, type PluginEntry, type Preset } from "./pipeline/preset.ts";
 export {
