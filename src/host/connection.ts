@@ -79,9 +79,6 @@ export class Connection implements Active {
 			settings: () => runtime.settings,
 			updateSettings: (changes, ctx) => runtime.updateSettings(changes, ctx),
 			mayCompact: (ctx) => compactor.mayCompact(ctx),
-			compact: (ctx, trigger, drafted) =>
-				compactor.compact(this, ctx, trigger, { announces: true, draft: async () => drafted }),
-			draft: (ctx, trigger) => compactor.draft(this, ctx, trigger),
 			summarize: (ctx, entries, trigger) => compactor.summarize(this, ctx, entries, trigger),
 			moment: (ctx) => scheduler.moment(ctx, ctx.isIdle() ? "idle" : "request", []),
 			drafting: (ctx) => ({

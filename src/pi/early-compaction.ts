@@ -10,7 +10,7 @@ import { liveSession, shadow } from "./live-session.ts";
 type Settings = ReturnType<AgentSession["settingsManager"]["getCompactionSettings"]>;
 
 /** Answers with the tokens to keep if Pi is to compact now. */
-export type Wish = (at: "request" | "end") => number | undefined;
+export type TokensToKeep = (at: "request" | "end") => number | undefined;
 
 /** For a compaction that went round Pi while {@link EarlyCompaction.hasFailed}. */
 export const ROUTE_FAILED =
@@ -22,7 +22,7 @@ export class EarlyCompaction {
 	isWorking: boolean;
 	/** Pi has been asked to compact, and has not ended that compaction. After a request, it never began. */
 	isAsked = false;
-	readonly #wish: Wish;
+	readonly #tokensToKeep: TokensToKeep;
 	#nextCheck: "request" | "end" | undefined = "request";
 	#isCheckOwed = false;
 	/** The latest check was given a reserve that leaves no room, and did not look at it. */
@@ -35,10 +35,10 @@ export class EarlyCompaction {
 		pi: ExtensionAPI,
 		ctx: ExtensionContext,
 		until: AbortSignal,
-		wish: Wish,
+		tokensToKeep: TokensToKeep,
 		forPi: (tokens: number) => number,
 	) {
-		this.#wish = wish;
+		this.#tokensToKeep = tokensToKeep;
 		const session = liveSession(ctx);
 		const restore =
 			session &&
@@ -66,7 +66,7 @@ export class EarlyCompaction {
 		});
 	}
 
-	/** To be called with each request. True if Pi has let a wish pass since the last, or does not ask at all. */
+	/** To be called with each request. True if Pi has let a due compaction pass since the last, or does not ask at all. */
 	hasMissed(): boolean {
 		if (this.#isCheckOwed) this.isWorking = false;
 		const hasMissed = this.isAsked || !this.isWorking;
@@ -111,7 +111,7 @@ export class EarlyCompaction {
 		if (session.state.pendingToolCalls.size > 0) return settings;
 		this.#isCheckOwed = false;
 		this.isWorking = true;
-		const keepRecentTokens = this.#wish(this.#nextCheck);
+		const keepRecentTokens = this.#tokensToKeep(this.#nextCheck);
 		this.#changes = keepRecentTokens === undefined ? {} : { keepRecentTokens };
 		queueMicrotask(() => {
 			this.#changes = undefined;

@@ -4,8 +4,7 @@ import type { Item } from "../session/items.ts";
 import type { Checkpoint, Draft, Section, Span, Stretch, Verdict } from "./data.ts";
 import type { DueStep } from "./due.ts";
 import type { Host } from "./host.ts";
-import type { Drafted } from "./pipeline.ts";
-import type { ModelRequest, Run, RunFactory, Rung, TextKind, Trigger } from "./run.ts";
+import type { ModelRequest, Run, RunFactory, Rung, TextKind } from "./run.ts";
 import type { SectionDeclaration, SectionStep } from "./sections.ts";
 
 /** What a step returns. Nothing leaves a waterfall's value as it is, and lets a bail hook go on. */
@@ -65,8 +64,6 @@ export interface Hooks {
 	readonly attempts: Hook<readonly Rung[]>;
 	/** Waterfall. Every model call, just before it is sent. Its `after` steps see what every tap made of it. */
 	readonly request: Stage<ModelRequest>;
-	/** Bail. A draft made earlier, to finish instead of drafting anew. It is ignored if it is stale. */
-	readonly prepared: Hook<Trigger, Drafted>;
 	/** Hands the plugin Pi's own API, for events, commands and tools. */
 	readonly connect: { tap(connect: Connect): void };
 	/** Adds a section at this plugin's place in `annotate`. Declared sections share the checkpoint's room by rank. */
@@ -80,7 +77,7 @@ export interface Hooks {
 
 /** The stages, in order. */
 export const STAGES = ["collect", "dedupe", "excerpt", "chunk", "summarize", "validate", "annotate", "commit"] as const;
-export const HELPER_HOOKS = ["protect", "attempts", "request", "prepared"] as const;
+export const HELPER_HOOKS = ["protect", "attempts", "request"] as const;
 
 /** The name of a stage. */
 export type StageName = (typeof STAGES)[number];

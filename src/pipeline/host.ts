@@ -1,4 +1,4 @@
-/** What a plugin gets from `connect` beside Pi's own API: the means to start compactions and to talk to the user. */
+/** What a plugin gets from `connect` beside Pi's own API: the means to watch the context, work in the background and talk to the user. */
 import type {
 	ExtensionAPI,
 	ExtensionCommandContext,
@@ -8,7 +8,6 @@ import type {
 import type { Settings } from "../settings/schema.ts";
 import type { Checkpoint } from "./data.ts";
 import type { Moment } from "./due.ts";
-import type { Drafted } from "./pipeline.ts";
 import type { Run, Trigger } from "./run.ts";
 
 /** How loudly to tell the user. Without a UI, warnings and errors go to stderr and the rest nowhere. */
@@ -55,13 +54,6 @@ export interface Host {
 	updateSettings(changes: Partial<Settings>, ctx: ExtensionContext): Promise<void>;
 	/** False while Pi's `compaction.enabled` is off, the settings are broken, or a failure calls for a pause. */
 	mayCompact(ctx: ExtensionContext): boolean;
-	/**
-	 * Runs the pipeline with progress in the status line, or only its second half if given a draft. The caller hands
-	 * the checkpoint to Pi. After a failure or a cancel, the user has been told and the result is `undefined`.
-	 */
-	compact(ctx: ExtensionContext, trigger: Trigger, drafted?: Drafted): Promise<Checkpoint | undefined>;
-	/** Runs the first half of the pipeline without showing anything. Throws if it fails. */
-	draft(ctx: ExtensionContext, trigger: Trigger): Promise<Drafted>;
 	/** Runs the whole pipeline on entries that need not be the context, with the reason `branch`. Throws if it fails. */
 	summarize(
 		ctx: ExtensionContext,

@@ -85,12 +85,6 @@ export class Pipeline {
 		return this.#seal(checkpoint, drafted, job, session);
 	}
 
-	/** A draft that a plugin made earlier, if it still fits the session. */
-	async prepared(trigger: Trigger, environment: Environment): Promise<Drafted | undefined> {
-		const drafted = await this.taps.call("prepared", trigger, new Job(this.taps, trigger, environment));
-		return drafted && !changeSince(drafted.mark, environment.session) ? drafted : undefined;
-	}
-
 	/** Lends `plugin` the services of a run outside any compaction. */
 	lend(plugin: string, environment: Environment): Run {
 		const job = new Job(this.taps, { reason: "background", firstKeptEntryId: "" }, environment);

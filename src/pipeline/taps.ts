@@ -26,7 +26,7 @@ import { checkShape } from "./shapes.ts";
 import { Watchdog } from "./watchdog.ts";
 
 const DEFAULT_STEP_TIMEOUT_MS = 30_000;
-const BAIL_HOOKS: ReadonlySet<HookName> = new Set(["chunk", "summarize", "prepared"]);
+const BAIL_HOOKS: ReadonlySet<HookName> = new Set(["chunk", "summarize"]);
 
 type Phase = "before" | "tap" | "after";
 type HostFor = (plugin: string) => Host;

@@ -125,10 +125,7 @@ export class Compactor {
 		const environment = (): Environment => this.environment(active, ctx, trigger.signal, line);
 		try {
 			const start = environment();
-			const drafted =
-				(await handling.draft(start)) ??
-				(await pipeline.prepared(trigger, start)) ??
-				(await pipeline.draft(trigger, start));
+			const drafted = (await handling.draft(start)) ?? (await pipeline.draft(trigger, start));
 			const checkpoint = await pipeline.finish(drafted, environment());
 			this.backOff.succeeded();
 			handling.onEnd?.(drafted);

@@ -58,7 +58,13 @@ export class Scheduler {
 		this.background = new Background(pi, active.signal);
 		if (active.pipeline.taps.hasTriggers && active.isEnabled) {
 			const forPi = (tokens: number): number => this.gauge.read(ctx.sessionManager).meter.forPi(tokens);
-			this.#early = new EarlyCompaction(pi, ctx, active.signal, (at) => this.#wish(ctx, this.moment(ctx, at)), forPi);
+			this.#early = new EarlyCompaction(
+				pi,
+				ctx,
+				active.signal,
+				(at) => this.#tokensToKeep(ctx, this.moment(ctx, at)),
+				forPi,
+			);
 		}
 		if (active.isEnabled) watchCounts(pi, ctx, this.gauge, active.signal);
 		pi.on("input", (input, inputCtx) => this.#onInput(input, inputCtx));
@@ -119,7 +125,7 @@ export class Scheduler {
 	}
 
 	/** The tokens to keep, if a compaction is to run now. Without `takesDraft`, a draft that is ready can wait. */
-	#wish(ctx: ExtensionContext, moment: Measured, takesDraft = true): number | undefined {
+	#tokensToKeep(ctx: ExtensionContext, moment: Measured, takesDraft = true): number | undefined {
 		if (this.#outcome === "stopped" || !this.#compactor.mayCompact(ctx)) return undefined;
 		const due = this.#due(undefined, moment);
 		if (due === "hold" || this.#compactor.backOff.defers("compact", moment.tokens)) return undefined;
@@ -148,7 +154,9 @@ export class Scheduler {
 		this.#incoming = [...(ctx.isIdle() ? queued : this.#incoming), input];
 		if (!ctx.isIdle()) return;
 		this.#outcome = undefined;
-		const keepTokens = this.#early?.wouldMissPrompt(ctx) ? this.#wish(ctx, this.moment(ctx, "request")) : undefined;
+		const keepTokens = this.#early?.wouldMissPrompt(ctx)
+			? this.#tokensToKeep(ctx, this.moment(ctx, "request"))
+			: undefined;
 		if (keepTokens !== undefined) await this.#early?.compactWhileIdle(ctx, keepTokens);
 	}
 
@@ -157,7 +165,7 @@ export class Scheduler {
 		this.gauge.sent(messages, ctx.sessionManager);
 		if (!this.#early) return messages;
 		const moment = this.moment(ctx, "request", []);
-		const isLate = this.#wish(ctx, moment, this.#early.hasMissed()) !== undefined && !this.#wasVetoed;
+		const isLate = this.#tokensToKeep(ctx, moment, this.#early.hasMissed()) !== undefined && !this.#wasVetoed;
 		const mayPrepare = !this.#isFirstRequest && !this.background.draftsBetweenRuns(ctx, moment.settings);
 		this.#isFirstRequest = false;
 		this.#outcome = undefined;
