@@ -69,6 +69,7 @@ export default definePlugin({
 			needs,
 			least: LEAST_CHARS,
 			inBranchSummary: true,
+			reusable: true,
 		};
 		hooks.section(declaration, async (run, budget) => {
 			const { read, changed, gone } = await touchedFiles(run);

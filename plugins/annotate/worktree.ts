@@ -11,6 +11,7 @@ const STATUS: SectionDeclaration = {
 	title: "Uncommitted files",
 	needs: (run) => run.room(0.015, 8000),
 	least: LEAST_STATUS_CHARS,
+	reusable: true,
 };
 const DIFF_SHARE = 0.0625;
 /** With less, it would only repeat the names of the files. */
@@ -56,7 +57,7 @@ export default definePlugin({
 		});
 		hooks.section(STATUS, async (run, room) => (await load()).statusSection(run, room));
 		const needs = (run: Run): number => run.room(DIFF_SHARE, options.maxChars);
-		hooks.section({ id: "diff", title: "Uncommitted diff", rank: 60, needs }, async (run, room) =>
+		hooks.section({ id: "diff", title: "Uncommitted diff", rank: 60, needs, reusable: true }, async (run, room) =>
 			room < Math.min(LEAST_DIFF_CHARS, needs(run) || 1)
 				? undefined
 				: (await load()).diffSection(run, room, options.fullDiff),

@@ -30,6 +30,8 @@ export class Connection implements Active {
 		this.#ctx = ctx;
 		this.#runtime = runtime;
 		this.scheduler = new Scheduler(this.#apiFor("scheduler"), ctx, runtime.compactor, this);
+		// The CLI and the library compact as their caller says, at the cut that a dry run has shown.
+		if (this.isEnabled && !runtime.oneShot) this.scheduler.drafts.restore();
 		for (const { plugin, connect } of pipeline.taps.connections) {
 			try {
 				const host = this.hostFor(plugin);

@@ -51,8 +51,8 @@ export class DeferredNotices {
 
 /** The status line of a running compaction, redrawn every second. */
 export class ProgressLine {
+	readonly startedAt = performance.now();
 	readonly #ctx: ExtensionContext;
-	readonly #startedAt = performance.now();
 	readonly #timer = setInterval(() => this.update({}), 1000).unref();
 	#progress: Progress = {};
 
@@ -64,7 +64,7 @@ export class ProgressLine {
 	update(change: Progress): void {
 		this.#progress = { ...this.#progress, ...change };
 		const { phrase, attempt, model } = this.#progress;
-		const seconds = Math.floor((performance.now() - this.#startedAt) / 1000);
+		const seconds = Math.floor((performance.now() - this.startedAt) / 1000);
 		const parts = ["Compacting", phrase, attempt && `attempt ${attempt}`, model, `${seconds} s`];
 		unlessEnded(() => this.#ctx.ui.setStatus(STATUS_KEY, oneLine(parts.filter(Boolean).join(" · "))));
 	}

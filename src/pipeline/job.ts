@@ -1,9 +1,9 @@
 /** One half of one compaction: it holds what the stages handed on and provides the services of `Run`. */
-import type { Api, Model, Usage } from "@earendil-works/pi-ai";
+import { type Api, type Model, modelsAreEqual, type Usage } from "@earendil-works/pi-ai";
 import { type Item, itemsOf } from "../session/items.ts";
 import { historyOf } from "../session/messages.ts";
 import { modelName } from "../session/models.ts";
-import type { SessionView } from "../session/view.ts";
+import { changeSince, type SessionMark, type SessionView } from "../session/view.ts";
 import type { Settings } from "../settings/schema.ts";
 import { formatDuration } from "../text/format.ts";
 import type { Draft, Section, Stretch, Verdict } from "./data.ts";
@@ -13,13 +13,15 @@ import { Journal } from "./journal.ts";
 import { callModel } from "./model-call.ts";
 import { type StateSlot, storedState } from "./record.ts";
 import type { Attempt, Failure, ModelRequest, Outputs, Reply, Run, RunFactory, Trigger } from "./run.ts";
-import type { SectionDeclaration } from "./sections.ts";
+import type { Reusable, SectionDeclaration } from "./sections.ts";
 import type { Taps } from "./taps.ts";
 import { Watchdog } from "./watchdog.ts";
 
 const CHARS_PER_TOKEN = 4;
 /** For sizing sections when the session has no model, or one that states no window. */
 const ASSUMED_WINDOW = 128_000;
+/** The kept messages show what the agent has done since. After longer, the user may have changed files too. */
+const REUSE_MS = 30_000;
 
 /** What a compaction is busy with. */
 export interface Progress {
@@ -43,12 +45,29 @@ export interface Environment {
 	readonly settings: Settings;
 	readonly reporter: Reporter;
 	readonly signal: AbortSignal;
+	/** When someone began to wait, by `performance.now()`. Unless set, they wait for all of the pipeline. */
+	readonly waitingSince?: number;
 	hostFor?(plugin: string): Host;
 	/** The last word on each model call. */
 	adapt?(request: ModelRequest): ModelRequest;
 }
 
-type FirstHalf = { readonly journal: Journal; readonly outputs: Outputs };
+/** The result of the slow half, which can be finished later. */
+export interface FirstHalf {
+	readonly trigger: Trigger;
+	readonly outputs: Outputs;
+	/** Where the session stood when the draft began; see `changeSince`. */
+	readonly mark: SessionMark;
+	readonly journal: Journal;
+	/** The sections that were written when the draft was ready, and the shared values that they were made from. */
+	readonly ahead?: Pick<Job, "shared" | "reusable"> & Pick<SessionView, "mark" | "model"> & { readonly at: number };
+}
+
+/** A context edit may have removed what a section quotes, and another model may not have seen it. */
+function stillHolding({ ahead }: FirstHalf, session: SessionView): FirstHalf["ahead"] {
+	if (!ahead || Math.abs(Date.now() - ahead.at) > REUSE_MS) return undefined;
+	return modelsAreEqual(ahead.model, session.model) && !changeSince(ahead.mark, session) ? ahead : undefined;
+}
 
 function invalid({ source }: Draft, { problems }: Verdict): Failure {
 	return { kind: "invalid", attempt: source, message: problems.join("; ") };
@@ -73,10 +92,13 @@ export class Job {
 	readonly outputs: { -readonly [Key in keyof Outputs]: Outputs[Key] };
 	/** The declared sections, once they are written. */
 	written: ReadonlyMap<SectionDeclaration, readonly Section[]> | undefined;
+	readonly reusable: Reusable;
+	readonly shared: Journal["shared"];
+	/** No step moves the cut: `redo` replaces one checkpoint, and a stored draft is of what lay before it. */
+	holdsCut: boolean;
 	readonly #taps: Taps;
 	readonly #trigger: Trigger;
 	readonly #environment: Environment;
-	readonly #shared: Journal["shared"];
 	readonly #startedAt = performance.now();
 
 	constructor(taps: Taps, trigger: Trigger, environment: Environment, earlier?: FirstHalf) {
@@ -86,8 +108,11 @@ export class Job {
 		this.signal = environment.signal;
 		this.reporter = environment.reporter;
 		this.journal = earlier?.journal ?? new Journal();
+		this.holdsCut = !!trigger.revises;
+		const ahead = earlier && stillHolding(earlier, environment.session);
+		this.reusable = new Map(ahead?.reusable);
 		// A draft can be finished twice, and what the first try read of the worktree is stale by the second.
-		this.#shared = earlier ? new Map(earlier.journal.shared) : this.journal.shared;
+		this.shared = earlier ? new Map((ahead ?? earlier.journal).shared) : this.journal.shared;
 		this.inheritedState = storedState(environment.session.branch);
 		this.outputs = {
 			span: { messages: [], firstKeptEntryId: trigger.firstKeptEntryId },
@@ -101,6 +126,11 @@ export class Job {
 
 	get elapsedMs(): number {
 		return Math.round(this.journal.spentMs + performance.now() - this.#startedAt);
+	}
+
+	get waitedMs(): number {
+		const { waitingSince } = this.#environment;
+		return waitingSince === undefined ? this.elapsedMs : Math.round(performance.now() - waitingSince);
 	}
 
 	async stage<Name extends StageName>(
@@ -139,6 +169,7 @@ export class Job {
 			changedBy: journal.changedBy,
 			declared: this.#taps.declared,
 			signal: watchdog.signal,
+			recorded: journal.details,
 			usage: journal.usage,
 			failures: journal.failures,
 			state: this.inheritedState[plugin],
@@ -155,8 +186,8 @@ export class Job {
 				Object.assign(journal.details, asJson(details));
 			},
 			shared: <T>(key: RunFactory<T>): T => {
-				if (!this.#shared.has(key)) this.#shared.set(key, this.#create(key, run, watchdog));
-				return this.#shared.get(key) as T;
+				if (!this.shared.has(key)) this.shared.set(key, this.#create(key, run, watchdog));
+				return this.shared.get(key) as T;
 			},
 			room: (share, ceiling) =>
 				Math.floor(

@@ -12,6 +12,9 @@ function roundMs(ms: number): number {
 	return Math.round(ms * 10) / 10;
 }
 
+/** What a checkpoint would hold of the first half. Failures are left out, since they can quote a request. */
+export type StoredJournal = Pick<Journal, "details" | "state" | "stages" | "usage" | "attempts" | "spentMs" | "steps">;
+
 /** What one compaction accumulates over both of its halves. */
 export class Journal {
 	readonly details: Record<string, unknown> = {};
@@ -30,6 +33,26 @@ export class Journal {
 
 	get steps(): TraceStep[] {
 		return [...this.#steps.values()];
+	}
+
+	/** A copy, since the second half goes on writing here. */
+	stored(): StoredJournal {
+		const { details, state, stages, usage, attempts, spentMs, steps } = this;
+		return structuredClone({ details, state, stages, usage, attempts, spentMs, steps });
+	}
+
+	restore(stored: StoredJournal): void {
+		const { details, state, stages, usage, attempts, spentMs, steps } = structuredClone(stored);
+		Object.assign(this, {
+			details: { ...details },
+			state: { ...state },
+			stages: { ...stages },
+			usage,
+			attempts,
+			spentMs,
+		});
+		this.#steps.clear();
+		for (const step of steps) this.#steps.set(step, step);
 	}
 
 	trace(info: StepInfo, ms: number, error?: string): void {

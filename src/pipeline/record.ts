@@ -32,6 +32,8 @@ export interface PipelineRecord {
 	/** In the provider's tokens, as the session's counts show them. */
 	readonly tokensAfter: number;
 	readonly durationMs: number;
+	/** How long the agent, or the user, was kept waiting. Missing before 0.3.0. */
+	readonly waitedMs?: number;
 	/** Of all attempts. Pi's totals already have it, from one usage entry per call. */
 	readonly usage: Usage;
 	readonly stages: Readonly<Partial<Record<StageName, number>>>;

@@ -25,6 +25,8 @@ export interface SectionDeclaration {
 	readonly carried?: boolean;
 	/** It belongs in the summary of a branch that `/tree` leaves, too. */
 	readonly inBranchSummary?: boolean;
+	/** It is slow to write, so it is written when a background draft is ready, and may be 30 seconds old at the commit. */
+	readonly reusable?: boolean;
 	/** It speaks of this tool, and is left out of requests while the agent lacks it. */
 	readonly tool?: string;
 }
@@ -53,18 +55,28 @@ export interface Declared {
 	write(left: number): Promise<readonly Section[]>;
 }
 
+/** What the steps of `reusable` sections have written, and the room that they had. */
+export type Reusable = Map<
+	SectionDeclaration,
+	{ readonly room: number; readonly content: Partial<Exclude<Content, string>> }
+>;
+
 /** The room that a section gets of what is `left`, and the section. */
 export async function writeSection(
 	declaration: SectionDeclaration,
 	step: SectionStep,
 	left: number,
 	run: Run,
+	reusable: Reusable,
 ): Promise<Section[]> {
 	const { id, title, least = 0, whole, carried } = declaration;
 	const room = Math.floor(Math.max(least, Math.min((declaration.needs ?? usualRoom)(run), left)));
-	const content = await step(run, room);
-	const { body, passages = carried ? [] : undefined } =
-		typeof content === "string" ? { body: content } : (content ?? {});
+	const earlier = reusable.get(declaration);
+	const fits = earlier && Math.min(earlier.room, earlier.content.body?.length ?? 0) <= room;
+	const written = fits ? earlier.content : await step(run, room);
+	const content = typeof written === "string" ? { body: written } : (written ?? {});
+	if (declaration.reusable) reusable.set(declaration, { room, content });
+	const { body, passages = carried ? [] : undefined }: Partial<Section> = content;
 	return body ? [{ id, title, body, passages, budget: whole ? body.length : room }] : [];
 }
 

@@ -65,8 +65,7 @@ async function intercept(
 		// tapable would bail on null.
 		if (returned === undefined || returned === null) return undefined;
 		checkShape(info.hook, returned);
-		// `redo` replaces one checkpoint, so what it kept stays.
-		const holdsCut = info.hook === "collect.before" && run.trigger.revises;
+		const holdsCut = info.hook === "collect.before" && job.holdsCut;
 		const output = holdsCut ? { ...returned, firstKeptEntryId: run.trigger.firstKeptEntryId } : restore(returned);
 		if (info.hook.startsWith("collect")) assertNoGap(input as Span, output as Span, run.session);
 		const { changedBy } = job.journal;
@@ -153,6 +152,14 @@ export class Taps {
 		return this.#due.call(due, moment, hostFor);
 	}
 
+	writeSections(job: Job, isWanted = (_declaration: SectionDeclaration): boolean => true): ReturnType<typeof shareOut> {
+		const all = [...this.#sections].map(([declaration, write]) => ({
+			declaration,
+			write: async (left: number) => ((isWanted(declaration) && (await write(left, job))) || []) as Section[],
+		}));
+		return shareOut(all, job.runFor("annotate"));
+	}
+
 	async findFacts(text: string, kind: TextKind, job: Job): Promise<readonly string[]> {
 		let facts: readonly string[] = [];
 		for (const find of this.#finders) facts = facts.concat(((await find(text, kind, job)) ?? []) as string[]);
@@ -203,15 +210,11 @@ export class Taps {
 		const info = { hook: "annotate", plugin: instance.name };
 		this.steps.push(info);
 		this.#sections.set(declaration, (left, job) =>
-			intercept(instance, info, (_, run) => writeSection(declaration, step, left, run), [], job),
+			intercept(instance, info, (_, run) => writeSection(declaration, step, left, run, job.reusable), [], job),
 		);
 		this.#hookFor("annotate", "tap").tapPromise(instance.name, async (sections, job) => {
 			// The first to take its place has all of them written, since ranks need not follow the order of the plugins.
-			const all = [...this.#sections].map(([one, write]) => ({
-				declaration: one,
-				write: async (left: number) => ((await write(left, job)) ?? []) as Section[],
-			}));
-			job.written ??= await shareOut(all, job.runFor(instance.name));
+			job.written ??= await this.writeSections(job);
 			return [...(sections as Section[]), ...(job.written.get(declaration) ?? [])];
 		});
 	}

@@ -1,12 +1,12 @@
-/** Runs the pipeline inside Pi: progress, billing, and what happens when it fails. */
+/** What the pipeline needs inside Pi: progress, billing, and what happens when it fails. */
 import type { ExtensionAPI, ExtensionContext, SessionEntry } from "@earendil-works/pi-coding-agent";
-import { DeferredNotices, notify, outcomeLine, ProgressLine, unlessEnded } from "../pi/notices.ts";
+import { DeferredNotices, notify, ProgressLine, unlessEnded } from "../pi/notices.ts";
 import { viewSession } from "../pi/snapshot.ts";
 import type { Checkpoint } from "../pipeline/data.ts";
 import { NoDraftError, PluginError } from "../pipeline/errors.ts";
 import type { Host } from "../pipeline/host.ts";
 import type { Environment } from "../pipeline/job.ts";
-import type { Drafted, Pipeline } from "../pipeline/pipeline.ts";
+import type { Pipeline } from "../pipeline/pipeline.ts";
 import type { Trigger } from "../pipeline/run.ts";
 import { piCompaction } from "../session/cut.ts";
 import { isNearlyFull } from "../session/limits.ts";
@@ -25,15 +25,6 @@ export interface Active {
 	readonly isEnabled: boolean;
 	readonly scheduler: { readonly gauge: Gauge; readonly background: Background };
 	hostFor(plugin: string): Host;
-}
-
-/** How one compaction gets its draft, and what becomes of that. */
-export interface Handling {
-	/** False where Pi has yet to say whether it stores the checkpoint. */
-	readonly announces: boolean;
-	draft(environment: Environment): Promise<Drafted | undefined>;
-	/** With the draft after a success, and without one after a failure. */
-	onEnd?(drafted: Drafted | undefined): void;
 }
 
 function adviceFor(error: unknown): string {
@@ -79,13 +70,13 @@ export class Compactor {
 		return !this.#told.has(message) && !!this.#told.add(message);
 	}
 
-	/** `line` is given for a compaction that the user waits for, and left out for background work. */
+	/** `line` is given for a compaction that the user waits for, and `onDraftCost` for a background draft. */
 	environment(
 		active: Active,
 		ctx: ExtensionContext,
 		signal: AbortSignal | undefined,
 		line?: ProgressLine,
-		isDraft = false,
+		onDraftCost?: (dollars: number) => void,
 	): Environment {
 		const { gauge, background } = active.scheduler;
 		const session = viewSession(this.#pi, ctx, gauge.read(ctx.sessionManager).meter.sizes);
@@ -95,53 +86,20 @@ export class Compactor {
 			session,
 			settings: this.settings(),
 			signal: AbortSignal.any(signal ? [active.signal, signal] : [active.signal]),
+			waitingSince: line?.startedAt,
 			hostFor: active.hostFor,
-			adapt: line ? undefined : (request) => background.adapt(request, session.model, isDraft),
+			adapt: line ? undefined : (request) => background.adapt(request, session.model, !!onDraftCost),
 			reporter: {
 				progress: (update) => line?.update(update),
 				warn,
 				warnOnce: (message) => this.isNew(message) && warn(message),
 				// Billed call by call, not with the checkpoint, so that failed and unused drafts count too.
-				usage: ({ provider, id }, usage, note) =>
-					unlessEnded(() => this.#pi.appendUsage({ kind: "compaction", provider, model: id, usage, note })),
+				usage: ({ provider, id }, usage, note) => {
+					onDraftCost?.(usage.cost.total);
+					unlessEnded(() => this.#pi.appendUsage({ kind: "compaction", provider, model: id, usage, note }));
+				},
 			},
 		};
-	}
-
-	async draft(active: Active, ctx: ExtensionContext, trigger: Trigger): Promise<Drafted> {
-		const isAhead = trigger.reason === "background";
-		return active.pipeline.draft(trigger, this.environment(active, ctx, trigger.signal, undefined, isAhead));
-	}
-
-	/** Never throws. Without a checkpoint, the user has been told why. */
-	async compact(
-		active: Active,
-		ctx: ExtensionContext,
-		trigger: Trigger,
-		handling: Handling,
-	): Promise<Checkpoint | undefined> {
-		const { pipeline } = active;
-		const line = new ProgressLine(ctx);
-		const environment = (): Environment => this.environment(active, ctx, trigger.signal, line);
-		try {
-			const start = environment();
-			const drafted = (await handling.draft(start)) ?? (await pipeline.draft(trigger, start));
-			const checkpoint = await pipeline.finish(drafted, environment());
-			this.backOff.succeeded();
-			handling.onEnd?.(drafted);
-			if (handling.announces) this.notices.add(ctx, outcomeLine(checkpoint));
-			return checkpoint;
-		} catch (error) {
-			if (trigger.signal?.aborted) {
-				if (trigger.reason === "threshold") this.backOff.cancelled();
-			} else if (!active.signal.aborted) {
-				handling.onEnd?.(undefined);
-				unlessEnded(() => this.#failed(ctx, pipeline, error));
-			}
-			return undefined;
-		} finally {
-			line.clear();
-		}
 	}
 
 	async summarize(
@@ -156,11 +114,11 @@ export class Compactor {
 			const { hostFor: _live, ...live } = this.environment(active, ctx, signal, line);
 			const [session, firstKeptEntryId] = viewOfEntries(live.session, entries);
 			const environment = { ...live, session };
-			const drafted = await active.pipeline.draft(
+			const half = await active.pipeline.draft(
 				{ reason: "branch", firstKeptEntryId, instructions, signal },
 				environment,
 			);
-			return await active.pipeline.finish(drafted, environment);
+			return await active.pipeline.finish(half, environment);
 		} finally {
 			line.clear();
 		}
@@ -176,7 +134,7 @@ export class Compactor {
 		notify(ctx, lines.join("\n"), "error");
 	}
 
-	#failed(ctx: ExtensionContext, pipeline: Pipeline, error: unknown): void {
+	failed(ctx: ExtensionContext, pipeline: Pipeline, error: unknown): void {
 		this.lastError = error;
 		if (pipeline.composition.onFailure === "cancel") {
 			this.reportCancel(ctx, messageOf(error), adviceFor(error));

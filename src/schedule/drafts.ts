@@ -1,103 +1,218 @@
-/** The one draft that is written ahead of its compaction. */
-
-import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { notify, unlessEnded } from "../pi/notices.ts";
+/** The one draft that is written ahead of its compaction. The session stores it, and what became of it. */
+import { randomUUID } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { notify, showDraft, unlessEnded } from "../pi/notices.ts";
 import { NoDraftError } from "../pipeline/errors.ts";
 import type { Task } from "../pipeline/host.ts";
-import type { Environment } from "../pipeline/job.ts";
-import type { Drafted } from "../pipeline/pipeline.ts";
+import type { Environment, FirstHalf } from "../pipeline/job.ts";
+import { draftEntry, type StoredDraft, setupOf, storedForm } from "../pipeline/stored-draft.ts";
 import { untilAborted } from "../pipeline/watchdog.ts";
+import { defineEntry } from "../session/entries.ts";
 import { contextOf } from "../session/messages.ts";
 import { changeSince, type SessionMark } from "../session/view.ts";
 import { messageOf } from "../text/format.ts";
-import type { BackOff } from "./back-off.ts";
+import { sharesServer } from "./background.ts";
+import type { Active, Compactor } from "./compactor.ts";
 import type { Measured } from "./moment.ts";
 import { keepsTooMuch } from "./outgrown.ts";
 
-interface Ahead {
+/** A call that was cut off reports what it used a moment later. */
+const LAST_USAGE_MS = 30;
+
+/** What became of a background draft. */
+export interface DraftFate {
+	readonly fate: "used" | "outdated" | "aborted" | "failed";
+	/** Of its calls, in dollars. */
+	readonly cost: number;
+	/** The id of the draft, if the session holds it. */
+	readonly draft?: string;
+	/** For one that failed: the size of the context then. */
+	readonly tokens?: number;
+	/** A print run gave up waiting for it. */
+	readonly timedOut?: boolean;
+}
+
+export const fateEntry = defineEntry<DraftFate>("pi-compaction-draft-fate", 1);
+
+interface Held {
 	readonly mark: SessionMark;
-	readonly task?: Task<Drafted>;
-	drafted?: Drafted;
-	/** For a draft that was vetoed: the size of the context then. */
+	readonly setup: string;
+	cost: number;
+	/** Set while it is being written. */
+	task?: Task<void>;
+	stored?: StoredDraft;
+	/** Missing after a restart, until a compaction takes the stored draft. */
+	half?: FirstHalf;
+	/** For the draft of a compaction that may yet be vetoed: the size of the context then. */
 	readonly keptAt?: number;
 }
 
 export class Drafts {
-	readonly #backOff: BackOff;
-	readonly #onChange: (state: Drafts["state"]) => void;
-	#ahead: Ahead | undefined;
+	readonly #pi: ExtensionAPI;
+	readonly #ctx: ExtensionContext;
+	readonly #compactor: Compactor;
+	readonly #active: Active;
+	#held: Held | undefined;
 	#hasWarned = false;
+	#fateWritten: Promise<void> | undefined;
 
-	constructor(backOff: BackOff, onChange: (state: Drafts["state"]) => void) {
-		this.#onChange = onChange;
-		this.#backOff = backOff;
+	constructor(pi: ExtensionAPI, ctx: ExtensionContext, compactor: Compactor, active: Active) {
+		this.#pi = pi;
+		this.#ctx = ctx;
+		this.#compactor = compactor;
+		this.#active = active;
+		active.signal.addEventListener("abort", () => void this.close());
 	}
 
 	/** Nothing for a draft that is only kept for the next compaction, and does not call for one. */
 	get state(): "writing" | "ready" | undefined {
-		return this.#ahead?.task && (this.#ahead.drafted ? "ready" : "writing");
+		if (!this.#held || this.#held.keptAt !== undefined) return undefined;
+		return this.#held.task ? "writing" : "ready";
 	}
 
-	start(task: Task<Drafted>, ctx: ExtensionContext, tokens: () => number): void {
-		const ahead: Ahead = { task, mark: ctx.sessionManager.getLeafId() };
-		this.#ahead = ahead;
-		this.#onChange("writing");
-		void task.result.then((drafted) => {
-			ahead.drafted = drafted;
-			if (this.#ahead !== ahead) return;
-			this.#onChange(drafted && "ready");
-			if (drafted) return;
-			this.#ahead = undefined;
-			const { error } = task;
-			if (!error) return;
-			unlessEnded(() => this.#backOff.setBack("prepare", tokens()));
-			// If no summarizer so much as tried, nothing went wrong.
-			if (this.#hasWarned || (error instanceof NoDraftError && error.failures.length === 0)) return;
-			this.#hasWarned = true;
-			notify(
-				ctx,
-				`No checkpoint could be prepared ahead; the conversation is unchanged. ${messageOf(error)}`,
-				"warning",
-			);
-		});
+	get written(): Promise<void> | undefined {
+		return this.#held?.task?.result;
+	}
+
+	get #setup(): string {
+		return setupOf(this.#active.pipeline.composition, this.#compactor.settings());
+	}
+
+	/** Takes up the session's latest draft, unless it has met its fate on any branch. */
+	restore(): void {
+		const entries = this.#ctx.sessionManager.getEntries();
+		const stored = draftEntry.readAll(entries).at(-1);
+		if (!stored || fateEntry.readAll(entries).some(({ draft }) => draft === stored.id)) return;
+		const { mark, setup, journal } = stored;
+		this.#held = { mark, setup, stored, cost: journal.usage.cost.total };
+		if (this.#isOutdated(this.#held)) this.end("outdated");
+		else showDraft(this.#ctx, "ready");
+	}
+
+	start(ctx: ExtensionContext, firstKeptEntryId: string): void {
+		const { pipeline, scheduler } = this.#active;
+		const held: Held = { mark: ctx.sessionManager.getLeafId(), setup: this.#setup, cost: 0 };
+		const write = async (signal: AbortSignal): Promise<void> => {
+			const environment = (): Environment =>
+				this.#compactor.environment(this.#active, ctx, signal, undefined, (cost) => {
+					held.cost += cost;
+				});
+			const half = await pipeline.draft({ reason: "background", firstKeptEntryId, signal }, environment());
+			signal.throwIfAborted();
+			// The plugins that commit it would take an abort of its task for a cancel.
+			held.half = { ...half, trigger: { reason: "background", firstKeptEntryId } };
+			this.#store(held, held.half);
+			held.half = await pipeline.writeAhead(held.half, environment());
+		};
+		const task = scheduler.background.start(ctx, write, sharesServer(ctx, this.#compactor.settings()));
+		this.#held = Object.assign(held, { task });
+		showDraft(ctx, "writing");
+		void task.result.then(() => this.#held === held && unlessEnded(() => this.#onWritten(held, task.error)));
 	}
 
 	/** An extension that comes after us can still veto a compaction. Its next try then costs no second summary. */
-	keep(drafted: Drafted, keptAt: number): void {
-		if (this.#ahead?.drafted !== drafted) this.#ahead = { mark: drafted.mark, drafted, keptAt };
+	keep(half: FirstHalf, keptAt: number): void {
+		if (this.#held?.half === half) return;
+		this.end("outdated");
+		this.#held = { mark: half.mark, setup: this.#setup, cost: 0, half, keptAt };
 	}
 
 	/** Drops a draft that has gone stale, or that the context has outgrown. */
-	check(ctx: ExtensionContext, moment: Measured, wasRefused = false): void {
-		if (!this.#ahead) return;
-		const { mark, task, drafted, keptAt = Infinity } = this.#ahead;
-		const { sessionManager } = ctx;
-		if (changeSince(mark, { branch: sessionManager.getBranch() })) {
-			this.drop();
-			if (task) this.#backOff.setBack("prepare", moment.tokens);
-		} else if (moment.tokens > keptAt + moment.limits.keepRecentTokens) {
-			this.drop();
-		} else if (drafted && (task || wasRefused)) {
-			if (keepsTooMuch(drafted, contextOf(sessionManager), moment, wasRefused)) this.drop();
+	check(moment: Measured, wasRefused = false): void {
+		if (!this.#held) return;
+		const { half, stored, keptAt } = this.#held;
+		const cut = half?.outputs.span.firstKeptEntryId ?? stored?.firstKeptEntryId;
+		if (this.#isOutdated(this.#held)) {
+			this.end("outdated");
+			if (keptAt === undefined) this.#compactor.backOff.setBack("prepare", moment.tokens);
+		} else if (moment.tokens > (keptAt ?? Infinity) + moment.limits.keepRecentTokens) {
+			this.end("outdated");
+		} else if (cut && (keptAt === undefined || wasRefused)) {
+			if (keepsTooMuch(cut, contextOf(this.#ctx.sessionManager), moment, wasRefused)) this.end("outdated");
 		}
 	}
 
 	/** The draft, once it is written. If the user cancels meanwhile, it goes on and is used later. */
-	async take({ signal, reporter }: Environment, check: () => void): Promise<Drafted | undefined> {
+	async take(environment: Environment, check: () => void): Promise<FirstHalf | undefined> {
 		check();
-		const task = this.#ahead?.task;
-		if (!task || this.#ahead?.drafted) return this.#ahead?.drafted;
-		reporter.progress({ phrase: "waiting for the prepared draft" });
-		await untilAborted(task.result, signal);
-		check();
-		return this.#ahead?.drafted;
+		if (this.written) {
+			environment.reporter.progress({ phrase: "waiting for the prepared draft" });
+			await untilAborted(this.written, environment.signal);
+			check();
+		}
+		const held = this.#held;
+		try {
+			if (held?.stored) held.half ??= await this.#active.pipeline.resume(held.stored, environment);
+		} catch {
+			// A plugin's fault shows again in the draft that is written instead.
+			environment.signal.throwIfAborted();
+			this.end("outdated");
+		}
+		return this.#held?.half;
 	}
 
-	drop(): void {
-		if (this.state) this.#onChange(undefined);
-		// A finished draft's signal stays as it is: the plugins that commit it would take an abort for a cancel.
-		if (!this.#ahead?.drafted) this.#ahead?.task?.abort();
-		this.#ahead = undefined;
-		this.#hasWarned = false;
+	/** A draft that was never finished counts as aborted, unless it failed. */
+	end(fate: DraftFate["fate"], about?: Pick<DraftFate, "tokens" | "timedOut">): void {
+		const held = this.#release();
+		this.#hasWarned &&= fate === "failed";
+		if (!held || held.keptAt !== undefined) return;
+		const isCutOff = held.task && !held.half;
+		const append = (): void => {
+			const record = { fate: isCutOff ? "aborted" : fate, cost: held.cost, draft: held.stored?.id, ...about };
+			unlessEnded(() => fateEntry.append(this.#pi, record));
+		};
+		if (isCutOff) this.#fateWritten = sleep(LAST_USAGE_MS).then(append);
+		else append();
+	}
+
+	/** A stored draft outlives this, and has no fate yet. */
+	async close(about?: Pick<DraftFate, "timedOut">): Promise<void> {
+		if (this.#held?.stored) this.#release();
+		else this.end("outdated", about);
+		await this.#fateWritten;
+	}
+
+	#release(): Held | undefined {
+		const held = this.#held;
+		if (this.state) showDraft(this.#ctx, undefined);
+		this.#held = undefined;
+		held?.task?.abort();
+		return held;
+	}
+
+	#isOutdated({ mark, setup, stored }: Held): boolean {
+		const branch = this.#ctx.sessionManager.getBranch();
+		const lacksCut = stored && !branch.some(({ id }) => id === stored.firstKeptEntryId);
+		return lacksCut || setup !== this.#setup || !!changeSince(mark, { branch });
+	}
+
+	#store(held: Held, half: FirstHalf): void {
+		try {
+			const stored = storedForm(half, randomUUID(), held.setup);
+			draftEntry.append(this.#pi, stored);
+			held.stored = stored;
+		} catch (error) {
+			const message = `The draft will not outlive this Pi, since it cannot be stored: ${messageOf(error)}.`;
+			if (this.#compactor.isNew(message)) notify(this.#ctx, message, "warning");
+		}
+	}
+
+	#onWritten(held: Held, error: unknown): void {
+		held.task = undefined;
+		if (held.half) showDraft(this.#ctx, "ready");
+		else if (error) this.#onFailed(error);
+		else this.end("aborted");
+	}
+
+	#onFailed(error: unknown): void {
+		const { tokens } = this.#active.scheduler.gauge.read(this.#ctx.sessionManager);
+		this.#compactor.backOff.setBack("prepare", tokens);
+		// If no summarizer so much as tried, nothing went wrong.
+		if (error instanceof NoDraftError && error.failures.length === 0) return void this.#release();
+		this.end("failed", { tokens });
+		const message = `No checkpoint could be prepared ahead; the conversation is unchanged. ${messageOf(error)}`;
+		if (!this.#hasWarned) notify(this.#ctx, message, "warning");
+		this.#hasWarned = true;
 	}
 }

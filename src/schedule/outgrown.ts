@@ -1,5 +1,4 @@
 /** Whether a draft still replaces enough of the context. */
-import type { Drafted } from "../pipeline/pipeline.ts";
 import { messagesBytes } from "../providers/bytes.ts";
 import { shareBefore, splitAt } from "../session/cut.ts";
 import { conversationOf } from "../session/messages.ts";
@@ -15,13 +14,12 @@ const BYTES_SHARE = 0.8;
 
 /** True if so much came after the draft's cut that the context would still be too large, and a newer cut would help. */
 export function keepsTooMuch(
-	{ outputs }: Drafted,
+	cut: string,
 	context: SessionView["context"],
 	moment: Measured,
 	wasRefused: boolean,
 ): boolean {
 	const { tokens, incomingTokens, limits, byteLimit = Infinity } = moment;
-	const cut = outputs.span.firstKeptEntryId;
 	const kept = conversationOf(splitAt(context, cut).kept).map(({ message }) => message);
 	if (byteLimit < Infinity && messagesBytes(kept) > byteLimit * BYTES_SHARE) return true;
 

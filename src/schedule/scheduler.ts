@@ -7,26 +7,28 @@ import type {
 	ExtensionContext,
 	InputEvent,
 	SessionBeforeCompactEvent,
+	SessionShutdownEvent,
 } from "@earendil-works/pi-coding-agent";
 import { Boundary } from "../pi/boundary.ts";
 import { EarlyCompaction, ROUTE_FAILED } from "../pi/early-compaction.ts";
-import { notify, outcomeLine, showDraft, unlessEnded } from "../pi/notices.ts";
+import { notify, outcomeLine, ProgressLine, unlessEnded } from "../pi/notices.ts";
 import { requestEdits } from "../pi/request-edits.ts";
 import type { Checkpoint } from "../pipeline/data.ts";
 import type { Due, Moment } from "../pipeline/due.ts";
-import type { Drafted } from "../pipeline/pipeline.ts";
+import type { Environment } from "../pipeline/job.ts";
 import type { Trigger } from "../pipeline/run.ts";
 import { type AgentMessage, newestFirst } from "../session/messages.ts";
-import { Background, sharesServer } from "./background.ts";
+import { Background } from "./background.ts";
 import type { Active, Compactor } from "./compactor.ts";
 import { Drafts } from "./drafts.ts";
 import { Gauge } from "./gauge.ts";
 import { type Measured, measure } from "./moment.ts";
+import { ResumedPrintRun } from "./print-runs.ts";
 import { watchCounts } from "./watch-counts.ts";
 
 /** A draft, or a second compaction for one request, that replaces less of the context is not worth its price. */
 const WORTHWHILE_SHARE = 0.25;
-/** Long enough for `pi -p` to shut down first, so that it pays for no draft at its end. */
+/** Long enough for `pi -p` to shut down first, so that it starts no draft that it will not wait for. */
 const IDLE_DELAY_MS = 100;
 
 export class Scheduler {
@@ -39,6 +41,9 @@ export class Scheduler {
 	readonly #boundary: Boundary;
 	/** Missing in a preset that leaves all timing to Pi. */
 	readonly #early: EarlyCompaction | undefined;
+	readonly #printRun: ResumedPrintRun | undefined;
+	/** Set from the end of a run until it has been asked whether a draft is due. */
+	#whileIdle: (() => void) | undefined;
 	#incoming: InputEvent[] = [];
 	#isFirstRequest = true;
 	/** How the compaction ended that Pi ran since the last request. */
@@ -53,8 +58,7 @@ export class Scheduler {
 		this.#compactor = compactor;
 		this.#active = active;
 		this.#boundary = new Boundary(pi);
-		this.drafts = new Drafts(compactor.backOff, (state) => showDraft(ctx, state));
-		active.signal.addEventListener("abort", () => this.drafts.drop());
+		this.drafts = new Drafts(pi, ctx, compactor, active);
 		this.background = new Background(pi, active.signal);
 		if (active.pipeline.taps.hasTriggers && active.isEnabled) {
 			const forPi = (tokens: number): number => this.gauge.read(ctx.sessionManager).meter.forPi(tokens);
@@ -65,6 +69,7 @@ export class Scheduler {
 				(at) => this.#tokensToKeep(ctx, this.moment(ctx, at)),
 				forPi,
 			);
+			this.#printRun = ResumedPrintRun.of(ctx, compactor.backOff, active.signal);
 		}
 		if (active.isEnabled) watchCounts(pi, ctx, this.gauge, active.signal);
 		pi.on("input", (input, inputCtx) => this.#onInput(input, inputCtx));
@@ -78,7 +83,8 @@ export class Scheduler {
 		}));
 		pi.on("session_compact", (_event, endCtx) => this.#onCompacted(endCtx));
 		pi.on("session_compact_failed", ({ aborted }, endCtx) => this.#onStopped(aborted, endCtx));
-		pi.on("session_tree", () => this.#onReplaced());
+		pi.on("session_tree", () => this.#onReplaced("outdated"));
+		pi.on("cache_warming_decision", (_event, warmCtx) => (this.#isAboutToCompact(warmCtx) ? { action: "stop" } : {}));
 		pi.on("agent_settled", (_event, idleCtx) => this.#onSettled(idleCtx));
 	}
 
@@ -114,9 +120,22 @@ export class Scheduler {
 			if (isPaused || this.#due("compact", this.moment(ctx, "request")) === "hold") return "held";
 		}
 		const trigger = { reason, firstKeptEntryId: preparation.firstKeptEntryId, instructions, signal };
-		const checkpoint = await this.#compact(ctx, trigger, false);
+		const checkpoint = await this.#compact(ctx, trigger);
 		this.#given = checkpoint ?? this.#given;
 		return checkpoint;
+	}
+
+	/** Pi waits for this, and its session still takes entries. */
+	async shutDown({ reason }: SessionShutdownEvent, ctx: ExtensionContext): Promise<void> {
+		if (reason === "quit") await this.#printRun?.finishDraft(ctx, this.drafts, () => this.#whileIdle?.());
+		this.#whileIdle = undefined;
+		await this.drafts.close();
+	}
+
+	/** Whether the next request will start from a draft that is ready. */
+	#isAboutToCompact(ctx: ExtensionContext): boolean {
+		if (this.drafts.state !== "ready" || this.#wasVetoed) return false;
+		return this.#tokensToKeep(ctx, this.moment(ctx, "request")) !== undefined && this.drafts.state === "ready";
 	}
 
 	#due(due: Due | undefined, moment: Measured): Due | undefined {
@@ -129,23 +148,38 @@ export class Scheduler {
 		if (this.#outcome === "stopped" || !this.#compactor.mayCompact(ctx)) return undefined;
 		const due = this.#due(undefined, moment);
 		if (due === "hold" || this.#compactor.backOff.defers("compact", moment.tokens)) return undefined;
-		if (takesDraft && this.drafts.state === "ready") this.drafts.check(ctx, moment);
+		if (takesDraft && this.drafts.state === "ready") this.drafts.check(moment);
 		if (takesDraft && this.drafts.state === "ready") return moment.limits.keepRecentTokens;
 		const isWorthwhile = (): boolean => moment.replaceable() > (this.#outcome ? WORTHWHILE_SHARE : 0);
 		return due === "compact" && isWorthwhile() ? moment.keepTokens : undefined;
 	}
 
-	#compact(ctx: ExtensionContext, trigger: Trigger, announces: boolean): Promise<Checkpoint | undefined> {
-		const { drafts } = this;
+	/** Never throws. Without a checkpoint, the user has been told why. */
+	async #compact(ctx: ExtensionContext, trigger: Trigger): Promise<Checkpoint | undefined> {
+		const [{ drafts }, { pipeline }, compactor] = [this, this.#active, this.#compactor];
 		const isFocused = !!trigger.instructions?.trim();
-		if (isFocused) drafts.drop();
-		const check = (): void => drafts.check(ctx, this.moment(ctx, "request"), trigger.reason === "overflow");
-		return this.#compactor.compact(this.#active, ctx, trigger, {
-			announces,
-			draft: (environment) => drafts.take(environment, check),
-			onEnd: (drafted) =>
-				drafted && !isFocused ? drafts.keep(drafted, this.gauge.read(ctx.sessionManager).tokens) : drafts.drop(),
-		});
+		if (isFocused) drafts.end("outdated");
+		const check = (): void => drafts.check(this.moment(ctx, "request"), trigger.reason === "overflow");
+		const line = new ProgressLine(ctx);
+		const environment = (): Environment => compactor.environment(this.#active, ctx, trigger.signal, line);
+		try {
+			const start = environment();
+			const half = (await drafts.take(start, check)) ?? (await pipeline.draft(trigger, start));
+			const checkpoint = await pipeline.finish(half, environment());
+			compactor.backOff.succeeded();
+			if (!isFocused) drafts.keep(half, this.gauge.read(ctx.sessionManager).tokens);
+			return checkpoint;
+		} catch (error) {
+			if (trigger.signal?.aborted) {
+				if (trigger.reason === "threshold") compactor.backOff.cancelled();
+			} else if (!this.#active.signal.aborted) {
+				drafts.end("failed");
+				unlessEnded(() => compactor.failed(ctx, pipeline, error));
+			}
+			return undefined;
+		} finally {
+			line.clear();
+		}
 	}
 
 	async #onInput(input: InputEvent, ctx: ExtensionContext): Promise<void> {
@@ -174,51 +208,49 @@ export class Scheduler {
 			if (mayPrepare) this.#prepareIfDue(ctx, moment);
 			return messages;
 		}
-		const checkpoint = await this.#compact(ctx, { reason: "threshold", firstKeptEntryId, signal: ctx.signal }, true);
+		const checkpoint = await this.#compact(ctx, { reason: "threshold", firstKeptEntryId, signal: ctx.signal });
 		if (!checkpoint) return messages;
+		this.#compactor.notices.add(ctx, outcomeLine(checkpoint));
 		if (this.#early.hasFailed(ctx) && this.#compactor.isNew(ROUTE_FAILED))
 			this.#compactor.notices.add(ctx, ROUTE_FAILED, "warning");
-		this.#onReplaced();
+		this.#onReplaced("used");
 		const compacted = this.#boundary.apply(checkpoint, messages, ctx);
 		this.gauge.sent(compacted, ctx.sessionManager);
 		return compacted;
 	}
 
 	#prepareIfDue(ctx: ExtensionContext, moment: Measured): void {
+		if (this.#printRun?.mayDraft === false) return;
 		if (this.drafts.state || this.#compactor.rivals.wasteDrafts || this.#due(undefined, moment) !== "prepare") return;
 		if (this.#compactor.backOff.defers("prepare", moment.tokens) || !this.#compactor.mayCompact(ctx)) return;
 		const firstKeptEntryId = moment.replaceable() >= WORTHWHILE_SHARE && moment.cut();
-		if (!firstKeptEntryId) return;
-		const competes = sharesServer(ctx, moment.settings);
-		const draft = (signal: AbortSignal): Promise<Drafted> =>
-			this.#compactor.draft(this.#active, ctx, { reason: "background", firstKeptEntryId, signal });
-		this.drafts.start(
-			this.background.start(ctx, draft, competes),
-			ctx,
-			() => this.gauge.read(ctx.sessionManager).tokens,
-		);
+		if (firstKeptEntryId) this.drafts.start(ctx, firstKeptEntryId);
 	}
 
 	#onSettled(ctx: ExtensionContext): void {
 		this.#isFirstRequest = true;
 		this.#outcome = undefined;
 		if (!ctx.hasPendingMessages()) this.#incoming = [];
+		if (!this.#early) return;
 		const whileIdle = (): void => {
+			this.#whileIdle = undefined;
 			if (!this.#active.signal.aborted && ctx.isIdle()) this.#prepareIfDue(ctx, this.moment(ctx, "idle"));
 		};
-		if (this.#early) setTimeout(() => unlessEnded(whileIdle), IDLE_DELAY_MS).unref();
+		this.#whileIdle = () => unlessEnded(whileIdle);
+		setTimeout(() => this.#whileIdle?.(), IDLE_DELAY_MS).unref();
 	}
 
 	#onCompacted(ctx: ExtensionContext): void {
 		const given = this.#given;
 		this.#end("compacted");
 		this.#wasVetoed = false;
-		this.#onReplaced();
-		if (!given || given === "nothing") return;
 		// Pi finds the event's entry by its text, and so may name an older one.
 		const stored = newestFirst(ctx.sessionManager).find((entry) => entry.type === "compaction");
 		const { notices, rivals } = this.#compactor;
-		if (stored?.summary === given.summary) {
+		const isOurs = typeof given === "object" && stored?.summary === given.summary;
+		this.#onReplaced(isOurs ? "used" : "outdated");
+		if (typeof given !== "object") return;
+		if (isOurs) {
 			rivals.used();
 			notices.add(ctx, outcomeLine(given));
 		} else rivals.unused(ctx, "answered the compaction after us, so our checkpoint was thrown away");
@@ -240,8 +272,8 @@ export class Scheduler {
 		if (this.#early) this.#early.isAsked = false;
 	}
 
-	#onReplaced(): void {
-		this.drafts.drop();
+	#onReplaced(fate: "used" | "outdated"): void {
+		this.drafts.end(fate);
 		this.#compactor.backOff.contextReplaced();
 	}
 }

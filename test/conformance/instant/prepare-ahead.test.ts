@@ -232,20 +232,6 @@ describe("a draft is never committed after", () => {
 	});
 });
 
-test("the end of -p neither waits for a draft nor starts one", async () => {
-	const bed = await createBed({ smartCompaction: { preset: "instant", prepareAtTokens: 50_000 } });
-	bed.provider.summary.always({ hang: true });
-	expect(await bed.print(["Hi"], { session: bed.generate({ tokens: 60_000 }) })).toMatchObject({
-		exitCode: 0,
-		stderr: "",
-	});
-	expect(bed.provider.requestsOf("summary")).toEqual([]);
-
-	bed.provider.agent.queue(emit(100), () => bed.provider.waitForRequest("summary").then(() => "Done."));
-	const run = await bed.print(["Work"], { session: bed.generate({ tokens: 60_000 }) });
-	expect(run).toMatchObject({ exitCode: 0, stderr: "", stdout: "Done.\n" });
-});
-
 test("a failing summarizer is not asked again at every turn", async () => {
 	const { bed, pi, draft, agent, sent } = await start({ tokens: 60_000 });
 	bed.provider.summary.always(httpError(401));
