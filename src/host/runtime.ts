@@ -76,9 +76,10 @@ export class Runtime {
 			if (this.settings.enabled) this.compactor.rivals.look(ctx);
 		});
 		pi.on("agent_settled", () => this.compactor.backOff.runEnded());
-		pi.on("session_shutdown", () => {
+		pi.on("session_shutdown", async (event, ctx) => {
 			this.#ended = true;
 			this.#trustPrompt.close();
+			await this.connection?.scheduler.shutDown(event, ctx);
 			this.connection?.close();
 		});
 		this.#answerCompactionsLast();
