@@ -37,11 +37,7 @@ export function latestLedger(branch: readonly SessionEntry[]): LedgerRecord | un
 	return latestIn(branch, ledgerOf);
 }
 
-function selfCompact(): object {
-	return { v: 1 };
-}
-
 /** Adds fields to `details.selfCompact`. `run.record` alone would replace those of other plugins. */
 export function recordSelfCompact(run: Run, fields: object): void {
-	run.record({ selfCompact: Object.assign(run.shared(selfCompact), fields) });
+	run.record({ selfCompact: { v: 1, ...(run.recorded.selfCompact as object), ...fields } });
 }

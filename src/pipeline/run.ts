@@ -128,7 +128,9 @@ export interface Run extends Outputs {
 	setState(slot: StateSlot): void;
 	/** Adds top-level fields to the compaction entry's `details`. */
 	record(details: Readonly<Record<string, unknown>>): void;
-	/** One value per compaction and `create` function, for what several steps need. It lasts through both halves. */
+	/** What has been recorded so far. */
+	readonly recorded: Readonly<Record<string, unknown>>;
+	/** One value per compaction and `create` function, for what several steps need. Unlike `draft.data`, no restart keeps it. */
 	shared<T>(create: RunFactory<T>): T;
 	/** A size in characters: `share` of the session model's window by the provider's count, and at most `ceiling`. */
 	room(share: number, ceiling: number): number;
