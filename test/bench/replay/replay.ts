@@ -32,6 +32,8 @@ export interface ReplayOptions {
 	contextWindow?: number;
 	skipsPauses?: boolean;
 	summaryMs?: number;
+	/** Otherwise the project is a repository with uncommitted changes. */
+	withoutGit?: boolean;
 	/** Pi's settings. */
 	settings?: object;
 }
@@ -51,7 +53,7 @@ async function openProject(options: ReplayOptions, clock: SimulatedClock): Promi
 		// The bed turns cache warming off; unset, it is Pi's default.
 		settings: { cacheWarming: undefined, ...settings },
 		files,
-		git: true,
+		git: !options.withoutGit,
 	});
 	for (const path of [...paths.slice(0, CHANGED_FILES), "src/untracked.ts"]) bed.write(path, source(2));
 	return bed;

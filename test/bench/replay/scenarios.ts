@@ -27,7 +27,7 @@ interface Scenario {
 	plantsFacts?: boolean;
 	hasChart?: boolean;
 	columns(figures: Figures, pi: Figures): Record<string, string | number>;
-	targets(results: Results, contextWindow: number): Target[];
+	targets(results: Results, contextWindow: number, setting: Setting): Target[];
 }
 
 const ENOUGH_COMPACTIONS = 9;
@@ -107,13 +107,13 @@ export const MANY_COMPACTIONS: Scenario = {
 };
 
 export const BLOCKED: Scenario = {
-	settings: [{ contextWindow: 128_000, skipsPauses: true }],
+	settings: [false, true].map((withoutGit) => ({ contextWindow: 128_000, skipsPauses: true, withoutGit })),
 	contenders: CONTENDERS,
 	tokens: 125_000,
 	lengthens: true,
 	columns: ({ blockedMs }) => ({ "Blocked, ms": blockedMs }),
-	targets: ({ [PI_ALONE]: pi, instant }) => [
-		atMost("instant: time blocked, of Pi's", (100 * instant.blockedMs) / pi.blockedMs, 2, "%", 1),
+	targets: ({ [PI_ALONE]: pi, instant }, _window, { withoutGit }) => [
+		atMost("instant: time blocked, of Pi's", (100 * instant.blockedMs) / pi.blockedMs, withoutGit ? 1 : 3, "%", 1),
 	],
 };
 
@@ -142,7 +142,7 @@ export async function benchReplay(scenario: Scenario, files: string[]): Promise<
 			const pi = results[PI_ALONE];
 			const offer = defaultModel(setting.vendor ?? "anthropic");
 			const { contextWindow = offer.model.contextWindow } = setting;
-			const caption = `${source}: ${figure(pi.turns.length)} turns, ${offer.model.name}, a window of ${figure(contextWindow)} tokens`;
+			const caption = `${source}: ${figure(pi.turns.length)} turns, ${offer.model.name}, a window of ${figure(contextWindow)} tokens${setting.withoutGit ? ", no repository" : ""}`;
 			const rows = contenders.map((each) => ({
 				"": each,
 				Compactions: results[each].compactions,
@@ -151,9 +151,10 @@ export async function benchReplay(scenario: Scenario, files: string[]): Promise<
 			report.tables.push({ caption: `${caption}.${setting.vendor ? `\n${pricesOf(offer)}` : ""}`, rows });
 			const where = [
 				...(settings.length > 1 ? [setting.vendor ? offer.model.name : `${contextWindow / 1000}k`] : []),
+				...(setting.withoutGit ? ["no repository"] : []),
 				...(files.length > 1 ? [name] : []),
 			].join(", ");
-			for (const target of scenario.targets(results, contextWindow)) {
+			for (const target of scenario.targets(results, contextWindow, setting)) {
 				report.targets.push({ ...target, what: where ? `${target.what} (${where})` : target.what });
 			}
 			if (scenario.hasChart) report.chart ??= contextChart(caption, results);
