@@ -39,7 +39,7 @@ export default definePlugin({
 	}),
 	apply(hooks, { checks, maxChecks }) {
 		const needs = (run: Run): number => Math.max(SMALLEST_BUDGET, run.room(BUDGET_SHARE, 6000));
-		const declaration = { id: "working-state", title: "Working state", needs, least: SMALLEST_BUDGET };
+		const declaration = { id: "working-state", title: "Working state", needs, least: SMALLEST_BUDGET, reusable: true };
 		hooks.section(declaration, ({ session, span, history }, room) => {
 			const kept = conversationOf(splitAt(session.context, span.firstKeptEntryId).kept);
 			const items = history().concat(itemsOf(kept));
