@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
 import * as fc from "fast-check";
 import { emit, hold, httpError } from "../../bed/standalone.ts";
+import { DRAFT_ACTIONS } from "./drafts.ts";
 import { marksIn, written } from "./marks.ts";
 import type { Act, Model } from "./model.ts";
 import { MODELS, PRESETS, type World } from "./world.ts";
@@ -167,4 +168,5 @@ export const ACTIONS: Record<string, Action> = {
 		run: (world, status) => world.ask(emit(9000), status ? httpError(status) : { text: "Half", drop: "mid-stream" }),
 	},
 	"let a draft finish": { run: () => sleep(300) },
+	...DRAFT_ACTIONS,
 };
