@@ -4,7 +4,6 @@ import { inspect } from "node:util";
 import { buildSessionProjection } from "@earendil-works/pi-coding-agent";
 import { defineEntry } from "../session/entries.ts";
 import type { SessionMark, SessionView } from "../session/view.ts";
-import type { Settings } from "../settings/schema.ts";
 import { type Fields, fieldsOf, isRecord } from "../text/fields.ts";
 import type { Draft } from "./data.ts";
 import type { FirstHalf } from "./job.ts";
@@ -36,7 +35,7 @@ export const draftEntry = defineEntry<StoredDraft>("pi-compaction-draft", 1, ({ 
 });
 
 /** Stands for what a draft was written under. A plugin that was added since would have had no say in it. */
-export function setupOf({ preset, plugins }: Composition, { instructions = "" }: Settings): string {
+export function setupOf({ preset, plugins }: Composition, instructions = ""): string {
 	const setup = [preset, instructions, plugins.map(({ name, options }) => [name, options])];
 	// Options may hold what JSON cannot.
 	return hash("sha1", inspect(setup, { depth: null, maxArrayLength: null, maxStringLength: null, sorted: true }));

@@ -53,6 +53,8 @@ export class Drafts {
 	readonly #ctx: ExtensionContext;
 	readonly #compactor: Compactor;
 	readonly #active: Active;
+	/** By the user's instructions. Working one out would take the waiting agent a millisecond or two. */
+	readonly #setups = new Map<string | undefined, string>();
 	#held: Held | undefined;
 	#hasWarned = false;
 	#fateWritten: Promise<void> | undefined;
@@ -76,7 +78,10 @@ export class Drafts {
 	}
 
 	get #setup(): string {
-		return setupOf(this.#active.pipeline.composition, this.#compactor.settings());
+		const { instructions } = this.#compactor.settings();
+		const setup = this.#setups.get(instructions) ?? setupOf(this.#active.pipeline.composition, instructions);
+		this.#setups.set(instructions, setup);
+		return setup;
 	}
 
 	/** Takes up the session's latest draft, unless it has met its fate on any branch. */

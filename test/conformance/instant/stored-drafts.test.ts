@@ -75,7 +75,8 @@ describe("a stored draft", () => {
 		const { bed, pi } = await ready({ agentFiles }, (own) => {
 			own.provider.summary.always(({ text }) => {
 				const id = /^\[(\w+)\]/m.exec(text.slice(text.lastIndexOf("One more thing.")))?.[1];
-				return `${PREPARED}\n<keep-user-messages>${id}</keep-user-messages>`;
+				const summary = text.includes("<log>") ? PREPARED : summaryText();
+				return `${summary}\n<keep-user-messages>${id}</keep-user-messages>`;
 			});
 			const session = own.session();
 			for (let n = 0; n < 70; n++) {
