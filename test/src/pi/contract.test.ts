@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { expect, test, vi } from "vitest";
 import { liveSession, shadow } from "../../../src/pi/live-session.ts";
 import { manualFailureOf } from "../../../src/pi/manual-compaction.ts";
+import { isPrintRun } from "../../../src/pi/print-run.ts";
 import { messageForRequest } from "../../../src/pi/request-message.ts";
 import { createBed, emit, generateSession, hold } from "../../bed/index.ts";
 
@@ -14,6 +15,16 @@ async function piAlone(tokens = 30_000, inline = []) {
 test("a context leads to its session", async () => {
 	const { pi } = await piAlone();
 	expect(liveSession(pi.session.extensionRunner.createContext())).toBe(pi.session);
+});
+
+test("pi -p can be told from a session of the SDK, which has the same mode", async () => {
+	const source = JSON.stringify(join(import.meta.dirname, "../../../src/pi/print-run.ts"));
+	const report = `import { isPrintRun } from ${source};
+		export default (pi) => pi.on("session_start", (_event, ctx) => console.error(isPrintRun(ctx)));`;
+	const bed = await createBed({ extension: false, before: [report] });
+	expect((await bed.print(["Hi"])).stderr).toBe("true\n");
+	const ctx = (await piAlone()).pi.session.extensionRunner.createContext();
+	expect([ctx.mode, isPrintRun(ctx)]).toEqual(["print", false]);
 });
 
 test("between turns, Pi reads its settings to check, and again at once to compact", async () => {
