@@ -37,6 +37,7 @@ export type { SectionDeclaration, SectionStep } from "./pipeline/sections.ts";
 export type { StepInfo } from "./pipeline/taps.ts";
 export { affordableOutput, type FailureKind, isMinuteLimit } from "./providers/errors.ts";
 export { findCut, type PiCompaction, piCompaction, splitAt } from "./session/cut.ts";
+export { defineEntry, type EntryType } from "./session/entries.ts";
 export { type Item, type ItemKind, itemsOf } from "./session/items.ts";
 export type { Limits } from "./session/limits.ts";
 export { type AgentMessage, conversationOf, historyOf, type SpanMessage, textOf } from "./session/messages.ts";

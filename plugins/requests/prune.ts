@@ -1,10 +1,18 @@
 import type { ExtensionAPI, ExtensionContext, SessionEntry } from "@earendil-works/pi-coding-agent";
 import { Type } from "typebox";
-import { conversationOf, definePlugin, estimatedTokens, findCut, type Host, splitAt } from "../../src/index.ts";
-import { canRecall, clearedEntries, fieldsOf, requestEdits, userSideItems } from "../../src/kit/index.ts";
+import {
+	conversationOf,
+	defineEntry,
+	definePlugin,
+	estimatedTokens,
+	findCut,
+	type Host,
+	splitAt,
+} from "../../src/index.ts";
+import { canRecall, clearedEntries, requestEdits, userSideItems } from "../../src/kit/index.ts";
 import { cleared, type Stubs, stubsFor } from "./prune/stubs.ts";
 
-const ENTRY_TYPE = "pi-compaction-prune";
+const batchEntry = defineEntry<{ ids: string[] }>("pi-compaction-prune", 1, ({ ids }) => Array.isArray(ids));
 /** On a small window, a batch of the usual size would never come. */
 const BATCH_SHARE = 0.3;
 const NEEDS_RECALL =
@@ -12,10 +20,7 @@ const NEEDS_RECALL =
 
 /** The session keeps everything. Each batch is an entry that lists the messages to clear from requests. */
 function clearedIds(branch: readonly SessionEntry[]): Set<string> {
-	const batches = branch.map((entry) =>
-		fieldsOf(entry.type === "custom" && entry.customType === ENTRY_TYPE && entry.data),
-	);
-	return new Set(batches.flatMap(({ v, ids }) => (v === 1 && Array.isArray(ids) ? ids : [])));
+	return new Set(batchEntry.readAll(branch).flatMap(({ ids }) => ids));
 }
 
 function connect(pi: ExtensionAPI, host: Host, batchTokens: number): void {
@@ -45,7 +50,7 @@ function connect(pi: ExtensionAPI, host: Host, batchTokens: number): void {
 		const isDue = gain >= wanted && !host.drafting(ctx).state;
 		nextLookAt = isDue ? 0 : tokens + Math.max(0, (wanted - gain) / 2);
 		const added = isDue ? old.filter((_entry, at) => (gains[at] ?? 0) > 0).map(({ entryId }) => entryId) : [];
-		if (added.length > 0) pi.appendEntry(ENTRY_TYPE, { v: 1, ids: added });
+		if (added.length > 0) batchEntry.append(pi, { ids: added });
 		for (const id of added) ids.add(id);
 		return stubsFor(conversationOf(context).filter(({ entryId }) => ids.has(entryId)));
 	};

@@ -2,13 +2,13 @@
 
 import type { Api, Model } from "@earendil-works/pi-ai";
 import type { ExtensionAPI, SessionEntry } from "@earendil-works/pi-coding-agent";
+import { defineEntry } from "../session/entries.ts";
 import { modelName } from "../session/models.ts";
 import type { SessionView } from "../session/view.ts";
 import type { Settings } from "../settings/schema.ts";
-import { fieldsOf } from "../text/fields.ts";
 
-const BYTES_ENTRY = "pi-compaction-byte-limit";
-const LESSON_ENTRY = "pi-compaction-lesson";
+const bytesEntry = defineEntry<{ provider: string; bytes: number; until?: number }>("pi-compaction-byte-limit", 1);
+const lessonEntry = defineEntry<Lesson & { model: string }>("pi-compaction-lesson", 1);
 
 /** What a model's server has refused. */
 export interface Lesson {
@@ -33,8 +33,7 @@ export interface Learned {
 }
 
 export function changesLearned(entry: SessionEntry): boolean {
-	if (entry.type !== "custom") return entry.type === "model_change";
-	return [BYTES_ENTRY, LESSON_ENTRY].includes(entry.customType) && fieldsOf(entry.data).v === 1;
+	return entry.type === "model_change" || !!(bytesEntry.read(entry) ?? lessonEntry.read(entry));
 }
 
 export function learnedOf(branch: readonly SessionEntry[]): Learned {
@@ -42,10 +41,10 @@ export function learnedOf(branch: readonly SessionEntry[]): Learned {
 	const lessons = new Map<string | undefined, Lesson>();
 	for (const entry of branch.filter(changesLearned)) {
 		if (entry.type === "model_change") lessons.delete(modelName({ provider: entry.provider, id: entry.modelId }));
-		if (entry.type !== "custom" || Number(fieldsOf(entry.data).until) < Date.now()) continue;
-		const data = entry.data as Lesson & { provider: string; bytes: number; model: string };
-		if (entry.customType === BYTES_ENTRY) bytes.set(data.provider, data.bytes);
-		else lessons.set(data.model, { ...lessons.get(data.model), ...data });
+		const [limit, lesson] = [bytesEntry.read(entry), lessonEntry.read(entry)];
+		if (Number((limit ?? lesson)?.until) < Date.now()) continue;
+		if (limit) bytes.set(limit.provider, limit.bytes);
+		if (lesson) lessons.set(lesson.model, { ...lessons.get(lesson.model), ...lesson });
 	}
 	return { bytes, lessons };
 }
@@ -65,12 +64,12 @@ export function asServed(model: Model<Api> | undefined, learned: Learned): Model
 
 /** Stores what a model's server has refused. */
 export function learn(pi: ExtensionAPI, model: Model<Api>, lesson: Lesson): void {
-	pi.appendEntry(LESSON_ENTRY, { v: 1, model: modelName(model), ...lesson });
+	lessonEntry.append(pi, { model: modelName(model), ...lesson });
 }
 
 /** Stores the most bytes that a provider takes in a request. */
 export function learnByteLimit(pi: ExtensionAPI, provider: string, bytes: number, until?: number): void {
-	pi.appendEntry(BYTES_ENTRY, { v: 1, provider, bytes, until });
+	bytesEntry.append(pi, { provider, bytes, until });
 }
 
 /** `maxRequestBytes`, or else what a 413 taught this session. */

@@ -3,7 +3,7 @@ import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-a
 import { cuttingServers } from "../pi/cutting-servers.ts";
 import { liveSession, shadow } from "../pi/live-session.ts";
 import { learn } from "../providers/learned.ts";
-import { PRUNED_ENTRY } from "../session/meter.ts";
+import { prunedEntry } from "../session/meter.ts";
 import { inputTokensOf, reportedTokens, sum, weightOf } from "../session/size.ts";
 import type { Gauge } from "./gauge.ts";
 
@@ -32,7 +32,7 @@ export function watchCounts(pi: ExtensionAPI, ctx: ExtensionContext, gauge: Gaug
 	// After a restart, the counts of pruned requests would pass for too low.
 	pi.on("agent_settled", (_event, { sessionManager }) => {
 		const { meter, tokens } = gauge.read(sessionManager);
-		if (meter.sentShare < PRUNED) pi.appendEntry(PRUNED_ENTRY, { v: 1, tokens });
+		if (meter.sentShare < PRUNED) prunedEntry.append(pi, { tokens });
 	});
 	pi.on("message_end", ({ message }, replyCtx) => {
 		if (message.role !== "assistant") return;

@@ -1,6 +1,6 @@
 /** The custom entries in which a session keeps its state. */
 import type { ExtensionAPI, SessionEntry } from "@earendil-works/pi-coding-agent";
-import { type Fields, fieldsOf } from "../text/fields.ts";
+import { fieldsOf } from "../text/fields.ts";
 
 /** One kind of custom entry. Its data is JSON, and is stored with the version of its format as `v`. */
 export interface EntryType<Data> {
@@ -15,7 +15,7 @@ export interface EntryType<Data> {
 export function defineEntry<Data extends object>(
 	customType: string,
 	v: number,
-	isValid: (data: Fields) => boolean = () => true,
+	isValid: (data: Readonly<Record<string, unknown>>) => boolean = () => true,
 ): EntryType<Data> {
 	const read = (entry: SessionEntry): Data | undefined => {
 		if (entry.type !== "custom" || entry.customType !== customType) return undefined;

@@ -12,6 +12,7 @@ import {
 } from "@earendil-works/pi-coding-agent";
 import { fieldsOf } from "../text/fields.ts";
 import { revisionOf, standingCheckpoints } from "./checkpoints.ts";
+import { defineEntry } from "./entries.ts";
 import { type AgentMessage, projectionOf, type SpanMessage } from "./messages.ts";
 import { inputTokensOf, readText, reportedTokens, sum, weightOf } from "./size.ts";
 
@@ -27,7 +28,7 @@ const SAMPLE_WEIGHT = 300;
 const IMAGE_TOKENS = 1200;
 
 /** The size of the context at the end of a run, where requests hold less than the session. */
-export const PRUNED_ENTRY = "pi-compaction-pruned-size";
+export const prunedEntry = defineEntry<{ tokens: unknown }>("pi-compaction-pruned-size", 1);
 
 /** What a session's counts have shown. */
 export interface Sizes {
@@ -153,9 +154,8 @@ export class Meter {
 					part.entry.id === entry.targetId ? this.#partsOf(projectionOf([part.entry, entry])) : [part];
 				this.#context = this.#context.flatMap(edited);
 				this.#isComparable = false;
-			} else if (entry.type === "custom" && entry.customType === PRUNED_ENTRY) {
-				const { v, tokens } = fieldsOf(entry.data);
-				if (v === 1) this.#prunedTo(Number(tokens));
+			} else if (prunedEntry.read(entry)) {
+				this.#prunedTo(Number(prunedEntry.read(entry)?.tokens));
 			} else this.append(projectionOf([entry]));
 		}
 	}

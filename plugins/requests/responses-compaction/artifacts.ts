@@ -1,10 +1,11 @@
 /** The artifacts of a session, stored as custom entries beside the compactions that they belong to. */
 import type { Api, Model } from "@earendil-works/pi-ai";
 import type { CompactionEntry, ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { defineEntry } from "../../../src/index.ts";
 import { newestFirst } from "../../../src/kit/index.ts";
 import type { Fingerprint, InputItem } from "./wire.ts";
 
-const ENTRY_TYPE = "pi-compaction-responses";
+const artifactEntry = defineEntry<StoredArtifact>("pi-compaction-responses", 1);
 
 export interface Artifact {
 	readonly provider: string;
@@ -19,7 +20,6 @@ export interface Artifact {
 }
 
 interface StoredArtifact {
-	readonly v: 1;
 	readonly compactionId: string;
 	/** `null` retires the compaction's artifact. */
 	readonly artifact: Artifact | null;
@@ -68,16 +68,13 @@ export class Artifacts {
 
 	store(compactionId: string, artifact: Artifact | null): void {
 		this.#index().set(compactionId, artifact);
-		this.#pi.appendEntry<StoredArtifact>(ENTRY_TYPE, { v: 1, compactionId, artifact });
+		artifactEntry.append(this.#pi, { compactionId, artifact });
 	}
 
 	/** Of all branches, so that `/tree` neither loses an artifact that came late nor revives a retired one. */
 	#index(): Map<string, Artifact | null> {
 		this.#byCompaction ??= new Map(
-			this.#sessions.getEntries().flatMap((entry) => {
-				const data = entry.type === "custom" && entry.customType === ENTRY_TYPE && (entry.data as StoredArtifact);
-				return data && data.v === 1 ? [[data.compactionId, data.artifact] as const] : [];
-			}),
+			artifactEntry.readAll(this.#sessions.getEntries()).map(({ compactionId, artifact }) => [compactionId, artifact]),
 		);
 		return this.#byCompaction;
 	}
