@@ -74,7 +74,7 @@ describe("a stored draft", () => {
 	])("gives the checkpoint that the running Pi would have, under %s", async (_case, agentFiles) => {
 		const { bed, pi } = await ready({ agentFiles }, (own) => {
 			own.provider.summary.always(({ text }) => {
-				const id = /^\[(?:[^\]]*· )?(\w+)(?:\]| · history)/m.exec(text.slice(text.lastIndexOf("One more thing.")))?.[1];
+				const id = /^\[(?:[^\]]*· )?(\w{8})\b/m.exec(text.slice(text.lastIndexOf("One more thing.")))?.[1];
 				const summary = text.includes("<log>") ? PREPARED : summaryText();
 				return `${summary}\n<keep-user-messages>${id}</keep-user-messages>`;
 			});
