@@ -9,7 +9,6 @@ export type { Due, DueStep, Moment } from "./pipeline/due.ts";
 export { NoDraftError } from "./pipeline/errors.ts";
 export type { Connect, Hook, Hooks, ProtectStep, Stage, StageName, Step, StepResult, Tap } from "./pipeline/hooks.ts";
 export type { Host, NoticeLevel, SharedFactory, Subcommand, Task } from "./pipeline/host.ts";
-export type { Drafted } from "./pipeline/pipeline.ts";
 export { definePlugin, type FailurePolicy, type Plugin } from "./pipeline/plugin.ts";
 export { byName, defineConfig, definePreset, type PluginEntry, type Preset } from "./pipeline/preset.ts";
 export {
@@ -38,6 +37,7 @@ export type { SectionDeclaration, SectionStep } from "./pipeline/sections.ts";
 export type { StepInfo } from "./pipeline/taps.ts";
 export { affordableOutput, type FailureKind, isMinuteLimit } from "./providers/errors.ts";
 export { findCut, type PiCompaction, piCompaction, splitAt } from "./session/cut.ts";
+export { defineEntry, type EntryType } from "./session/entries.ts";
 export { type Item, type ItemKind, itemsOf } from "./session/items.ts";
 export type { Limits } from "./session/limits.ts";
 export { type AgentMessage, conversationOf, historyOf, type SpanMessage, textOf } from "./session/messages.ts";

@@ -30,6 +30,8 @@ export class Connection implements Active {
 		this.#ctx = ctx;
 		this.#runtime = runtime;
 		this.scheduler = new Scheduler(this.#apiFor("scheduler"), ctx, runtime.compactor, this);
+		// The CLI and the library compact as their caller says, at the cut that a dry run has shown.
+		if (this.isEnabled && !runtime.oneShot) this.scheduler.drafts.restore();
 		for (const { plugin, connect } of pipeline.taps.connections) {
 			try {
 				const host = this.hostFor(plugin);
@@ -79,9 +81,6 @@ export class Connection implements Active {
 			settings: () => runtime.settings,
 			updateSettings: (changes, ctx) => runtime.updateSettings(changes, ctx),
 			mayCompact: (ctx) => compactor.mayCompact(ctx),
-			compact: (ctx, trigger, drafted) =>
-				compactor.compact(this, ctx, trigger, { announces: true, draft: async () => drafted }),
-			draft: (ctx, trigger) => compactor.draft(this, ctx, trigger),
 			summarize: (ctx, entries, trigger) => compactor.summarize(this, ctx, entries, trigger),
 			moment: (ctx) => scheduler.moment(ctx, ctx.isIdle() ? "idle" : "request", []),
 			drafting: (ctx) => ({

@@ -1,8 +1,7 @@
 /** Whether a draft still replaces enough of the context. */
-import type { Drafted } from "../pipeline/pipeline.ts";
 import { messagesBytes } from "../providers/bytes.ts";
 import { shareBefore, splitAt } from "../session/cut.ts";
-import { conversationOf } from "../session/messages.ts";
+import { type AgentMessage, conversationOf } from "../session/messages.ts";
 import type { SessionView } from "../session/view.ts";
 import type { Measured } from "./moment.ts";
 
@@ -15,18 +14,19 @@ const BYTES_SHARE = 0.8;
 
 /** True if so much came after the draft's cut that the context would still be too large, and a newer cut would help. */
 export function keepsTooMuch(
-	{ outputs }: Drafted,
+	cut: string,
 	context: SessionView["context"],
 	moment: Measured,
 	wasRefused: boolean,
 ): boolean {
 	const { tokens, incomingTokens, limits, byteLimit = Infinity } = moment;
-	const cut = outputs.span.firstKeptEntryId;
-	const kept = conversationOf(splitAt(context, cut).kept).map(({ message }) => message);
-	if (byteLimit < Infinity && messagesBytes(kept) > byteLimit * BYTES_SHARE) return true;
+	const kept = (): AgentMessage[] => conversationOf(splitAt(context, cut).kept).map(({ message }) => message);
+	if (byteLimit < Infinity && messagesBytes(kept()) > byteLimit * BYTES_SHARE) return true;
 
 	const leftBy = (firstKept: string): number =>
 		tokens - (tokens - incomingTokens) * shareBefore(context, firstKept, moment.tokensOf);
 	const limit = Math.min(limits.full, wasRefused ? Math.min(tokens, limits.window) * OVERFLOW_SHARE : Infinity);
+	// The usual case, which spares the waiting agent a weighing of every message.
+	if (tokens + CHECKPOINT_TOKENS < limit) return false;
 	return leftBy(cut) + CHECKPOINT_TOKENS >= limit && leftBy(cut) - leftBy(moment.cut() ?? cut) > CHECKPOINT_TOKENS;
 }

@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
 import * as fc from "fast-check";
 import { emit, hold, httpError } from "../../bed/standalone.ts";
+import { DRAFT_ACTIONS } from "./drafts.ts";
 import { HANDOFF_ACTIONS } from "./handoff.ts";
 import { marksIn, written } from "./marks.ts";
 import type { Act, Model } from "./model.ts";
@@ -169,4 +170,5 @@ export const ACTIONS: Record<string, Action> = {
 	},
 	...HANDOFF_ACTIONS,
 	"let a draft finish": { run: () => sleep(300) },
+	...DRAFT_ACTIONS,
 };
