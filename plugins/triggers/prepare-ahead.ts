@@ -5,11 +5,9 @@ import {
 	findCut,
 	formatCount,
 	type Host,
-	type Limits,
 	type Moment,
 	piCompaction,
 	type Run,
-	type Settings,
 	type Span,
 	splitAt,
 } from "../../src/index.ts";
@@ -30,23 +28,46 @@ const SMALL_WINDOW = 80_000;
 const SMALL_HEADROOM_SHARE = 1 / 12;
 /** A run that ends this close to the start is worth drafting for while the cache is warm. */
 const NEAR_SHARE = 0.85;
+/** Staying under a price step is not worth compacting more often than this. */
+const WORKING_TOKENS = 30_000;
 const STATES = { ready: "; a draft is ready", writing: "; drafting now" };
 
-function startFor({ prepareAtTokens }: Settings, { full, window }: Limits, checkpointTokens: number): number {
-	// A checkpoint that has grown must not make compactions come more often.
-	const wanted = prepareAtTokens ?? USUAL_START + Math.max(0, checkpointTokens - USUAL_CHECKPOINT);
-	const headroom =
-		window <= SMALL_WINDOW ? full * SMALL_HEADROOM_SHARE : Math.min(HEADROOM_TOKENS, full * HEADROOM_SHARE);
-	return Math.min(wanted, full - headroom);
+type Sizing = Pick<Moment, "settings" | "limits" | "model" | "checkpointTokens">;
+
+function aheadOf(limit: number): number {
+	return limit - Math.min(HEADROOM_TOKENS, limit * HEADROOM_SHARE);
 }
 
-function startTokens({ at, settings, limits, checkpointTokens }: Moment): number {
-	const start = startFor(settings, limits, checkpointTokens);
-	return at === "idle" && limits.window > SMALL_WINDOW ? start * NEAR_SHARE : start;
+/** The user's own `keepRecentTokens` holds at any start. */
+function keptAt(start: number, keepRecentTokens: number): number {
+	const isUsual = keepRecentTokens === DEFAULT_COMPACTION_SETTINGS.keepRecentTokens;
+	return isUsual ? Math.min(keepRecentTokens, start * KEPT_SHARE) : keepRecentTokens;
+}
+
+/** The lowest size above which every token costs more, of those that leave room to work. */
+function priceStep({ model, limits, checkpointTokens }: Sizing): number {
+	const compacted = (start: number): number =>
+		Math.max(checkpointTokens, USUAL_CHECKPOINT) + keptAt(start, limits.keepRecentTokens);
+	const steps = (model?.cost.tiers ?? [])
+		.filter(({ input }) => input > (model?.cost.input ?? 0))
+		.map(({ inputTokensAbove }) => inputTokensAbove);
+	return Math.min(...steps.filter((step) => aheadOf(step) - compacted(aheadOf(step)) >= WORKING_TOKENS));
+}
+
+function startFor(sizing: Sizing): number {
+	const { full, window } = sizing.limits;
+	// A checkpoint that has grown must not make compactions come more often.
+	const usual = USUAL_START + Math.max(0, sizing.checkpointTokens - USUAL_CHECKPOINT);
+	const wanted = sizing.settings.prepareAtTokens ?? Math.min(usual, aheadOf(priceStep(sizing)));
+	return Math.min(wanted, window <= SMALL_WINDOW ? full - full * SMALL_HEADROOM_SHARE : aheadOf(full));
+}
+
+function startTokens(moment: Moment): number {
+	return startFor(moment) * (moment.at === "idle" && moment.limits.window > SMALL_WINDOW ? NEAR_SHARE : 1);
 }
 
 function startOf({ session, settings }: Run, checkpointTokens = 0): number {
-	return startFor(settings, limitsOf(session, settings), checkpointTokens);
+	return startFor({ settings, limits: limitsOf(session, settings), model: session.model, checkpointTokens });
 }
 
 /** In characters. */
@@ -62,9 +83,9 @@ function roomBeside(run: Run): number {
 /** Moves the cut later where a low start would leave the checkpoint no room. */
 function keepLess(span: Span, run: Run): Span {
 	const { session } = run;
-	const most = startOf(run) * KEPT_SHARE;
 	const { keepRecentTokens } = piCompaction(session);
-	if (keepRecentTokens !== DEFAULT_COMPACTION_SETTINGS.keepRecentTokens || most >= keepRecentTokens) return span;
+	const most = keptAt(startOf(run), keepRecentTokens);
+	if (most >= keepRecentTokens) return span;
 	const cut = findCut(splitAt(session.context, span.firstKeptEntryId).kept, most, session.tokensOf);
 	return cut ? { ...span, firstKeptEntryId: cut } : span;
 }
@@ -72,7 +93,10 @@ function keepLess(span: Span, run: Run): Span {
 function statusLine(host: Host, ctx: ExtensionContext): string {
 	const { state, betweenRuns } = host.drafting(ctx);
 	const when = betweenRuns ? ", between runs only (the server takes one request at a time)" : "";
-	return `Prepare ahead: from ${formatCount(startTokens({ ...host.moment(ctx), at: "request" }))} tokens${when}${state ? STATES[state] : ""}`;
+	const moment = host.moment(ctx);
+	const [start, step] = [startFor(moment), priceStep(moment)];
+	const why = start === aheadOf(step) ? `, below the price step at ${formatCount(step)}` : "";
+	return `Prepare ahead: from ${formatCount(start)} tokens${why}${when}${state ? STATES[state] : ""}`;
 }
 
 /** Has the checkpoint drafted in the background while the agent works, so that the agent does not wait for it. */
@@ -92,9 +116,9 @@ export default definePlugin({
 				async run(argument, ctx) {
 					const prepareAtTokens = /^auto$/i.test(argument) ? undefined : parseAmount(argument, "tokens");
 					await host.updateSettings({ prepareAtTokens }, ctx);
-					const moment = { ...host.moment(ctx), at: "request" } as const;
+					const moment = host.moment(ctx);
 					const reason = `\nThat is the latest start that stays ahead of the threshold at ${formatCount(moment.limits.full)}.`;
-					return statusLine(host, ctx) + (startTokens(moment) < (prepareAtTokens ?? 0) ? reason : "");
+					return statusLine(host, ctx) + (startFor(moment) < (prepareAtTokens ?? 0) ? reason : "");
 				},
 			});
 		});

@@ -12,16 +12,18 @@ export interface ComposeOptions extends Pick<ResolveOptions, "presets" | "preset
 	readonly vetoedByPi?: boolean;
 	/** Applied after the files. */
 	readonly layers?: readonly Layer[];
+	/** The project's settings file, if it is not trusted. */
+	readonly ignoredSettings?: IgnoredConfig;
 }
 
 export interface Composed extends Resolved {
-	/** Set if the project has a config that is not trusted. The caller tells the user. */
+	/** Set if the project has a config or settings that are not trusted. The caller tells the user. */
 	readonly ignored?: IgnoredConfig;
 }
 
 /** Resolves the chosen preset and the user's configs to one ordered list of plugins. Every file is read afresh. */
 export async function compose(options: ComposeOptions): Promise<Composed> {
-	const { agentDir, cwd, vetoedByPi = false, layers, ...choice } = options;
+	const { agentDir, cwd, vetoedByPi = false, layers, ignoredSettings, ...choice } = options;
 	const personal = configsIn(agentDir);
 	const project = projectConfigs(cwd);
 	const hasProjectConfig = project.files.length > 0 && project.directory !== personal.directory;
@@ -29,5 +31,9 @@ export async function compose(options: ComposeOptions): Promise<Composed> {
 
 	const places = hasProjectConfig && !ignored ? [personal, project] : [personal];
 	const resolved = await resolveConfigs({ ...choice, places, configs: layers });
-	return ignored ? { ...resolved, ignored, skipped: [...resolved.skipped, ignored.notice] } : resolved;
+	const unread = [ignored, ignoredSettings].filter((one) => one !== undefined);
+	const notices = unread.map(({ notice }) => notice);
+	const first = unread.find(({ reason }) => reason !== "declined") ?? unread[0];
+	if (!first) return resolved;
+	return { ...resolved, ignored: { ...first, notice: notices.join("\n") }, skipped: [...resolved.skipped, ...notices] };
 }

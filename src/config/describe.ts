@@ -4,23 +4,16 @@ import { HELPER_HOOKS, STAGES } from "../pipeline/hooks.ts";
 import type { Pipeline } from "../pipeline/pipeline.ts";
 import type { FailurePolicy } from "../pipeline/plugin.ts";
 import type { StepInfo } from "../pipeline/taps.ts";
-import { schemaDefaults } from "../settings/check.ts";
-import { type Settings, settingsSchema } from "../settings/schema.ts";
+import { SETTING_NAMES } from "../settings/schema.ts";
+import { DEFAULT_SETTINGS, type SettingsSource, sourceOf } from "../settings/sources.ts";
 import { oneLine } from "../text/plain-text.ts";
 import type { ListedPlugin } from "./plugin-list.ts";
 import type { Resolved } from "./resolve.ts";
 
-/** The settings file and the flags, each with only the keys that it sets. */
-export interface SettingsSources {
-	/** `Runtime.settingsFile`. */
-	readonly file: { readonly path: string; peek(): Readonly<Record<string, unknown>> };
-	readonly flags?: Partial<Settings>;
-}
-
 export interface Sourced {
 	readonly name: string;
 	readonly value: unknown;
-	/** `default`, `flag`, `preset <name>` or the path of a file. */
+	/** `default`, `flag`, `preset <name>` or the path of a file, which `, models.<provider/id>` may follow. */
 	readonly source: string;
 }
 
@@ -42,17 +35,11 @@ export interface Description {
 	readonly skipped: readonly string[];
 }
 
-function settingsOf({ file, flags = {} }: SettingsSources, { preset, presetSource }: Resolved): Sourced[] {
-	const sources: [string, Readonly<Record<string, unknown>>][] = [
-		["flag", flags],
-		[file.path, file.peek()],
-		[presetSource ?? "default", { preset }],
-		["default", schemaDefaults(settingsSchema)],
-	];
-	const names = Object.keys(settingsSchema.properties).filter((name) => name !== "$schema" && name !== "version");
-	return names.map((name) => {
-		const [source = "default", values] = sources.find(([, values]) => values[name] !== undefined) ?? [];
-		return { name, value: values?.[name] ?? null, source };
+function settingsOf(given: readonly SettingsSource[], { preset, presetSource = "default" }: Resolved): Sourced[] {
+	const sources = [{ name: "default", values: DEFAULT_SETTINGS }, { name: presetSource, values: { preset } }, ...given];
+	return SETTING_NAMES.map((name) => {
+		const source = sourceOf(sources, name);
+		return { name, value: source?.values[name] ?? null, source: source?.name ?? "default" };
 	});
 }
 
@@ -62,7 +49,7 @@ function describePlugin({ name, source, use, options, optionSources }: ListedPlu
 }
 
 /** As data, for `--json`. The pipeline's composition must come from `compose`. */
-export function describePipeline({ composition, taps }: Pipeline, settings: SettingsSources): Description {
+export function describePipeline({ composition, taps }: Pipeline, settings: readonly SettingsSource[]): Description {
 	const resolved = composition as Resolved;
 	const stepsOf = (name: string): StepInfo[] =>
 		[`${name}.before`, name, `${name}.after`].flatMap((label) => taps.steps.filter(({ hook }) => hook === label));

@@ -3,6 +3,7 @@ import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from "n
 import { dirname, join, resolve } from "node:path";
 
 export const MODULE_NAME = "pi-compaction";
+export const SETTINGS_FILE = "smart-compaction.json";
 
 const EXTENSION = String.raw`\.(?:json|ya?ml|[cm]?[jt]s)`;
 /** cosmiconfig's search places and a few more, spelled out so that Pi starts without loading it. */
@@ -40,21 +41,37 @@ function hasConfigKey(packageFile: string): boolean {
 	}
 }
 
+/** One directory has one name, whatever links lead to it. */
+function realName(path: string): string {
+	return existsSync(path) ? realpathSync.native(path) : resolve(path);
+}
+
 export function configsIn(path: string): ConfigPlace {
-	// One directory has one name, whatever links lead to it.
-	const directory = existsSync(path) ? realpathSync.native(path) : resolve(path);
+	const directory = realName(path);
 	const packageFile = join(directory, "package.json");
 	const files = [...filesNamed(IN_DIRECTORY, directory), ...filesNamed(IN_DOT_CONFIG, join(directory, ".config"))];
 	return { directory, files: isFile(packageFile) && hasConfigKey(packageFile) ? [packageFile, ...files] : files };
 }
 
-/** The nearest directory with a config, up to the root of the repository. Outside one, or if none has any, `cwd`. */
-export function projectConfigs(cwd: string): ConfigPlace {
-	const own = configsIn(cwd);
+/** The nearest directory with such files, up to the root of the repository. Outside one, or if none has any, `cwd`. */
+function nearest(cwd: string, filesIn: (directory: string) => ConfigPlace): ConfigPlace {
+	const own = filesIn(realName(cwd));
 	const parents: string[] = [];
 	for (let directory = own.directory; !existsSync(join(directory, ".git")); directory = dirname(directory)) {
 		if (dirname(directory) === directory) return own;
 		parents.push(dirname(directory));
 	}
-	return [own, ...parents.map(configsIn)].find(({ files }) => files.length > 0) ?? own;
+	return [own, ...parents.map(filesIn)].find(({ files }) => files.length > 0) ?? own;
+}
+
+export function projectConfigs(cwd: string): ConfigPlace {
+	return nearest(cwd, configsIn);
+}
+
+/** Found apart from the config, so that neither hides the other. */
+export function projectSettings(cwd: string, agentDir: string): ConfigPlace {
+	return nearest(cwd, (directory) => {
+		const file = join(directory, ".pi", SETTINGS_FILE);
+		return { directory, files: isFile(file) && realName(dirname(file)) !== realName(agentDir) ? [file] : [] };
+	});
 }

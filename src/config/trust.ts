@@ -4,7 +4,7 @@ import { ProjectTrustStore } from "@earendil-works/pi-coding-agent";
 import { JsonFile } from "../settings/json-file.ts";
 import { messageOf } from "../text/format.ts";
 import { oneLine } from "../text/plain-text.ts";
-import { type ConfigPlace, projectConfigs } from "./discovery.ts";
+import { type ConfigPlace, projectConfigs, projectSettings } from "./discovery.ts";
 
 /** Each directory is a key of its own, so that two running Pis cannot undo each other's answers. */
 const TRUST_SCHEMA = {
@@ -13,7 +13,7 @@ const TRUST_SCHEMA = {
 	additionalProperties: { type: "boolean" },
 };
 
-/** A project's config that was left unread. */
+/** A project's config or settings file that was left unread. */
 export interface IgnoredConfig {
 	readonly file: string;
 	readonly directory: string;
@@ -27,14 +27,21 @@ function trustFile(agentDir: string): JsonFile<Record<string, boolean | undefine
 	return new JsonFile(join(agentDir, "smart-compaction-trust.json"), TRUST_SCHEMA);
 }
 
+/** Remembers yes or no for exactly these directories; `undefined` forgets the answer. */
+export function saveTrust(agentDir: string, directories: string[], trusted: boolean | undefined): Promise<void> {
+	return trustFile(agentDir).update(Object.fromEntries(directories.map((directory) => [directory, trusted])));
+}
+
 /**
- * Remembers yes or no for the project that `cwd` lies in; `undefined` forgets the answer. Returns the directory that
- * this applies to. In a running Pi, follow it with `runtime.refresh(ctx, { recompose: true })`.
+ * Answers for the config and the settings of the project that `cwd` lies in, and returns where they are. In a running
+ * Pi, follow it with `runtime.refresh(ctx, { recompose: true })`.
  */
 export async function setTrust(agentDir: string, cwd: string, trusted: boolean | undefined): Promise<string> {
-	const { directory } = projectConfigs(cwd);
-	await trustFile(agentDir).update({ [directory]: trusted });
-	return directory;
+	const config = projectConfigs(cwd);
+	const found = [config, projectSettings(cwd, agentDir)].filter(({ files }) => files.length > 0);
+	const directories = [...new Set((found.length > 0 ? found : [config]).map(({ directory }) => directory))];
+	await saveTrust(agentDir, directories, trusted);
+	return directories.join(" and ");
 }
 
 /**

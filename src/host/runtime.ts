@@ -6,21 +6,31 @@ import type {
 	SessionBeforeCompactEvent,
 	SessionBeforeCompactResult,
 } from "@earendil-works/pi-coding-agent";
-import { compose } from "../config/compose.ts";
+import { type ComposeOptions, compose } from "../config/compose.ts";
+import { SETTINGS_FILE } from "../config/discovery.ts";
 import type { Layer } from "../config/layers.ts";
+import { readProjectSettings } from "../config/project-settings.ts";
 import { notify } from "../pi/notices.ts";
 import type { Host } from "../pipeline/host.ts";
 import { Pipeline } from "../pipeline/pipeline.ts";
 import type { PresetRegistry } from "../pipeline/preset.ts";
 import { Compactor } from "../schedule/compactor.ts";
-import { schemaDefaults } from "../settings/check.ts";
+import { modelName } from "../session/models.ts";
 import { JsonFile } from "../settings/json-file.ts";
 import { type Settings, settingsSchema } from "../settings/schema.ts";
+import {
+	assertInForce,
+	DEFAULT_SETTINGS,
+	merged,
+	type SettingsSource,
+	sourceOf,
+	sourcesIn,
+} from "../settings/sources.ts";
 import { messageOf } from "../text/format.ts";
 import { Connection } from "./connection.ts";
 import { TrustPrompt } from "./trust-prompt.ts";
 
-const DEFAULT_SETTINGS = schemaDefaults(settingsSchema) as Settings;
+const FLAGS = "flag";
 
 export interface RuntimeOptions {
 	readonly presets: PresetRegistry;
@@ -41,6 +51,8 @@ export class Runtime {
 	readonly compactor: Compactor;
 	readonly oneShot: Host["oneShot"];
 	settings: Settings = DEFAULT_SETTINGS;
+	/** What `settings` is made of, the user's file first. */
+	settingsSources: readonly SettingsSource[] = [];
 	connection: Connection | undefined;
 	/** Why nothing can be compacted, while the settings or the config are broken. */
 	problem: string | undefined;
@@ -60,7 +72,7 @@ export class Runtime {
 		this.oneShot = oneShot;
 		this.presets = presets;
 		this.agentDir = agentDir;
-		this.settingsFile = new JsonFile(join(agentDir, "smart-compaction.json"), settingsSchema);
+		this.settingsFile = new JsonFile(join(agentDir, SETTINGS_FILE), settingsSchema);
 		this.compactor = new Compactor(
 			pi,
 			() => this.settings,
@@ -71,6 +83,7 @@ export class Runtime {
 		// The settings are checked at their first use, which keeps the validator out of Pi's start-up.
 		pi.on("session_start", (_event, ctx) => this.#refreshAndReport(ctx, { unchecked: true }));
 		pi.on("before_agent_start", (_event, ctx) => this.#refreshAndReport(ctx));
+		pi.on("model_select", (_event, ctx) => this.#refreshAndReport(ctx));
 		const stopLooking = pi.on("agent_start", (_event, ctx) => {
 			stopLooking();
 			if (this.settings.enabled) this.compactor.rivals.look(ctx);
@@ -88,10 +101,20 @@ export class Runtime {
 	refresh(ctx: ExtensionContext, { unchecked = false, recompose = false } = {}): Promise<void> {
 		this.#refreshing = this.#refreshing.then(async () => {
 			try {
-				const stored = unchecked ? this.settingsFile.peek() : await this.settingsFile.read();
-				this.settings = { ...DEFAULT_SETTINGS, ...stored, ...this.#overrides };
-				const wanted = JSON.stringify([this.settings.preset, this.settings.enabled]);
-				if (recompose || wanted !== this.#connectedFor) await this.#connect(ctx, wanted);
+				const { agentDir, settingsFile } = this;
+				const place = { agentDir, cwd: ctx.cwd, vetoedByPi: !ctx.isProjectTrusted() };
+				const model = ctx.model && modelName(ctx.model);
+				const own = sourcesIn(settingsFile.path, unchecked ? settingsFile.peek() : await settingsFile.readOwn(), model);
+				const flags = sourcesIn(FLAGS, this.#overrides, model);
+				const project = await readProjectSettings(place, model).catch((error: unknown) => {
+					// `disable` stays a way out while a project's file is broken.
+					this.#apply([...own, ...flags]);
+					throw error;
+				});
+				this.#apply([...own, ...project.sources, ...flags]);
+				const wanted = JSON.stringify([this.settings.preset, this.settings.enabled, project.ignored]);
+				if (recompose || wanted !== this.#connectedFor)
+					await this.#connect(ctx, wanted, { ...place, ignoredSettings: project.ignored });
 				this.problem = undefined;
 			} catch (error) {
 				this.problem = messageOf(error);
@@ -106,9 +129,16 @@ export class Runtime {
 		return this.connection;
 	}
 
+	/** Writes to the user's file. Throws `Overridden` if the model's or the project's settings win. */
 	async updateSettings(changes: Partial<Settings>, ctx: ExtensionContext): Promise<void> {
 		await this.settingsFile.update(changes);
 		await this.refresh(ctx);
+		assertInForce(changes, this.settingsSources);
+	}
+
+	#apply(sources: readonly SettingsSource[]): void {
+		this.settingsSources = sources;
+		this.settings = merged(sources);
 	}
 
 	async #refreshAndReport(ctx: ExtensionContext, options?: Parameters<Runtime["refresh"]>[1]): Promise<void> {
@@ -119,13 +149,13 @@ export class Runtime {
 		this.#reportedProblem = this.problem;
 	}
 
-	async #connect(ctx: ExtensionContext, wanted: string): Promise<void> {
+	async #connect(ctx: ExtensionContext, wanted: string, place: Omit<ComposeOptions, "presets">): Promise<void> {
 		this.connection?.close();
 		this.connection = undefined;
 		this.#connectedFor = undefined;
-		const { presets, agentDir, settings } = this;
-		const place = { agentDir, cwd: ctx.cwd, vetoedByPi: !ctx.isProjectTrusted() };
-		const presetFile = this.#overrides.preset === undefined ? this.settingsFile.path : undefined;
+		const { presets, settings } = this;
+		const namedIn = sourceOf(this.settingsSources, "preset")?.name;
+		const presetFile = namedIn === FLAGS ? undefined : namedIn;
 		const composition = await compose({ ...place, presets, preset: settings.preset, presetFile, layers: this.#layers });
 		const pipeline = new Pipeline(composition);
 		if (this.#ended) return;

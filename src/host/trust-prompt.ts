@@ -1,5 +1,5 @@
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { type IgnoredConfig, setTrust } from "../config/trust.ts";
+import { type IgnoredConfig, saveTrust } from "../config/trust.ts";
 import { notify } from "../pi/notices.ts";
 import { messageOf } from "../text/format.ts";
 import { oneLine } from "../text/plain-text.ts";
@@ -7,12 +7,12 @@ import { oneLine } from "../text/plain-text.ts";
 const NO = "No, ignore it";
 const YES = "Yes, trust this project";
 
-/** Brings up a project's untrusted config once per session: as a question where there is a UI, else as a notice. */
+/** Brings up a project's untrusted files once per session: as a question where there is a UI, else as a notice. */
 export class TrustPrompt {
 	readonly #agentDir: string;
 	readonly #onTrusted: (ctx: ExtensionContext) => Promise<void>;
 	readonly #closed = new AbortController();
-	#isRaised = false;
+	readonly #raised = new Set<string>();
 
 	constructor(agentDir: string, onTrusted: (ctx: ExtensionContext) => Promise<void>) {
 		this.#agentDir = agentDir;
@@ -20,8 +20,8 @@ export class TrustPrompt {
 	}
 
 	raise(ignored: IgnoredConfig | undefined, ctx: ExtensionContext): void {
-		if (!ignored || ignored.reason === "declined" || this.#isRaised) return;
-		this.#isRaised = true;
+		if (!ignored || ignored.reason === "declined" || this.#raised.has(ignored.directory)) return;
+		this.#raised.add(ignored.directory);
 		if (ignored.reason === "blocked" || !ctx.hasUI) {
 			notify(ctx, ignored.notice, "warning");
 			return;
@@ -39,7 +39,7 @@ export class TrustPrompt {
 		// "No" comes first, so that an Enter meant for the editor cannot say yes.
 		const answer = await ctx.ui.select(question, [NO, YES], { signal: this.#closed.signal });
 		if (this.#closed.signal.aborted) return;
-		if (answer === YES || answer === NO) await setTrust(this.#agentDir, directory, answer === YES);
+		if (answer === YES || answer === NO) await saveTrust(this.#agentDir, [directory], answer === YES);
 		if (answer !== YES) return notify(ctx, notice);
 		await this.#onTrusted(ctx);
 		notify(ctx, `Trusted ${oneLine(directory)}. To undo that, run /smart-compaction untrust.`);

@@ -38,7 +38,8 @@ function describe(error: ErrorObject, root: string): string {
 	if (error.keyword === "additionalProperties") {
 		const name = String(error.params.additionalProperty);
 		const known = Object.keys(error.parentSchema?.properties ?? {}).filter((property) => property !== "$schema");
-		return `${[...path, name].join(".")} is not a known key. ${suggest(name, known)}`;
+		const advice = error.parentSchema?.patternProperties && error.parentSchema.description;
+		return `${[...path, name].join(".")} is not a known key. ${advice || suggest(name, known)}`;
 	}
 	if (error.keyword === "enum") {
 		return `${key} cannot be ${found}. ${suggest(String(error.data), error.params.allowedValues.map(String))}`;

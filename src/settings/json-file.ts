@@ -26,7 +26,7 @@ async function writableTarget(path: string): Promise<string> {
 export class JsonFile<T extends object> {
 	readonly path: string;
 	readonly #schema: object;
-	#checked: { readonly text: string; readonly value: T } | undefined;
+	#checked: { readonly text: string; readonly own: Values; readonly value: T } | undefined;
 
 	constructor(path: string, schema: object) {
 		this.path = path;
@@ -40,9 +40,20 @@ export class JsonFile<T extends object> {
 
 	/** The checked values with defaults filled in. Throws with the path and every cause. */
 	async read(): Promise<T> {
+		return (await this.#readChecked()).value;
+	}
+
+	/** Like `read`, without the defaults. */
+	async readOwn(): Promise<Partial<T>> {
+		return (await this.#readChecked()).own as Partial<T>;
+	}
+
+	async #readChecked(): Promise<{ own: Values; value: T }> {
 		const text = this.#readText();
-		if (this.#checked?.text !== text) this.#checked = { text, value: await this.#check(this.#parse(text)) };
-		return this.#checked.value;
+		if (this.#checked?.text === text) return this.#checked;
+		const own = this.#parse(text);
+		this.#checked = { text, own, value: await this.#check(own) };
+		return this.#checked;
 	}
 
 	/** Sets the given keys, removes those given as `undefined`, and leaves the rest. A broken file is left as it is. */

@@ -3,6 +3,7 @@ import type { ExtensionCommandContext } from "@earendil-works/pi-coding-agent";
 import { respond } from "../../pi/notices.ts";
 import type { Subcommand } from "../../pipeline/host.ts";
 import { suggest } from "../../settings/check.ts";
+import { Overridden } from "../../settings/sources.ts";
 import { messageOf } from "../../text/format.ts";
 import { head } from "../../text/plain-text.ts";
 import type { Runtime } from "../runtime.ts";
@@ -49,6 +50,7 @@ export async function dispatch(runtime: Runtime, line: string, ctx: ExtensionCom
 		const text = await form.run(argument, ctx);
 		if (text) respond(ctx, text);
 	} catch (error) {
+		if (error instanceof Overridden) return respond(ctx, error.message, "warning");
 		// With broken settings, the argument was probably fine.
 		const usage = messageOf(error) === runtime.problem ? "" : `\nUsage: /${COMMAND} ${signature(form)}`;
 		respond(ctx, messageOf(error) + usage, "error");

@@ -93,6 +93,9 @@ export async function statusText(runtime: Runtime, ctx: ExtensionContext): Promi
 		...automaticCompaction(runtime, ctx),
 		...lastCompaction(ctx),
 		`Settings: ${runtime.settingsFile.path}`,
+		...runtime.settingsSources
+			.slice(1)
+			.flatMap(({ name, values }) => (Object.keys(values).length > 0 ? [`  then ${name}`] : [])),
 		"More: /smart-compaction help",
 	].join("\n");
 }
