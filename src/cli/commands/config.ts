@@ -7,13 +7,16 @@ import { print, printJson } from "../terminal.ts";
 
 export default defineCommand({
 	argument: "[project-dir]",
-	flags: { preset: PRESET_FLAG, json: JSON_FLAG },
-	run(directory, { preset, json }) {
-		const settings = { preset };
-		return withHeadlessPi(SessionManager.inMemory(requireDirectory(directory)), { settings }, async ({ runtime }) => {
+	flags: {
+		preset: PRESET_FLAG,
+		"session-model": { value: "provider/id", help: "Show the settings of a session on this model" },
+		json: JSON_FLAG,
+	},
+	run(directory, { preset, json, "session-model": sessionModel }) {
+		const options = { settings: { preset }, sessionModel };
+		return withHeadlessPi(SessionManager.inMemory(requireDirectory(directory)), options, async ({ runtime }) => {
 			if (!runtime.connection) throw new Error("The pipeline did not start");
-			const sources = { file: runtime.settingsFile, flags: settings };
-			const description = describePipeline(runtime.connection.pipeline, sources);
+			const description = describePipeline(runtime.connection.pipeline, runtime.settingsSources);
 			return json ? printJson(description) : print(renderDescription(description));
 		});
 	},

@@ -141,7 +141,7 @@ export function coreForms(runtime: Runtime): Subcommand[] {
 		withoutArgument("pipeline", "Show every step, option and where it was set", async () => {
 			const { pipeline } = runtime.requireConnection();
 			const { describePipeline, renderDescription } = await import("../../config/describe.ts");
-			return renderDescription(describePipeline(pipeline, { file: runtime.settingsFile }));
+			return renderDescription(describePipeline(pipeline, runtime.settingsSources));
 		}),
 		withoutArgument("trust", "Load this project's compaction config", (ctx) => answerTrust(runtime, ctx, true)),
 		withoutArgument("untrust", "Ignore this project's compaction config", (ctx) => answerTrust(runtime, ctx, false)),
