@@ -51,7 +51,7 @@ export async function forEachLine(path: string, visit: (line: Buffer) => unknown
 	}
 }
 
-async function headerOf(path: string): Promise<SessionHeader | undefined> {
+export async function headerOf(path: string): Promise<SessionHeader | undefined> {
 	let first: unknown;
 	await forEachLine(path, (line) => {
 		first = parseLine(line);
