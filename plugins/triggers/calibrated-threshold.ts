@@ -30,6 +30,7 @@ function connect(pi: ExtensionAPI, host: Host): void {
 	});
 	host.command({
 		name: "calibration",
+		tuning: true,
 		description: "Show failed edits by context size, and the threshold that follows",
 		async run(_argument, ctx) {
 			const { model, limits } = host.moment(ctx);

@@ -20,6 +20,8 @@ export interface Subcommand {
 	/** What follows the name, such as `<1-100>`. */
 	readonly usage?: string;
 	readonly description: string;
+	/** `help` lists it apart from the everyday commands. */
+	readonly tuning?: boolean;
 	/** Values to offer when the user completes the argument. */
 	choices?(): readonly string[];
 	/** Returns the text to show. What it throws is shown with the usage. */

@@ -166,7 +166,7 @@ describe("/smart-compaction", () => {
 	test("pipeline lists the steps, and help the forms", async () => {
 		const { pi } = await start();
 		expect(await pi.command("/smart-compaction pipeline")).toMatch(/annotate[\s\S]*background-jobs/);
-		expect(await pi.command("/smart-compaction help")).toMatch(/preset \[name\][\s\S]*max-bytes <bytes \| off>/);
+		expect(await pi.command("/smart-compaction help all")).toMatch(/preset \[name\][\s\S]*max-bytes <bytes \| off>/);
 	});
 
 	test("trust loads the project's config at once, and untrust drops it", async () => {
