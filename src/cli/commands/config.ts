@@ -16,7 +16,9 @@ export default defineCommand({
 		const options = { settings: { preset }, sessionModel };
 		return withHeadlessPi(SessionManager.inMemory(requireDirectory(directory)), options, async ({ runtime }) => {
 			if (!runtime.connection) throw new Error("The pipeline did not start");
-			const description = describePipeline(runtime.connection.pipeline, runtime.settingsSources);
+			// A headless Pi also forces `enabled`, which is no choice of the user's.
+			const sources = runtime.settingsSources.with(-1, { name: "flag", values: { preset } });
+			const description = describePipeline(runtime.connection.pipeline, sources);
 			return json ? printJson(description) : print(renderDescription(description));
 		});
 	},
