@@ -85,6 +85,7 @@ export default definePlugin({
 			for (const { change, confirm, ...form } of FORMS) {
 				host.command({
 					...form,
+					tuning: true,
 					async run(argument, ctx) {
 						await host.updateSettings(change(argument), ctx);
 						return confirm(host.settings());

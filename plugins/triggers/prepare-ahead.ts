@@ -111,6 +111,7 @@ export default definePlugin({
 			host.command({
 				name: "prepare-at",
 				usage: "<tokens|auto>",
+				tuning: true,
 				choices: () => ["auto"],
 				description: "Set the size at which drafting starts",
 				async run(argument, ctx) {

@@ -28,6 +28,7 @@ test("a replay plays every turn, and tells Pi's compaction from a preset's", asy
 		expect(figures.discarded).toBe(0);
 	}
 	expect([pi.factsKept, instant.factsKept]).toEqual([0, FACT_COUNT]);
+	expect(Math.abs(instant.piAloneEstimate / pi.paid - 1)).toBeLessThan(0.15);
 	expect(instant.uncachedTokens).toBeLessThan(pi.uncachedTokens);
 });
 

@@ -89,7 +89,7 @@ function contents(entry: CompactionEntry, session: SessionView): string {
 	const { layout } = storedDetails(entry) ?? {};
 	const parts = (layout?.sections ?? []).map(({ id, at }) => {
 		const text = entry.summary.slice(...at);
-		const name = /^(?:<recorded.*\n)?#+ (.+)/.exec(text)?.[1] ?? id.replaceAll("-", " ");
+		const name = /^(?:<recorded.*\s+)?#+ ([^,\n]+)/.exec(text)?.[1] ?? id.replaceAll("-", " ");
 		return `, ${head(oneLine(name), 40).toLowerCase()} ${tokensIn(text, session)}`;
 	});
 	const listed = layout ? ` (summary ${tokensIn(entry.summary.slice(...layout.text), session)}${parts.join("")})` : "";
@@ -98,13 +98,14 @@ function contents(entry: CompactionEntry, session: SessionView): string {
 
 function ownLines(inForce: CompactionEntry, details: Recorded, record: PipelineRecord): string[] {
 	const { attempts } = details;
+	const { waitedMs }: PipelineRecord & { waitedMs?: number } = record;
 	const current: Recorded = storedDetails(inForce) ?? {};
 	return [
 		`Written by: ${oneLine(record.source)}, preset ${oneLine(record.preset)}${attempts ? `, ${counted(attempts, "request")}` : ""}`,
 		`Carried verbatim: ${verbatim(current)}`,
 		`Repaired: ${repairs(current, inForce.summary)}`,
 		...problems(record, details),
-		`Time: ${formatDuration(record.durationMs)}`,
+		`Time: ${formatDuration(record.durationMs)}${waitedMs === undefined ? "" : `; the agent waited ${formatDuration(waitedMs)}`}`,
 		`Cost: ${costOf(record.usage)}`,
 	];
 }

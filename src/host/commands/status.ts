@@ -44,10 +44,10 @@ function lastCompaction(ctx: ExtensionContext): string[] {
 	const heading = `Last compaction: ${age(entry.timestamp)}${revised ? ` (${revised} since)` : ""}`;
 	const { pipeline: record, unannounced } = storedDetails(entry) ?? {};
 	if (!record) return [`${heading}, by ${entry.fromHook ? "another extension or version" : "Pi"}`];
-	const { tokensBefore, tokensAfter, durationMs, usage } = record;
+	const { tokensBefore, tokensAfter, durationMs, usage, reason } = record;
 	return [
 		`${heading}, ${formatCount(tokensBefore)} → ${formatCount(tokensAfter)} tokens`,
-		`  ${formatDuration(durationMs)} · ${formatCost(usage.cost.total)} · ${cacheUse(usage)}`,
+		`  ${formatDuration(durationMs)}${reason === "background" ? " in the background" : ""} · ${formatCost(usage.cost.total)} · ${cacheUse(usage)}`,
 		...(unannounced ? ["  Pi could not be asked to run it, so other extensions were not told of it."] : []),
 	];
 }

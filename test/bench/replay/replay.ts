@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
 import { RecordedTools } from "../../../src/eval/recorded-tools.ts";
 import { type Exchange, say } from "../../../src/eval/script.ts";
+import { gatherStats } from "../../../src/stats/tally.ts";
 import { Bed, type RecordedRequest } from "../../bed/standalone.ts";
 import { bedOptionsFor } from "../contenders.ts";
 import { sum } from "../report.ts";
@@ -135,12 +136,14 @@ async function play(script: Exchange[], bed: Bed, clock: SimulatedClock, options
 		);
 	}
 	const batches = (await pi.entries()).filter(({ customType }) => customType === "pi-compaction-prune").length;
+	const catalogue = { piSettings: pi.session.settingsManager.getSettings(), find: () => pi.session.model };
+	const stats = await gatherStats({ session: { entries: await pi.entries() }, files: [], catalogue });
 	await pi.close();
 	await Promise.all(bed.provider.requests.map(({ done }) => done));
 	assert.deepEqual(pi.extensionErrors, []);
 	const warnings = pi.notifications.filter(({ level }) => level !== "info").map(({ message }) => message);
 	warnings.push(...pi.eventsOf("compaction_end").flatMap(({ errorMessage }) => errorMessage ?? []));
-	return { ...model, checkpoints, batches, stored, pauses, endedAt, factsKept, warnings, warmings };
+	return { ...model, stats, checkpoints, batches, stored, pauses, endedAt, factsKept, warnings, warmings };
 }
 
 function figuresOf(played: Awaited<ReturnType<typeof play>>, { provider: { requests }, model }: Bed) {
@@ -170,6 +173,9 @@ function figuresOf(played: Awaited<ReturnType<typeof play>>, { provider: { reque
 		checkpointTokens: each(sum(checkpoints.map((text) => text.length / 4))),
 		largestCheckpoint: Math.max(0, ...checkpoints.map((text) => text.length / 4)),
 		sessionBill,
+		/** What the provider charged, and what `stats` takes Pi alone to have been charged for the same turns. */
+		paid: bill(requests),
+		piAloneEstimate: played.stats.session.piAloneEstimate,
 		/** As if what was re-read also made every later request longer. */
 		carriedBill: sessionBill + laterTurns * dollars(model, { cacheRead: REREAD_TOKENS }),
 		discarded: unused.filter((request) => request !== cutOff).length,

@@ -40,6 +40,11 @@ const times = (ratio: number) => `${figure(ratio, 2)}×`;
 const sessionShare = ({ [PI_ALONE]: pi, instant }: Results, limit: number) =>
 	atMost("instant: session bill, of Pi's", instant.sessionBill / pi.sessionBill, limit, "×");
 
+function estimateError({ [PI_ALONE]: pi, ...presets }: Results): Target {
+	const errors = Object.values(presets).map(({ piAloneEstimate }) => Math.abs(piAloneEstimate / pi.paid - 1));
+	return atMost("stats: worst error in the estimate of Pi's bill", 100 * Math.max(...errors), 15, "%", 1);
+}
+
 function billColumns(figures: Figures, pi: Figures) {
 	return {
 		Calls: figure(figures.calls, 1),
@@ -153,7 +158,8 @@ export async function benchReplay(scenario: Scenario, files: string[]): Promise<
 				...(settings.length > 1 ? [setting.vendor ? offer.model.name : `${contextWindow / 1000}k`] : []),
 				...(files.length > 1 ? [name] : []),
 			].join(", ");
-			for (const target of scenario.targets(results, contextWindow)) {
+			const estimate = scenario === BLOCKED ? [] : [estimateError(results)];
+			for (const target of [...scenario.targets(results, contextWindow), ...estimate]) {
 				report.targets.push({ ...target, what: where ? `${target.what} (${where})` : target.what });
 			}
 			if (scenario.hasChart) report.chart ??= contextChart(caption, results);
