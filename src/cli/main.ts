@@ -15,6 +15,7 @@ import { print, tell } from "./terminal.ts";
 const COMMANDS = new Map<string, readonly [summary: string, load: () => Promise<{ default: Command }>]>([
 	["compact", ["Compact a session file and print the checkpoint", () => import("./commands/compact.ts")]],
 	["inspect", ["Show what fills a session's context, and its compactions", () => import("./commands/inspect.ts")]],
+	["stats", ["Show what compaction cost and saved in a project", () => import("./commands/stats.ts")]],
 	["eval", ["Score what presets and Pi alone remember after compacting", () => import("./commands/eval.ts")]],
 	["config", ["Show the plugins by stage, and where each setting came from", () => import("./commands/config.ts")]],
 	["trust", ["Allow a project's compaction config, which can run code", () => import("./commands/trust.ts")]],

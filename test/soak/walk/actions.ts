@@ -5,6 +5,7 @@ import * as fc from "fast-check";
 import { emit, hold, httpError } from "../../bed/standalone.ts";
 import { marksIn, written } from "./marks.ts";
 import type { Act, Model } from "./model.ts";
+import { SETTINGS_ACTIONS } from "./settings-actions.ts";
 import { MODELS, PRESETS, type World } from "./world.ts";
 
 export interface Action {
@@ -167,4 +168,5 @@ export const ACTIONS: Record<string, Action> = {
 		run: (world, status) => world.ask(emit(9000), status ? httpError(status) : { text: "Half", drop: "mid-stream" }),
 	},
 	"let a draft finish": { run: () => sleep(300) },
+	...SETTINGS_ACTIONS,
 };
