@@ -7,7 +7,7 @@ import { tell } from "./terminal.ts";
 
 export const SESSION_ARGUMENT = "[session file, id or folder]";
 
-function sessionDirFor(cwd: string): string | undefined {
+export function sessionDirFor(cwd: string): string | undefined {
 	return process.env.PI_CODING_AGENT_SESSION_DIR || SettingsManager.create(cwd).getSessionDir();
 }
 
