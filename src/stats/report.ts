@@ -34,7 +34,11 @@ const ROWS: readonly (readonly [string, (tally: Tally) => string])[] = [
 		"Compactions",
 		({ compactions, otherCompactions: others }) => `${compactions}${others ? `, and ${others} not ours` : ""}`,
 	],
-	["Time waited", (tally) => partly(tally, tally.compactions - tally.unrecorded, formatDuration(tally.waitedMs))],
+	[
+		"Time waited",
+		(tally) =>
+			partly(tally, tally.compactions - tally.unrecorded, tally.compactions > 0 ? formatDuration(tally.waitedMs) : "-"),
+	],
 	["Summaries cost", ({ summaryCost }) => formatCost(summaryCost)],
 	["Read from the cache", cached],
 	["Unused drafts", unused],

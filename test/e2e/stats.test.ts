@@ -54,6 +54,8 @@ test("the figures are the provider's, and a fork adds only its own", async () =>
 	expect(project.summaryCachedTokens).toBe(summaries.reduce((sum, { usage }) => sum + usage.cacheRead, 0));
 	expect(project.summaryCachedTokens).toBeGreaterThan(50_000);
 	expect(shown).toBe((await cli(bed, "stats", "--session", sessionFile)).stdout.trimEnd());
+	const env = { ...bed.env, PI_CODING_AGENT_SESSION_DIR: dirname(sessionFile) };
+	expect((await cli({ cwd: bed.cwd, env }, "stats")).stdout.trimEnd()).toBe(shown);
 	expect(Math.max(...shown.split("\n").map(({ length }) => length))).toBeLessThanOrEqual(78);
 	expect(readdirSync(bed.agentDir, { recursive: true })).toEqual(before);
 });

@@ -1,5 +1,6 @@
+import { statSync } from "node:fs";
 import { dirname } from "node:path";
-import { getAgentDir } from "@earendil-works/pi-coding-agent";
+import { getAgentDir, SessionManager } from "@earendil-works/pi-coding-agent";
 import { SessionError } from "../../library/errors.ts";
 import { loadModels, loadPiSettings } from "../../library/pi-setup.ts";
 import { headerOf, projectFiles } from "../../session/project-files.ts";
@@ -7,8 +8,8 @@ import { renderStats } from "../../stats/report.ts";
 import { gatherStats, parseDays } from "../../stats/tally.ts";
 import { messageOf } from "../../text/format.ts";
 import { defineCommand, JSON_FLAG } from "../command.ts";
-import { findSession } from "../find-session.ts";
-import { print, printJson } from "../terminal.ts";
+import { findSession, sessionDirFor } from "../find-session.ts";
+import { print, printJson, tell } from "../terminal.ts";
 
 function daysIn(argument: string): number | undefined {
 	try {
@@ -18,15 +19,25 @@ function daysIn(argument: string): number | undefined {
 	}
 }
 
+/** Pi's own listing would read every session once more. */
+async function latestHere(signal: AbortSignal): Promise<string | undefined> {
+	const cwd = process.cwd();
+	const files = await projectFiles(cwd, SessionManager.create(cwd, sessionDirFor(cwd)).getSessionDir(), signal);
+	const dated = files.map(({ path }) => ({ path, time: statSync(path).mtimeMs }));
+	const latest = dated.sort((a, b) => b.time - a.time)[0]?.path;
+	if (latest) tell(`Session: ${latest}`);
+	return latest;
+}
+
 export default defineCommand({
 	argument: "[days]",
 	flags: {
 		session: { value: "file, id or folder", help: "The session, and with it the project. Default: the latest here" },
 		json: JSON_FLAG,
 	},
-	async run(argument, { session = ".", json }, signal) {
+	async run(argument, { session, json }, signal) {
 		const days = daysIn(argument);
-		const path = await findSession(session);
+		const path = (session === undefined && (await latestHere(signal))) || (await findSession(session ?? "."));
 		const cwd = (await headerOf(path))?.cwd;
 		if (typeof cwd !== "string") throw new SessionError("input", `${path} is not a session file of Pi's.`);
 		const models = await loadModels(getAgentDir());
