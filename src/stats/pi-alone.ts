@@ -8,7 +8,7 @@ import { storedDetails } from "../pipeline/record.ts";
 import { revisionOf } from "../session/checkpoints.ts";
 import { piCompaction } from "../session/cut.ts";
 import type { AgentMessage } from "../session/messages.ts";
-import { inputTokensOf } from "../session/size.ts";
+import { inputTokensOf, weightOf } from "../session/size.ts";
 import type { PiSettings } from "../session/view.ts";
 
 /** Assumed, from recorded sessions: Pi's summary grows with each compaction, up to a limit. */
@@ -137,7 +137,10 @@ export class PiAlone {
 			return paid;
 		}
 		// A session that begins with a checkpoint begins so under Pi too.
-		if (context.base === undefined) return 0;
+		if (context.base === undefined) {
+			Object.assign(context, START, { size: weightOf(entry.summary) });
+			return 0;
+		}
 		context.change = "compacted";
 		if (revisionOf(entry)) return 0;
 		// The request before this entry was already cut.
