@@ -17,6 +17,7 @@ const COMMANDS = new Map<string, readonly [summary: string, load: () => Promise<
 	["inspect", ["Show what fills a session's context, and its compactions", () => import("./commands/inspect.ts")]],
 	["show", ["Print a session's latest checkpoint", () => import("./commands/show.ts")]],
 	["recall", ["Search a session, or all of this project's", () => import("./commands/recall.ts")]],
+	["stats", ["Show what compaction cost and saved in a project", () => import("./commands/stats.ts")]],
 	["eval", ["Score what presets and Pi alone remember after compacting", () => import("./commands/eval.ts")]],
 	["config", ["Show the plugins by stage, and where each setting came from", () => import("./commands/config.ts")]],
 	["trust", ["Allow a project's compaction config, which can run code", () => import("./commands/trust.ts")]],

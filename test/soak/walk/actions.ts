@@ -7,6 +7,7 @@ import { DRAFT_ACTIONS } from "./drafts.ts";
 import { HANDOFF_ACTIONS } from "./handoff.ts";
 import { marksIn, written } from "./marks.ts";
 import type { Act, Model } from "./model.ts";
+import { SETTINGS_ACTIONS } from "./settings-actions.ts";
 import { MODELS, PRESETS, type World } from "./world.ts";
 
 export interface Action {
@@ -171,4 +172,5 @@ export const ACTIONS: Record<string, Action> = {
 	...HANDOFF_ACTIONS,
 	"let a draft finish": { run: () => sleep(300) },
 	...DRAFT_ACTIONS,
+	...SETTINGS_ACTIONS,
 };
