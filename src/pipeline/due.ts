@@ -28,6 +28,7 @@ export interface Moment {
 	readonly lesson: Lesson;
 	/** The cut of a checkpoint that the agent has seen, but that is stored only when its turn ends. */
 	readonly pendingCut: string | undefined;
+	/** The size of the context's messages in a request. */
 	bytes(): number;
 	/** As `SessionView.tokenRatio`. */
 	tokenRatio(): number;

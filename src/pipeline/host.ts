@@ -33,6 +33,7 @@ export interface Task<T> {
 	readonly result: Promise<T | undefined>;
 	readonly signal: AbortSignal;
 	readonly error: unknown;
+	/** Aborts the work's signal. */
 	abort(): void;
 }
 

@@ -4,6 +4,7 @@ import { fieldsOf } from "../text/fields.ts";
 
 /** One kind of custom entry. Its data is JSON, and is stored with the version of its format as `v`. */
 export interface EntryType<Data> {
+	/** Stores the data with its version. */
 	append(pi: Pick<ExtensionAPI, "appendEntry">, data: Data): void;
 	/** Nothing for an entry of another type or version, or one that is damaged. */
 	read(entry: SessionEntry): Data | undefined;

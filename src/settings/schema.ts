@@ -1,6 +1,7 @@
 /** The format of `smart-compaction.json`, the user's or a project's. The core only stores these values; plugins act on them. */
 import { type Static, Type } from "typebox";
 
+/** Pi's levels, from least to most. */
 export const THINKING_LEVELS = ["off", "minimal", "low", "medium", "high", "xhigh", "max"] as const;
 
 const KEYS = {

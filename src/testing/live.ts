@@ -7,14 +7,18 @@ import { type Live, withHeadlessPi } from "../library/headless-pi.ts";
 import type { NoticeLevel } from "../pipeline/host.ts";
 import type { StoredDetails } from "../pipeline/record.ts";
 import { modelName } from "../session/models.ts";
+import { type Fields, fieldsOf } from "../text/fields.ts";
 import { layersFor, type Setup } from "./compact.ts";
 import type { Conversation } from "./conversation.ts";
 import { type Scripted, type ScriptedReply, type SentRequest, scripted, testModel } from "./scripted-model.ts";
 
 /** What to run. `plugin` is added to `preset`, which is the default one unless set. `replies` answer all but the agent. */
-export type LiveSetup = Omit<Setup, "instructions" | "reason" | "signal" | "thinkingLevel">;
+export type LiveSetup = Omit<Setup, "instructions" | "reason" | "signal" | "thinkingLevel"> & {
+	/** Stand-ins for tools such as `bash`, by name. Each gives a call's result, or throws for a failure. */
+	readonly tools?: Readonly<Record<string, (args: Fields) => string>>;
+};
 
-/** A real Pi session in memory. Its agent has the tools of the plugins, and none of Pi's. */
+/** A real Pi session in memory. Its agent has the tools of the plugins and the setup, and none of Pi's. */
 export interface LiveSession {
 	/** Pi's own session, for anything that the methods here do not cover. */
 	readonly session: AgentSession;
@@ -47,7 +51,7 @@ function addModels(runtime: ModelRuntime, setup: LiveSetup, forAgent: Scripted, 
 /** Starts Pi on a conversation, runs `test`, and shuts Pi down. */
 export async function withLiveSession<T>(
 	chat: Conversation,
-	{ preset = "default", ...setup }: LiveSetup,
+	{ preset = "default", tools = {}, ...setup }: LiveSetup,
 	test: (pi: LiveSession) => Promise<T>,
 ): Promise<T> {
 	const seen: Record<"turns" | "requests", SentRequest[]> = { turns: [], requests: [] };
@@ -58,6 +62,13 @@ export async function withLiveSession<T>(
 		return typeof reply === "function" ? reply(request) : reply;
 	};
 	const live: Live = {
+		tools: Object.entries(tools).map(([name, answer]) => ({
+			name,
+			label: name,
+			description: name,
+			parameters: { type: "object" },
+			execute: async (_id, args) => ({ content: [{ type: "text", text: answer(fieldsOf(args)) }], details: {} }),
+		})),
 		layers: layersFor({ preset, ...setup }, chat.session.getCwd()),
 		addModels: (runtime) =>
 			addModels(runtime, setup, scripted([agent], seen.turns), scripted(setup.replies ?? [], seen.requests)),

@@ -3,7 +3,8 @@ import { cpSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { describe, expect, test } from "vitest";
-import { compact, conversation, sixSections } from "../../src/testing/index.ts";
+import afterCommit from "../../docs/examples/after-commit.ts";
+import { compact, conversation, sixSections, withLiveSession } from "../../src/testing/index.ts";
 import { EXAMPLES, installExample, ROOT } from "./examples.ts";
 import { scratch } from "./scratch.ts";
 
@@ -56,4 +57,21 @@ describe.each([
 test.each(["index.js", "index.test.js"])("the guide shows failed-commands/%s as it is", (name) => {
 	const source = readFileSync(join(EXAMPLES, "failed-commands", name), "utf8");
 	expect(readFileSync(join(ROOT, "docs/writing-a-plugin.md"), "utf8")).toContain(source);
+});
+
+test("after-commit compacts after a commit that succeeded", async () => {
+	const bash = ({ command }) => {
+		if (command.includes("--amend")) throw new Error("Nothing to amend");
+		return "1 file changed";
+	};
+	const piSettings = { compaction: { keepRecentTokens: 100 } };
+	const chat = conversation().user("Port it.").assistant("word ".repeat(2000));
+	const setup = { plugin: afterCommit, options: { minTokens: 1000 }, tools: { bash }, piSettings };
+	await withLiveSession(chat, setup, async (pi) => {
+		const run = (command) => pi.prompt("Commit. ".repeat(60), { toolCall: { name: "bash", arguments: { command } } });
+		await run("git commit --amend");
+		expect(pi.compactions()).toHaveLength(0);
+		await run("git commit -m Port");
+		expect(pi.compactions()).toHaveLength(1);
+	});
 });

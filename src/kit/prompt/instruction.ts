@@ -86,8 +86,8 @@ export function brief(run: Run): Brief {
 }
 
 /** For `run.shared`: what plugins ask for after the sections, beside {@link Brief.more}. No other `brief` drops these. */
-export function afterSections(_run: Run): readonly string[] {
-	return [];
+export function afterSections(run: Run): readonly string[] {
+	return isProviding(run, afterSections) ? run.shared(afterSections) : [];
 }
 
 export function lengthRule(previous: string | undefined, words: number): string {

@@ -3,6 +3,7 @@ import { isAbsolute, relative, resolve, sep } from "node:path";
 import type { Item } from "../../session/items.ts";
 import { head } from "../../text/plain-text.ts";
 
+/** The name of the tool that searches what was compacted away. */
 export const RECALL_TOOL = "recall";
 /** No file system takes more, and Node resolves some longer paths in quadratic time. */
 const LONGEST_PATH = 4096;

@@ -6,6 +6,7 @@ import type { Answerer } from "../recall/history.ts";
 import { RECALL_TOOL } from "./calls.ts";
 
 export { RECALL_TOOL };
+/** What the agent is told of the tool. */
 export const RECALL_DESCRIPTION =
 	"Search the earlier part of this conversation that compaction removed from your context: messages, tool calls " +
 	"and tool output in full. Give `query` for ranked excerpts, or `id` to read one entry. " +

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { brief, checkpointRoom } from "../../../src/kit/index.ts";
+import { afterSections, brief, checkpointRoom } from "../../../src/kit/index.ts";
 import { compact, conversation, sixSections } from "../../../src/testing/index.ts";
 
 const chat = () => conversation().user("Go on.").tool("read", { path: "a.ts" }, "code").assistant("Done.");
@@ -39,6 +39,9 @@ test("changes to the prompt compose, and none costs the log", async () => {
 	};
 	const { requests } = await compact(chat(), { preset: "instant", config: { plugins } });
 	expect(requests[0].text).toMatch(/Unresolved errors only.*about 800 words.*<\/log>.*Then list the owners/s);
+	const last = plugin((hooks) => hooks.provide(afterSections, (run) => [...afterSections(run), "End with a haiku."]));
+	const added = await compact(chat(), { preset: "instant", plugin: last });
+	expect(added.requests[0].text).toMatch(/<\/log>.*End with a haiku/s);
 	const plain = await compact(chat(), { config: { plugins: { short: plugins.short } } });
 	expect(plain.requests[0].text).toContain("about 800 words");
 });
