@@ -93,6 +93,22 @@ describe.each(content.releases())("written by %s", (release) => {
 			expect(summary).not.toContain(content.RELAYED);
 		});
 
+		// A release that changes the preset's plugins outdates the draft, as a user's change does.
+		test.runIf(release === content.releases().at(-1))("a draft, and the fate of another", async () => {
+			const { bed, pi } = await open("draft", "instant", content.DRAFTING);
+			await pi.prompt("Go on.");
+			expect(bed.provider.lastRequest("agent").text).toContain(content.DRAFTED);
+			expect(bed.provider.requestsOf("summary")).toEqual([]);
+			expect(await pi.command("/smart-compaction stats")).not.toContain("unknown");
+		});
+
+		test("a handoff whose source is gone", async () => {
+			const { pi, compactAgain } = await open("handoff", "instant");
+			await pi.prompt(padded("Go on."));
+			const { summary } = await compactAgain();
+			for (const carried of [RULE, PIN, content.LOGGED]) expect(summary).toContain(carried);
+		});
+
 		test("what a provider refused", async () => {
 			const { bed, pi } = await open("left-out", "default");
 			await pi.prompt("Go on.");

@@ -14,6 +14,7 @@ export const RETIRED_PIN = "Use tabs.";
 /** What the summarizer, the project state and the agent each say of the work. */
 export const WORK = "The parser is half ported.";
 export const LOGGED = "Chose integer cents.";
+export const DRAFTED = "The parser is ported.";
 export const EDITED = "The lexer is next.";
 /** What an extension sent, what the user answered through a tool, and what a provider refused. */
 export const RELAYED = "The nightly build has failed.";
@@ -44,6 +45,8 @@ export const PRUNING = {
 		".pi-compactionrc.json": { plugins: { prune: { use: "builtin:prune", options: { batchTokens: 2000 } } } },
 	},
 };
+
+export const DRAFTING = { ...bedFor("instant"), smartCompaction: { preset: "instant", prepareAtTokens: 6000 } };
 
 /** One folder for each release that changed a format. */
 export const releases = () => readdirSync(FIXTURES);

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { existsSync, mkdirSync, readFileSync, utimesSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { Bed, type BedOptions, callTool, emit, httpError, image, summaryText } from "../bed/standalone.ts";
+import { Bed, type BedOptions, callTool, emit, httpError, image, logIfAsked, summaryText } from "../bed/standalone.ts";
 import { sessionWith } from "../plugins/triggers/journals.ts";
 import * as content from "./fixtures.ts";
 
@@ -19,8 +19,9 @@ async function record(name: string, options: BedOptions, use: (pi, bed: Bed) => 
 		// Pi's own system prompt names the folder in which Pi is installed.
 		const pi = await bed.rpc({ args: ["--system-prompt", "You are a coding agent."] });
 		await use(pi, bed);
+		const { sessionFile } = await pi.state();
 		await pi.close();
-		const text = bed.read(name.endsWith(".session.jsonl") ? pi.sessionFile : bed.agentPath(name));
+		const text = bed.read(name.endsWith(".session.jsonl") ? sessionFile : bed.agentPath(name));
 		assert(!text.includes(repository), `${name} holds a path of this machine`);
 		files.set(name, text.replaceAll(bed.root, ROOT));
 	} finally {
@@ -115,6 +116,24 @@ await record("left-out.session.jsonl", { files: { "a.txt": content.REFUSED } }, 
 await record("pruned.session.jsonl", content.PRUNING, async (pi, { provider }) => {
 	provider.agent.queue(callTool("read", { path: "a.txt" }), ...Array.from({ length: 12 }, () => emit(4000)));
 	await pi.prompt("Work.");
+});
+
+await record("draft.session.jsonl", content.DRAFTING, async (pi, { provider }) => {
+	const isStored = (event) => event.entry?.customType === "pi-compaction-draft";
+	// The first draft is used, and the second waits.
+	for (const [index, progress] of [WORK, content.DRAFTED].entries()) {
+		provider.summary.always((request) => summaryText({ progress }) + logIfAsked(request));
+		while (pi.eventsOf(isStored).length <= index) {
+			await pi.prompt(padded("Go on."));
+			if ((await pi.command("/smart-compaction")).includes("drafting now")) await pi.waitForEvent(isStored, index + 1);
+		}
+	}
+});
+
+await record("handoff.session.jsonl", bedFor("instant"), async (pi, { provider }) => {
+	provider.summary.always(`${summaryText()}\n<log>\n${content.LOGGED}\n</log>`);
+	await pi.prompt(RULE);
+	await commands(pi, `pin ${PIN}`, "handoff Go on.");
 });
 
 mkdirSync(folder, { recursive: true });
