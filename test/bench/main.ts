@@ -6,7 +6,7 @@ import bundle from "../../scripts/bundle.js";
 import { machine, writeChart, writeSection } from "./docs-page.ts";
 import { PARTS } from "./parts.ts";
 import { readScript } from "./replay/script.ts";
-import { figure, markdown, type Target } from "./report.ts";
+import { briefMarkdown, figure, markdown, type Target } from "./report.ts";
 
 const USAGE = `Usage: npm run bench -- [session files] [--only <part>]... [--write-docs]
 
@@ -50,7 +50,7 @@ else {
 			targets.push(...report.targets);
 			if (!writesDocs) continue;
 			writeSection("machine", machine());
-			writeSection(part, markdown(report));
+			writeSection(part, briefMarkdown(report));
 			if (report.chart) writeChart(report.chart);
 		} catch (error) {
 			console.error(`${part} could not be measured:`, error);

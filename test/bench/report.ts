@@ -61,3 +61,13 @@ export function markdown({ tables, targets }: Report): string {
 	}));
 	return [...tables, ...(rows.length > 0 ? [{ rows }] : [])].map(tableText).join("\n\n");
 }
+
+/** For the manual, which lists only the targets that are missed. */
+export function briefMarkdown({ tables, targets }: Report): string {
+	const missed = targets.filter(({ met }) => !met);
+	const lines = missed.map(
+		({ what, measured, limit }) => `- **Missed:** ${what} is ${measured}; the target is ${limit}.`,
+	);
+	const count = targets.length > 0 ? `Targets met: ${targets.length - missed.length} of ${targets.length}.` : "";
+	return [...tables.map(tableText), count, lines.join("\n")].filter(Boolean).join("\n\n");
+}

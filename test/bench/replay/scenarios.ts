@@ -33,7 +33,6 @@ interface Scenario {
 const ENOUGH_COMPACTIONS = 9;
 /** Where no time is reported, the replay need not wait as long. */
 const UNTIMED = { summaryMs: 100 };
-const BILLED = [PI_ALONE, "default", "instant", WITH_PRUNE];
 
 const money = (dollars: number, digits: number) => (Number.isFinite(dollars) ? `$${figure(dollars, digits)}` : "–");
 const times = (ratio: number) => `${figure(ratio, 2)}×`;
@@ -47,11 +46,8 @@ function estimateError({ [PI_ALONE]: pi, ...presets }: Results): Target {
 
 function billColumns(figures: Figures, pi: Figures) {
 	return {
-		Calls: figure(figures.calls, 1),
-		Uncached: figures.uncachedTokens,
 		"Summary bill": money(figures.summaryBill, 3),
 		Checkpoint: figures.checkpointTokens,
-		Discarded: figures.discarded,
 		"Session bill": money(figures.sessionBill, 2),
 		"Of Pi's": times(figures.sessionBill / pi.sessionBill),
 	};
@@ -59,7 +55,7 @@ function billColumns(figures: Figures, pi: Figures) {
 
 export const BILLS: Scenario = {
 	settings: (["anthropic", "openai", "deepseek"] as const).map((vendor) => ({ ...UNTIMED, vendor })),
-	contenders: BILLED,
+	contenders: [PI_ALONE, "default", "instant", WITH_PRUNE],
 	tokens: 420_000,
 	hasChart: true,
 	columns: (figures, pi) => ({ ...billColumns(figures, pi), Carried: times(figures.carriedBill / pi.carriedBill) }),
@@ -88,7 +84,7 @@ const fitted = (contextWindow: number): Setting => ({
 
 export const SMALL_WINDOWS: Scenario = {
 	settings: [fitted(16_000), fitted(32_000), { contextWindow: 64_000 }].map((one) => ({ ...UNTIMED, ...one })),
-	contenders: BILLED,
+	contenders: [PI_ALONE, "default", "instant"],
 	tokens: 200_000,
 	clipsTo: 1 / 8,
 	columns: billColumns,
@@ -101,7 +97,12 @@ export const MANY_COMPACTIONS: Scenario = {
 	tokens: 290_000,
 	lengthens: true,
 	plantsFacts: true,
-	columns: (figures, pi) => ({ ...billColumns(figures, pi), "Facts kept": `${figures.factsKept} of ${FACT_COUNT}` }),
+	columns: (figures, pi) => ({
+		Calls: figure(figures.calls, 1),
+		Uncached: figures.uncachedTokens,
+		...billColumns(figures, pi),
+		"Facts kept": `${figures.factsKept} of ${FACT_COUNT}`,
+	}),
 	targets({ instant: { compactions, factsKept, discarded } }) {
 		const kept = compactions >= ENOUGH_COMPACTIONS ? factsKept : Number.NaN;
 		return [
