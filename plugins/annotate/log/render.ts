@@ -1,9 +1,10 @@
 /**
- * The log within its room. What does not fit fades by worth, and only then by age: older parts first lose their unmarked
+ * The log within its room. What does not fit fades by worth, and only then by age: older parts first lose unmarked
  * lines, then shrink to a title, and the oldest to one range.
  */
 import { escapeTags, fence, formatTime, head, type Passage, type Section } from "../../../src/index.ts";
 import type { LoggedPart } from "../../../src/kit/index.ts";
+import { mostTellingFirst } from "./worth.ts";
 
 const LEGEND =
 	'What happened, oldest first, as a model noted it at each compaction; "!" marks what it took to matter for long. ' +
@@ -43,15 +44,21 @@ function asTitle(part: LoggedPart): Shown {
 	return { part, text, quote: `${label(part)}, shortened: ${text}` };
 }
 
+function linesOf({ log = "" }: LoggedPart): string[] {
+	return escapeTags(log).split("\n");
+}
+
+function quoting(part: LoggedPart, chosen: readonly string[], total: number): Shown {
+	const rest = total - chosen.length;
+	const text = chosen.join("\n");
+	return { part, text, quote: `${label(part)}${rest > 0 ? `, ${rest} more lines left out` : ""}:\n${fence(text)}` };
+}
+
 /** As many lines as fit, the lasting ones first. `isComplete` says whether all that were wanted are there. */
 function asLines(part: LoggedPart, room: number, wanted: "lasting" | "all"): Shown {
 	if (!part.log) return { ...asTitle(part), isComplete: true };
-	const lines = escapeTags(part.log).split("\n");
-	const show = (chosen: readonly string[]): Shown => {
-		const rest = lines.length - chosen.length;
-		const text = chosen.join("\n");
-		return { part, text, quote: `${label(part)}${rest > 0 ? `, ${rest} more lines left out` : ""}:\n${fence(text)}` };
-	};
+	const lines = linesOf(part);
+	const show = (chosen: readonly string[]): Shown => quoting(part, chosen, lines.length);
 	const indices = [
 		...part.lasting,
 		...(wanted === "all" ? [...lines.keys()].filter((at) => !part.lasting.has(at)) : []),
@@ -75,16 +82,24 @@ function sizeOf(shown: readonly Shown[]): number {
 	return shown.reduce((sum, { quote }) => sum + quote.length + 1, 0);
 }
 
-/** Every part with its lasting lines, and from the newest back with the others too. Nothing if those do not fit. */
+/** The newest part, the lasting lines of the others, and their most telling lines beside. Nothing if those do not fit. */
 function withoutTitles(newestFirst: readonly LoggedPart[], room: number): Shown[] | undefined {
+	const whole = newestFirst.map((part) => asLines(part, Infinity, "all"));
+	if (sizeOf(whole) <= room) return whole;
 	const shown = newestFirst.map((part, at) => asLines(part, Infinity, at === 0 ? "all" : "lasting"));
 	let left = room - sizeOf(shown);
 	if (left < 0) return undefined;
-	for (const [at, { part, quote }] of shown.entries()) {
-		const more = asLines(part, left + quote.length + 1, "all");
-		if (more.isComplete || more.quote.length > quote.length) shown[at] = more;
-		if (!more.isComplete) break;
-		left -= more.quote.length - quote.length;
+	const logs = newestFirst.map((part, index) => ({ part, index, lines: linesOf(part), kept: new Set(part.lasting) }));
+	for (const { log, at } of mostTellingFirst(logs)) {
+		const { part, index, lines, kept } = log;
+		if (index === 0 || kept.has(at) || (lines[at]?.length ?? 0) > left) continue;
+		const chosen = lines.filter((_line, other) => other === at || kept.has(other));
+		const more = quoting(part, chosen, lines.length);
+		const growth = more.quote.length - (shown[index]?.quote.length ?? 0);
+		if (growth > left) continue;
+		left -= growth;
+		kept.add(at);
+		shown[index] = more;
 	}
 	return shown;
 }

@@ -196,7 +196,21 @@ describe("with marks", () => {
 		expect(logs.at(-1).length).toBeLessThanOrEqual(room);
 	});
 
-	test("unmarked lines go first, from the oldest part on, and no part is a title while an older one has any", async () => {
+	test("an old line that alone says something outlives newer ones that repeat each other", async () => {
+		const ALONE = "gateway timeout is 4750 ms, set in relay.toml";
+		const setup = { config: { plugins: { log: { options: { maxChars: 9000 } } } } };
+		const chat = conversation();
+		let log = "";
+		for (const text of [`${marked("part1")}\n${ALONE}`, marked("part2"), marked("part3")]) {
+			const last = await compact(work(chat), instant(logged(text), setup));
+			log = last.sections.log;
+			last.commit();
+		}
+		expect(log).toMatch(/log-2 .* more lines left out/);
+		expect(log).toContain(ALONE);
+	});
+
+	test("unmarked lines go first, and no part is a title while an older one has any", async () => {
 		const logs = await shown(20, { config: { plugins: { log: { options: { maxChars: 16_000 } } } } });
 		for (const [index, log] of logs.entries()) {
 			const withUnmarked = new Set(log.match(/^part\d+(?=: moved)/gm));
