@@ -14,6 +14,9 @@ export default defineConfig({
 		include: ["test/**/*.test.ts"],
 		// Every Pi that a test starts loads the bundle, as after an install.
 		globalSetup: "scripts/bundle.js",
+		// Importing Pi takes longer than most files' tests, so a worker does it once for all its files.
+		isolate: false,
+		setupFiles: "test/bed/between-files.ts",
 		// End-to-end tests start the real Pi, which is slow on a busy machine.
 		testTimeout: 90_000,
 		hookTimeout: 90_000,
