@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { presets } from "../../presets/index.ts";
 import { type BedOptions, createBed, generateSession, httpError, readEntries, SessionBuilder } from "../bed/index.ts";
-import { cli, finished, startCli } from "./run-cli.ts";
+import { cli, cliProcess, finished, startCli } from "./run-cli.ts";
 
 const SECRET = `ghp_${"a1B2".repeat(9)}`;
 
@@ -16,7 +16,7 @@ async function setUp(options?: BedOptions, session = new SessionBuilder()) {
 test.for(Object.keys(presets))("the %s preset compacts a file and leaves it as it was", async (preset) => {
 	const { bed, file } = await setUp();
 	const before = readFileSync(file, "utf8");
-	const { code, stdout, stderr } = await cli(bed, "compact", file, "--preset", preset, "--json");
+	const { code, stdout, stderr } = await cliProcess(bed, "compact", file, "--preset", preset, "--json");
 	expect(code, stderr).toBe(0);
 	const result = JSON.parse(stdout);
 	expect(result.writtenBy).toBe(preset === "native" ? "pi" : preset);
@@ -35,7 +35,7 @@ test("the sample compacts without a model, an agent directory or its project", a
 	const [, , command, sample, ...flags] = JSON.parse(
 		readFileSync(join(root, "package.json"), "utf8"),
 	).scripts.demo.split(" ");
-	const { code, stdout } = await cli(bed, command, join(root, sample), ...flags);
+	const { code, stdout } = await cliProcess(bed, command, join(root, sample), ...flags);
 	expect(code).toBe(0);
 	expect(stdout).toContain("Never change the column order");
 	expect(stdout).toContain("7f3c9a52-1b6e-4d08-9c41-5e2a8d7b0f13");
@@ -57,7 +57,7 @@ test("what a plugin logs stays out of the result", async () => {
 	const plugin = '{ name: "chatty", apply: (hooks) => hooks.annotate.tap(() => console.log("Got here")) }';
 	const config = `export default { plugins: { chatty: ${plugin} } }`;
 	const { bed, file } = await setUp({ agentFiles: { "pi-compaction.config.mjs": config } });
-	const { stdout, stderr } = await cli(bed, "compact", file, "--preset", "extractive", "--json");
+	const { stdout, stderr } = await cliProcess(bed, "compact", file, "--preset", "extractive", "--json");
 	expect(JSON.parse(stdout).writtenBy).toBe("extractive");
 	expect(stderr).toContain("Got here");
 });

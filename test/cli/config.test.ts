@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { expect, test } from "vitest";
 import { createBed } from "../bed/index.ts";
-import { cli } from "./run-cli.ts";
+import { cli, cliProcess } from "./run-cli.ts";
 
 const leavesMark = (mark: string, exported: string) =>
 	`import { writeFileSync } from "node:fs"; writeFileSync(${JSON.stringify(mark)}, ""); export default ${exported};`;
@@ -29,18 +29,18 @@ test("a project's config runs only between trust and --revoke", async () => {
 	bed.write("pi-compaction.config.ts", leavesMark(mark, "{}"));
 	const file = bed.sessionFile(bed.generate({ tokens: 30_000 }));
 
-	expect(await cli(bed, "compact", file)).toMatchObject({
+	expect(await cliProcess(bed, "compact", file)).toMatchObject({
 		code: 0,
 		stderr: expect.stringContaining("pi-compaction trust"),
 	});
-	expect((await cli(bed, "config")).stdout).toContain("pi-compaction trust");
-	await cli(bed, "trust");
-	await cli(bed, "trust", "--revoke");
-	await cli(bed, "compact", file);
+	expect((await cliProcess(bed, "config")).stdout).toContain("pi-compaction trust");
+	await cliProcess(bed, "trust");
+	await cliProcess(bed, "trust", "--revoke");
+	await cliProcess(bed, "compact", file);
 	expect(existsSync(mark)).toBe(false);
 
-	expect((await cli(bed, "trust")).stdout).toContain(bed.cwd);
-	await cli(bed, "compact", file);
+	expect((await cliProcess(bed, "trust")).stdout).toContain(bed.cwd);
+	await cliProcess(bed, "compact", file);
 	expect(existsSync(mark)).toBe(true);
 });
 

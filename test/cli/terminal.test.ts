@@ -5,12 +5,15 @@ import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { expect, test } from "vitest";
 import { createBed, SessionBuilder } from "../bed/index.ts";
-import { BIN, cli, startCli } from "./run-cli.ts";
+import { BIN, cli, cliProcess, startCli } from "./run-cli.ts";
 
 test("help goes to stdout, and wrong usage exits 2 with the way out", async () => {
 	const bed = await createBed();
-	expect(await cli(bed, "--help")).toMatchObject({ code: 0, stdout: expect.stringContaining("inspect") });
-	expect(await cli(bed, "compact", "-h")).toMatchObject({ code: 0, stdout: expect.stringContaining("--dry-run") });
+	expect(await cliProcess(bed, "--help")).toMatchObject({ code: 0, stdout: expect.stringContaining("inspect") });
+	expect(await cliProcess(bed, "compact", "-h")).toMatchObject({
+		code: 0,
+		stdout: expect.stringContaining("--dry-run"),
+	});
 	for (const [args, hint] of [
 		[[], "Usage:"],
 		[["compct"], '"compact"'],
@@ -20,7 +23,7 @@ test("help goes to stdout, and wrong usage exits 2 with the way out", async () =
 		[["inspect", "0badc0de"], "No session has the id"],
 		[["inspect", "missing.jsonl"], "no such file"],
 	] as const) {
-		expect(await cli(bed, ...args)).toEqual({ code: 2, stdout: "", stderr: expect.stringContaining(hint) });
+		expect(await cliProcess(bed, ...args)).toEqual({ code: 2, stdout: "", stderr: expect.stringContaining(hint) });
 	}
 });
 
@@ -41,7 +44,7 @@ test("a session is found as Pi finds it: a project's latest, by id, or by folder
 test("inspect gives a short checkpoint in whole tokens", async () => {
 	const bed = await createBed();
 	const file = bed.sessionFile(bed.session().user("Go.").compaction("Ten chars."));
-	expect((await cli(bed, "inspect", file)).stdout).toContain("checkpoint of 3 tokens");
+	expect((await cliProcess(bed, "inspect", file)).stdout).toContain("checkpoint of 3 tokens");
 });
 
 test("an old Node is told what it needs", () => {
@@ -80,11 +83,11 @@ test("terminal codes in a session reach neither stream, and JSON keeps them esca
 		[...compact, "--preset=extractive"],
 		[...compact, "--dry-run", "--model=loop/main"],
 	]) {
-		const { code, stdout, stderr } = await cli(bed, ...args);
+		const { code, stdout, stderr } = await cliProcess(bed, ...args);
 		expect(code).toBe(0);
 		expect(stdout + stderr).not.toMatch(/[^\P{Cc}\n\t]|\u202e/u);
 	}
-	const { stdout } = await cli(bed, "inspect", file, "--json");
+	const { stdout } = await cliProcess(bed, "inspect", file, "--json");
 	expect(stdout).not.toMatch(/[^\P{Cc}\n]|\u202e/u);
 	expect(JSON.parse(stdout).model).toBe(`p${codes}/m`);
 });

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { presets } from "../../presets/index.ts";
 import { type BedOptions, bill, httpError, summaryText } from "../bed/index.ts";
-import { BIN, cli, finished, startCli } from "../cli/run-cli.ts";
+import { BIN, cli, cliProcess, finished, startCli } from "../cli/run-cli.ts";
 import { examiner, faithful, forgetful, question, rowsOf, setUp } from "./models.ts";
 
 async function withProvider(options?: BedOptions) {
@@ -112,7 +112,7 @@ test("--rounds sets the compactions, the estimate is close, and the reported cos
 	const { bed, file } = await withProvider();
 	// 2,000 tokens, as the estimate assumes.
 	bed.provider.summary.always(summaryText({ words: 1400 }));
-	const { stdout } = await cli(bed, "eval", file, "--model", "loop/main", "--rounds", "2", "--yes", "--json");
+	const { stdout } = await cliProcess(bed, "eval", file, "--model", "loop/main", "--rounds", "2", "--yes", "--json");
 	const { estimate, spent, results } = JSON.parse(stdout);
 	expect(results[0].checkpoints).toHaveLength(2);
 	const { requests } = bed.provider;
@@ -133,7 +133,7 @@ test("a failed compaction and an unreadable reply each get no score, and exit 1"
 	bed.provider.agent.always((request) =>
 		request.text.includes("By Pi.") ? "I would \x1b[31mrather not." : examiner(request),
 	);
-	const { code, stdout, stderr } = await cli(bed, ...args, "--yes", "--preset", "default,extractive");
+	const { code, stdout, stderr } = await cliProcess(bed, ...args, "--yes", "--preset", "default,extractive");
 	expect(code).toBe(1);
 	expect(stdout).toMatch(/default +compaction-failed/);
 	expect(stdout).toMatch(/default: Compaction 1: .*Key revoked/s);

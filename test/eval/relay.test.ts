@@ -21,7 +21,10 @@ async function relay(bed: Bed, args: string[], { most = Infinity, delayMs = 0 } 
 		writeFileSync(answerOf(request), "");
 		await sleep(delayMs);
 		const text = readFileSync(request, "utf8");
-		writeFileSync(answerOf(request), `\ufeff${(examiner({ text }) ?? faithful({ text, lastText: text })).replaceAll("\n", "\r\n")}`);
+		writeFileSync(
+			answerOf(request),
+			`\ufeff${(examiner({ text }) ?? faithful({ text, lastText: text })).replaceAll("\n", "\r\n")}`,
+		);
 	});
 	return { ...(await finished(child)), asked };
 }

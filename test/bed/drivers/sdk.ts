@@ -15,7 +15,7 @@ export interface SdkOptions extends StartOptions {
 const INHERITED = /key|token|secret|credential|proxy|^(PI|AWS|GIT|XDG)_/i;
 
 /** Pi and its extensions read `process.env`, so it is the workspace's until the returned function is called. */
-function borrowEnvironment(env: Record<string, string>): () => void {
+export function borrowEnvironment(env: Record<string, string>): () => void {
 	const saved = { ...process.env };
 	for (const name of Object.keys(saved)) if (INHERITED.test(name)) delete process.env[name];
 	Object.assign(process.env, env);
