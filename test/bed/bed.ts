@@ -97,6 +97,11 @@ export class Bed extends Workspace {
 		return SdkPi.start(this.launch(options), options);
 	}
 
+	/** For a test that needs a UI and no particular driver: the SDK, unless Pi is to run under Bun. */
+	start(options: StartOptions = {}): Promise<RpcPi | SdkPi> {
+		return process.env.BUN_UNDER_TEST ? this.rpc(options) : this.sdk({ ...options, ui: true });
+	}
+
 	/** All that a driver needs to start Pi here. */
 	launch(options: StartOptions = {}): Launch {
 		const { extension = true, before, after, emitTool = true } = { ...this.#options, ...options };

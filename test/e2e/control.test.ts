@@ -9,7 +9,7 @@ const warnings = (pi) => pi.notifications.filter(({ level }) => level !== "info"
 async function compacted(preset = "default", options = {}) {
 	const bed = await createBed({ smartCompaction: { preset }, ...options });
 	const session = generateSession({ tokens: 40_000 }, bed.session().user("Go").tool("read", { path: "a" }, ORIGINAL));
-	const pi = await bed.rpc({ session });
+	const pi = await bed.start({ session });
 	await pi.compact();
 	await pi.prompt("A LATER TURN");
 	const seen = async (by = pi) => {
@@ -49,7 +49,7 @@ describe.each(["default", "instant", "extractive", "native", "project-state"])("
 		expect((await again.entries()).slice(0, before.length)).toEqual(before);
 		expect(await again.command("/smart-compaction undo")).toContain("no checkpoint");
 		await again.close();
-		expect(await seen(await bed.rpc({ session: again.sessionFile, extension: false }))).toContain(ORIGINAL);
+		expect(await seen(await bed.start({ session: again.sessionFile, extension: false }))).toContain(ORIGINAL);
 	});
 
 	test("the next compaction builds on an edit, and a pin is in every one", async () => {

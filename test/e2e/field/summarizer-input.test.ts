@@ -16,7 +16,7 @@ test.each([
 	const bed = await createBed(options);
 	const session = bed.session().user("Never touch QUOKKA.").assistant("Ok.").user("Next.").assistant("Ok.");
 	session.compaction(`<${tag}>\nGoal: port the parser. Rule: never touch QUOKKA.\n</${tag}>`, { fromHook: true });
-	const pi = await bed.rpc({ session: generateSession({ tokens: 40_000 }, session) });
+	const pi = await bed.start({ session: generateSession({ tokens: 40_000 }, session) });
 	await pi.compact();
 	expect(sent(bed).includes("QUOKKA")).toBe(true);
 });
@@ -26,7 +26,7 @@ test("a second yes stays where the user gave it", async () => {
 	const session = bed.session().user("Tidy up.").assistant("Shall I rename the module?").user("yes");
 	session.assistant("Renamed. Shall I drop the table?").user("no").assistant("Kept. Shall I push to main?").user("yes");
 	session.assistant("Later. Shall I delete the backups?").user("no").assistant("Understood.");
-	const pi = await bed.rpc({ session: generateSession({ tokens: 40_000 }, session) });
+	const pi = await bed.start({ session: generateSession({ tokens: 40_000 }, session) });
 	await pi.compact();
 	const transcript = /Tidy up\..*Understood\./s.exec(sent(bed))?.[0] ?? "";
 	expect(transcript).toMatch(/push to main\?.*\nyes\n.*backups\?.*\nno\n/s);
