@@ -7,13 +7,13 @@ import { join } from "node:path";
 import { testWithPackages } from "./with-packages.ts";
 
 const CONFORMANCE = [
-	"default/checkpoint",
-	"default/messages-during-compaction",
+	"default/checkpoint.previous-checkpoint.measurements",
+	"default/messages-during-compaction.held-messages",
 	"extractive/no-model",
 	"instant/never-stranded",
 	"instant/pins",
 	"instant/recall",
-	"native/replay",
+	"native/replay.responses-compaction",
 	"project-state/storage",
 ];
 
