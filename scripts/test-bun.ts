@@ -28,6 +28,7 @@ testWithPackages({
 	},
 	vitest: [
 		"test/neighbours/runtime.test.ts",
+		"test/plugins/commands/instant-tip.test.ts",
 		...globSync("test/e2e/*.test.ts"),
 		...CONFORMANCE.map((name) => `test/conformance/${name}.test.ts`),
 	],

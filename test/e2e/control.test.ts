@@ -179,17 +179,6 @@ test.each([
 	expect(bed.provider.requestsOf("agent").some(({ text }) => text.includes("Stop rereading"))).toBe(expected > 0);
 });
 
-test("a user of default hears of instant once ever", async () => {
-	const { pi } = await compacted("default");
-	const tips = ({ notifications }) => notifications.filter(({ message }) => message.includes("preset instant"));
-	expect(tips(pi)).toHaveLength(1);
-	const again = await pi.restart();
-	await again.command("/smart-compaction undo");
-	await again.prompt("More.");
-	await again.compact();
-	expect(tips(again)).toEqual([]);
-});
-
 test("an abort cancels redo", async () => {
 	const { bed, pi } = await compacted();
 	const held = hold(summaryText({ goal: "The unwanted text." }));

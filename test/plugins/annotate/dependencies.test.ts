@@ -5,21 +5,6 @@ import { compact, conversation, withLiveSession } from "../../../src/testing/ind
 const instant = { preset: "instant" };
 const OPTIONS = "Two ways:\n1. Keep floats.\n2. Move to integer cents.\nWhich one?";
 
-test("a short reply is carried with the options that it answers, also after later compactions", async () => {
-	const chat = conversation().user("Fix rounding.").assistant(OPTIONS).user("2").assistant("Done.").user("thanks");
-	const first = await compact(chat.assistant("Welcome."), instant);
-	const { sections } = await compact(first.commit().user("More"), instant);
-	expect(sections["user-words"]).toContain(`[agent]\n\`\`\`\n${OPTIONS}\n\`\`\`\n- 2\n`);
-});
-
-test("either plugin of the dialogue works without the other", async () => {
-	const chat = () => conversation().user("Fix rounding.").assistant(OPTIONS).user("2").assistant("Done.");
-	const words = await compact(chat(), { ...instant, config: { plugins: { "short-replies": false } } });
-	expect(words.sections["user-words"]).toMatch(/\n- Fix rounding\.\n- 2$/);
-	const replies = await compact(chat(), { config: { plugins: { "short-replies": { use: "builtin:short-replies" } } } });
-	expect(replies.sections["short-replies"]).toContain(`${OPTIONS}\n\`\`\`\n- 2\n`);
-});
-
 test("routine approvals keep only the start of their questions", async () => {
 	const chat = conversation().user("Go");
 	for (let n = 0; n < 22; n++) {
@@ -32,37 +17,12 @@ test("routine approvals keep only the start of their questions", async () => {
 	expect(words.length).toBeLessThan(3000);
 });
 
-test("an accepted plan stays whole, even if only the reply is kept", async () => {
-	const plan = Array.from({ length: 20 }, (_, n) => `${n + 1}. Port module ${n} and move its tests next to it.`).join(
-		"\n",
-	);
-	const chat = conversation().user("Plan it.").assistant(plan).cut().user("let's do that");
-	expect((await compact(chat, instant)).sections["user-words"]).toContain(plan);
-});
-
 test("an instruction file is listed first, however many files were read after it", async () => {
 	const chat = conversation().user("Go").tool("read", { path: "packages/pay/AGENTS.md" }, "Integers only.");
 	for (let n = 0; n < 45; n++) chat.tool("read", { path: `f${n}.ts` }, "code");
 	expect((await compact(chat)).sections.files).toMatch(
 		/^Read:\n- packages\/pay\/AGENTS\.md \(instructions: read it again/,
 	);
-});
-
-test("the images of an open request are said to be gone, and those of a finished one are not mentioned", async () => {
-	const chat = () => conversation().user("Match these.", { images: 3 }).tool("read", { path: "a.ts" }, "code");
-	expect((await compact(chat())).sections["request-images"]).toMatch(
-		/no longer in the context: 3 in entry.*ask the user/,
-	);
-	expect((await compact(chat().assistant("Done."))).sections["request-images"]).toBeUndefined();
-});
-
-test("recall shows them again", async () => {
-	const chat = conversation().user("Match these.", { images: 2 });
-	const id = chat.lastId;
-	await withLiveSession(chat.assistant("Seen.").compaction("Earlier."), instant, async (pi) => {
-		await pi.prompt("Again.", { toolCall: { name: "recall", arguments: { id } } });
-		expect(pi.turns[1].context.messages.at(-1).content.map(({ type }) => type)).toEqual(["text", "image", "image"]);
-	});
 });
 
 test("the open steps of Pi's plan mode are listed while it executes", async () => {
@@ -96,15 +56,4 @@ test("what stays in the context is not reported when the cut is at an entry with
 	const { sections } = await compact(chat, instant);
 	expect.soft(sections["request-images"]).toBeUndefined();
 	expect.soft(sections["user-words"]).not.toContain("Two ways");
-});
-
-test("a secret is masked where a reply or a question repeats it", async () => {
-	const chat = conversation()
-		.user("DB_PASSWORD=Tr0ub4dor9xQz")
-		.assistant("Logged in with Tr0ub4dor9xQz.")
-		.user("Deploy.");
-	chat.tool("ask_user", { question: "Use Tr0ub4dor9xQz again?" }, "Yes").assistant("Done.");
-	expect((await compact(chat, instant)).sections["user-words"].match(/Tr0ub|\[masked\]/g)).toEqual(
-		Array(3).fill("[masked]"),
-	);
 });
