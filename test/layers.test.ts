@@ -53,3 +53,11 @@ test("imports between the top folders run one way", () => {
 	}
 	expect([...new Set(edges.map((edge) => edge.join(" → ")))]).toEqual([]);
 });
+
+test("every plugin's name is in the path of a test, so that npm test -- <name> runs it", () => {
+	const tests = globSync("test/**/*.test.ts", { cwd: ROOT }).map((path) => path.split(/[\\/.]/));
+	const named = new Set(tests.filter(([, folder]) => folder !== "live").flat());
+	const plugins = globSync("plugins/*/*.ts", { cwd: ROOT }).map((path) => path.split(/[\\/.]/)[2]);
+	expect(plugins).toContain("recall");
+	expect(plugins.filter((name) => !named.has(name))).toEqual([]);
+});
