@@ -16,6 +16,8 @@ export default defineConfig({
 		globalSetup: "scripts/bundle.js",
 		// Importing Pi takes longer than most files' tests, so a worker does it once for all its files.
 		isolate: false,
+		// Starting git costs more the more memory the worker holds, and V8 would let garbage grow to a gigabyte.
+		execArgv: ["--heap-growing-percent=50"],
 		setupFiles: "test/bed/between-files.ts",
 		// End-to-end tests start the real Pi, which is slow on a busy machine.
 		testTimeout: 90_000,

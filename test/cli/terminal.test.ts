@@ -23,7 +23,7 @@ test("help goes to stdout, and wrong usage exits 2 with the way out", async () =
 		[["inspect", "0badc0de"], "No session has the id"],
 		[["inspect", "missing.jsonl"], "no such file"],
 	] as const) {
-		expect(await cliProcess(bed, ...args)).toEqual({ code: 2, stdout: "", stderr: expect.stringContaining(hint) });
+		expect(await cli(bed, ...args)).toEqual({ code: 2, stdout: "", stderr: expect.stringContaining(hint) });
 	}
 });
 

@@ -112,7 +112,7 @@ test("--rounds sets the compactions, the estimate is close, and the reported cos
 	const { bed, file } = await withProvider();
 	// 2,000 tokens, as the estimate assumes.
 	bed.provider.summary.always(summaryText({ words: 1400 }));
-	const { stdout } = await cliProcess(bed, "eval", file, "--model", "loop/main", "--rounds", "2", "--yes", "--json");
+	const { stdout } = await cli(bed, "eval", file, "--model", "loop/main", "--rounds", "2", "--yes", "--json");
 	const { estimate, spent, results } = JSON.parse(stdout);
 	expect(results[0].checkpoints).toHaveLength(2);
 	const { requests } = bed.provider;
