@@ -1,5 +1,8 @@
 import { defineConfig } from "vitest/config";
 
+/** Its inputs overflow the stack of some regular expressions, but only in a process that has run for long. */
+const NEEDS_FRESH_PROCESS = ["test/properties/linear-time.test.ts"];
+
 export default defineConfig({
 	// Examples import the package by its name, which would otherwise lead to the last build.
 	resolve: {
@@ -11,17 +14,22 @@ export default defineConfig({
 		],
 	},
 	test: {
-		include: ["test/**/*.test.ts"],
 		// Every Pi that a test starts loads the bundle, as after an install.
 		globalSetup: "scripts/bundle.js",
-		// Importing Pi takes longer than most files' tests, so a worker does it once for all its files.
-		isolate: false,
+		setupFiles: "test/bed/between-files.ts",
 		// Starting git costs more the more memory the worker holds, and V8 would let garbage grow to a gigabyte.
 		execArgv: ["--heap-growing-percent=50"],
-		setupFiles: "test/bed/between-files.ts",
 		// End-to-end tests start the real Pi, which is slow on a busy machine.
 		testTimeout: 90_000,
 		hookTimeout: 90_000,
 		env: { PI_OFFLINE: "1" },
+		projects: [
+			{
+				extends: true,
+				// Importing Pi takes longer than most files' tests, so a worker does it once for all its files.
+				test: { name: "shared", include: ["test/**/*.test.ts"], exclude: NEEDS_FRESH_PROCESS, isolate: false },
+			},
+			{ extends: true, test: { name: "fresh", include: NEEDS_FRESH_PROCESS } },
+		],
 	},
 });
