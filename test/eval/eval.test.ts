@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { presets } from "../../presets/index.ts";
 import { type BedOptions, bill, httpError, summaryText } from "../bed/index.ts";
-import { BIN, cli, finished, startCli } from "../cli/run-cli.ts";
+import { BIN, cli, cliProcess, finished, startCli } from "../cli/run-cli.ts";
 import { examiner, faithful, forgetful, question, rowsOf, setUp } from "./models.ts";
 
 async function withProvider(options?: BedOptions) {
@@ -133,7 +133,7 @@ test("a failed compaction and an unreadable reply each get no score, and exit 1"
 	bed.provider.agent.always((request) =>
 		request.text.includes("By Pi.") ? "I would \x1b[31mrather not." : examiner(request),
 	);
-	const { code, stdout, stderr } = await cli(bed, ...args, "--yes", "--preset", "default,extractive");
+	const { code, stdout, stderr } = await cliProcess(bed, ...args, "--yes", "--preset", "default,extractive");
 	expect(code).toBe(1);
 	expect(stdout).toMatch(/default +compaction-failed/);
 	expect(stdout).toMatch(/default: Compaction 1: .*Key revoked/s);
