@@ -1,7 +1,7 @@
 import { defineConfig } from "vitest/config";
 
-/** Its inputs overflow the stack of some regular expressions, but only in a process that has run for long. */
-const NEEDS_FRESH_PROCESS = ["test/properties/linear-time.test.ts"];
+/** In a process that has run for long, V8 stops optimising patterns, and greedy ones then overflow its stack sooner. */
+const HUGE_INPUTS = ["test/properties/linear-time.test.ts"];
 
 export default defineConfig({
 	// Examples import the package by its name, which would otherwise lead to the last build.
@@ -27,9 +27,9 @@ export default defineConfig({
 			{
 				extends: true,
 				// Importing Pi takes longer than most files' tests, so a worker does it once for all its files.
-				test: { name: "shared", include: ["test/**/*.test.ts"], exclude: NEEDS_FRESH_PROCESS, isolate: false },
+				test: { name: "shared", include: ["test/**/*.test.ts"], exclude: HUGE_INPUTS, isolate: false },
 			},
-			{ extends: true, test: { name: "fresh", include: NEEDS_FRESH_PROCESS } },
+			{ extends: true, test: { name: "slow-patterns", include: HUGE_INPUTS, execArgv: ["--no-regexp-optimization"] } },
 		],
 	},
 });

@@ -39,10 +39,14 @@ function isMostlyCopies(text: string): boolean {
 
 function onlyCounts(text: string): boolean {
 	let copies = 0;
-	return (text.replace(/\d+/g, "0").match(/.+/g) ?? []).some((line, at, lines) => {
-		copies = line === lines[at - 1] ? copies + 1 : 1;
-		return copies >= COUNTING_LINES;
-	});
+	return text
+		.replace(/\d+/g, "0")
+		.split(/[\r\n]/)
+		.filter(Boolean)
+		.some((line, at, lines) => {
+			copies = line === lines[at - 1] ? copies + 1 : 1;
+			return copies >= COUNTING_LINES;
+		});
 }
 
 /** The numbers of a list may count up while its items stay the same. */

@@ -5,7 +5,7 @@ const TYPED_CHARS = 2000;
 const TYPED_LINES = 30;
 /** Code fences, and the skills and files that Pi expands into a message. Each may be left unclosed. */
 const ENCLOSED =
-	/^(```+|~~~+)(?![`~])[^`\n\r\u2028\u2029]*\r?\n[\s\S]*?(?:^\1|$(?![\s\S]))|^<(skill|file) name="[\s\S]*?(?:<\/\2>|$(?![\s\S]))/gm;
+	/^(`{3,1000}|~{3,1000})(?![`~])[^`\n\r\u2028\u2029]*?\r?\n[\s\S]*?(?:^\1|$(?![\s\S]))|^<(skill|file) name="[\s\S]*?(?:<\/\2>|$(?![\s\S]))/gm;
 
 export interface Passage {
 	readonly text: string;
