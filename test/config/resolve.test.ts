@@ -6,8 +6,6 @@ import { describePipeline, renderDescription } from "../../src/config/describe.t
 import { resolveConfigs } from "../../src/config/resolve.ts";
 import { byName } from "../../src/index.ts";
 import { Pipeline } from "../../src/pipeline/pipeline.ts";
-import { JsonFile } from "../../src/settings/json-file.ts";
-import { settingsSchema } from "../../src/settings/schema.ts";
 import { namesOf, pluginOf, scratch } from "./scratch.ts";
 
 const options = Type.Object({
@@ -130,7 +128,10 @@ test("the description says where each plugin, option and setting came from", asy
 		"project/.pi-compactionrc.json": {},
 	});
 	const [settingsPath, configPath] = ["smart-compaction.json", ".pi-compactionrc.yaml"].map((n) => join(agentDir, n));
-	const sources = { file: new JsonFile(settingsPath, settingsSchema), flags: { model: "c/d" } };
+	const sources = [
+		{ name: settingsPath, values: { thresholdPercent: 80 } },
+		{ name: "flag", values: { model: "c/d" } },
+	];
 	const text = renderDescription(describePipeline(new Pipeline(await compose()), sources));
 	expect(text).toMatch(/annotate +.*mine:early \(before\), .*file-lists/);
 	expect(text).toContain(`file-lists (preset default)\n    maxRead = 7 (${configPath})\n    maxChanged = 60 (default)`);

@@ -189,7 +189,7 @@ describe("/smart-compaction", () => {
 
 	test("completes forms and their arguments", async () => {
 		const { complete } = await start();
-		expect(await complete("smart-compaction", "H")).toEqual(["hard-limit ", "help"]);
+		expect(await complete("smart-compaction", "H")).toEqual(["handoff ", "hard-limit ", "help"]);
 		expect(await complete("smart-compaction", "Threshold h")).toEqual(["threshold hard", "threshold hybrid"]);
 		expect(await complete("smart-compaction", "preset ")).toContain("preset default");
 		expect(await complete("smart-compaction", "status")).toBeUndefined();
