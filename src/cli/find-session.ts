@@ -3,6 +3,7 @@ import { statSync } from "node:fs";
 import { resolve } from "node:path";
 import { type SessionInfo, SessionManager, SettingsManager } from "@earendil-works/pi-coding-agent";
 import { SessionError } from "../library/errors.ts";
+import { projectFiles } from "../session/project-files.ts";
 import { tell } from "./terminal.ts";
 
 export const SESSION_ARGUMENT = "[session file, id or folder]";
@@ -11,12 +12,16 @@ export function sessionDirFor(cwd: string): string | undefined {
 	return process.env.PI_CODING_AGENT_SESSION_DIR || SettingsManager.create(cwd).getSessionDir();
 }
 
+type Candidate = Pick<SessionInfo, "id" | "path" | "modified">;
+
 /** A folder is a project, or one that holds session files. */
-async function candidatesFor(argument: string, isFolder: boolean): Promise<SessionInfo[]> {
+async function candidatesFor(argument: string, isFolder: boolean): Promise<Candidate[]> {
 	const cwd = resolve(isFolder ? argument : ".");
-	const local = await SessionManager.list(cwd, sessionDirFor(cwd));
+	// Pi's own listing reads every session whole, and `pi --continue` goes by the time of the file too.
+	const files = await projectFiles(cwd, SessionManager.create(cwd, sessionDirFor(cwd)).getSessionDir());
+	const local = files.map(({ path, header }) => ({ id: header.id, path, modified: statSync(path).mtime }));
 	if (isFolder) return local.length > 0 ? local : SessionManager.listAll(cwd);
-	const hasId = ({ id }: SessionInfo): boolean => argument !== "" && id.startsWith(argument);
+	const hasId = ({ id }: Candidate): boolean => argument !== "" && id.startsWith(argument);
 	return (local.some(hasId) ? local : await SessionManager.listAll(sessionDirFor(cwd))).filter(hasId);
 }
 

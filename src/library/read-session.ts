@@ -1,5 +1,4 @@
 /** Reads a session file. Pi's own loader rewrites old formats in place and skips damaged lines without a word. */
-import { createReadStream } from "node:fs";
 import { stat } from "node:fs/promises";
 import {
 	CURRENT_SESSION_VERSION,
@@ -9,6 +8,7 @@ import {
 	type SessionHeader,
 } from "@earendil-works/pi-coding-agent";
 import { entryProblem } from "../session/entry-shape.ts";
+import { forEachLine, parseLine } from "../session/project-files.ts";
 import { messageOf } from "../text/format.ts";
 import { type BadLine, type Damage, traceDamage } from "./damage.ts";
 import { SessionError } from "./errors.ts";
@@ -17,7 +17,6 @@ import { SessionError } from "./errors.ts";
 const MAX_FILE_BYTES = 1_000_000_000;
 /** A file with more is some other kind of file, and listing them would help nobody. */
 const MAX_DAMAGED_LINES = 1000;
-const NEWLINE = 0x0a;
 
 export interface SessionFile {
 	readonly header: SessionHeader;
@@ -29,40 +28,6 @@ export interface SessionFile {
 
 function refuse(path: string, cause: string): SessionError {
 	return new SessionError("input", `${path}: ${cause}`);
-}
-
-/** Splits at line feeds only: `node:readline` also ends a line at U+2028, which JSON leaves unescaped. */
-async function forEachLine(
-	path: string,
-	signal: AbortSignal | undefined,
-	visit: (line: string) => void,
-): Promise<void> {
-	const tooLarge = refuse(path, "it is larger than the limit of 1 GB. Start a new session with /new in Pi.");
-	if ((await stat(path)).size > MAX_FILE_BYTES) throw tooLarge;
-	const decoder = new TextDecoder();
-	const stream = createReadStream(path, { signal, highWaterMark: 1 << 20 });
-	let unfinished: Buffer[] = [];
-	for await (const chunk of stream as AsyncIterable<Buffer>) {
-		// A pipe states no size.
-		if (stream.bytesRead > MAX_FILE_BYTES) throw tooLarge;
-		let start = 0;
-		for (let end = chunk.indexOf(NEWLINE); end >= 0; end = chunk.indexOf(NEWLINE, start)) {
-			const rest = chunk.subarray(start, end);
-			visit(decoder.decode(unfinished.length > 0 ? Buffer.concat([...unfinished, rest]) : rest));
-			unfinished = [];
-			start = end + 1;
-		}
-		unfinished.push(chunk.subarray(start));
-	}
-	visit(decoder.decode(Buffer.concat(unfinished)));
-}
-
-function parse(text: string): unknown {
-	try {
-		return JSON.parse(text);
-	} catch {
-		return undefined;
-	}
 }
 
 function asHeader(path: string, line: number, value: unknown): SessionHeader {
@@ -101,18 +66,18 @@ export async function readSession(path: string, signal?: AbortSignal): Promise<S
 		if (bad.push(found) <= MAX_DAMAGED_LINES) return;
 		throw refuse(path, `more than ${MAX_DAMAGED_LINES} lines are damaged, from line ${bad[0]?.line} on.`);
 	};
-	let line = 0;
-	const visit = (text: string): void => {
-		line++;
-		if (!text.trim()) return;
-		const value = parse(text);
+	const tooLarge = refuse(path, "it is larger than the limit of 1 GB. Start a new session with /new in Pi.");
+	const visit = (bytes: Buffer, position: number, line: number): void => {
+		// A pipe states no size.
+		if (position > MAX_FILE_BYTES) throw tooLarge;
+		const value = parseLine(bytes);
 		if (!header) {
 			header = asHeader(path, line, value);
 			return;
 		}
 		const cause = entryProblem(value, header.version ?? 1);
 		if (cause) {
-			report({ line, cause, text });
+			report({ line, cause, text: bytes.toString() });
 			return;
 		}
 		const entry = value as FileEntry;
@@ -124,7 +89,8 @@ export async function readSession(path: string, signal?: AbortSignal): Promise<S
 		lines.push(line);
 	};
 	try {
-		await forEachLine(path, signal, visit);
+		if ((await stat(path)).size > MAX_FILE_BYTES) throw tooLarge;
+		await forEachLine(path, visit, signal);
 		if (!header) throw refuse(path, "the file is empty.");
 		const { version = 1 } = header;
 		migrateSessionEntries([header, ...entries]);

@@ -1,4 +1,5 @@
 /** Finds a project's session files, and reads them in little memory and without stalling Pi. */
+import { constants } from "node:buffer";
 import { open, readdir } from "node:fs/promises";
 import { resolve } from "node:path";
 import type { SessionHeader } from "@earendil-works/pi-coding-agent";
@@ -7,6 +8,7 @@ import { fieldsOf } from "../text/fields.ts";
 /** Pi's thread is free between reads, so this much is the work of one time slice. */
 const SLICE_BYTES = 1 << 19;
 const NEWLINE = 0x0a;
+const BOM = Buffer.from("\ufeff");
 
 /** A buffer for each of hundreds of files would be freed only much later. */
 let spare: Buffer<ArrayBuffer> | undefined;
@@ -33,14 +35,15 @@ export function parseLine(line: Buffer): unknown {
  */
 export async function forEachLine(
 	path: string,
-	visit: (line: Buffer, position: number) => unknown,
+	visit: (line: Buffer, position: number, number: number) => unknown,
 	signal?: AbortSignal,
 ): Promise<void> {
-	let next = 0;
+	let [next, count] = [0, 0];
 	const goesOn = (line: Buffer): boolean => {
 		const position = next;
 		next += line.length + 1;
-		return line.every((byte) => byte <= 0x20) || visit(line, position) !== false;
+		count++;
+		return line.every((byte) => byte <= 0x20 || BOM.includes(byte)) || visit(line, position, count) !== false;
 	};
 	const file = await open(path);
 	const first = spare ?? Buffer.allocUnsafe(SLICE_BYTES * 2);
@@ -49,6 +52,7 @@ export async function forEachLine(
 		let buffer = first;
 		for (let held = 0; ; ) {
 			signal?.throwIfAborted();
+			if (held > constants.MAX_STRING_LENGTH) throw new Error("a line is too long to be text");
 			if (held + SLICE_BYTES > buffer.length) buffer = Buffer.concat([buffer], buffer.length * 2);
 			const { bytesRead } = await file.read(buffer, held, SLICE_BYTES, null);
 			const bytes = buffer.subarray(0, held + bytesRead);

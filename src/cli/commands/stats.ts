@@ -1,6 +1,5 @@
-import { statSync } from "node:fs";
 import { dirname } from "node:path";
-import { getAgentDir, SessionManager } from "@earendil-works/pi-coding-agent";
+import { getAgentDir } from "@earendil-works/pi-coding-agent";
 import { SessionError } from "../../library/errors.ts";
 import { loadModels, loadPiSettings } from "../../library/pi-setup.ts";
 import { headerOf, projectFiles } from "../../session/project-files.ts";
@@ -8,8 +7,8 @@ import { renderStats } from "../../stats/report.ts";
 import { gatherStats, parseDays } from "../../stats/tally.ts";
 import { messageOf } from "../../text/format.ts";
 import { defineCommand, JSON_FLAG } from "../command.ts";
-import { findSession, sessionDirFor } from "../find-session.ts";
-import { print, printJson, tell } from "../terminal.ts";
+import { findSession } from "../find-session.ts";
+import { print, printJson } from "../terminal.ts";
 
 function daysIn(argument: string): number | undefined {
 	try {
@@ -17,16 +16,6 @@ function daysIn(argument: string): number | undefined {
 	} catch (error) {
 		throw new SessionError("input", `${messageOf(error)} To choose a session or a project, use --session.`);
 	}
-}
-
-/** Pi's own listing would read every session once more. */
-async function latestHere(signal: AbortSignal): Promise<string | undefined> {
-	const cwd = process.cwd();
-	const files = await projectFiles(cwd, SessionManager.create(cwd, sessionDirFor(cwd)).getSessionDir(), signal);
-	const dated = files.map(({ path }) => ({ path, time: statSync(path).mtimeMs }));
-	const latest = dated.sort((a, b) => b.time - a.time)[0]?.path;
-	if (latest) tell(`Session: ${latest}`);
-	return latest;
 }
 
 export default defineCommand({
@@ -37,7 +26,7 @@ export default defineCommand({
 	},
 	async run(argument, { session, json }, signal) {
 		const days = daysIn(argument);
-		const path = (session === undefined && (await latestHere(signal))) || (await findSession(session ?? "."));
+		const path = await findSession(session ?? ".");
 		const cwd = (await headerOf(path))?.cwd;
 		if (typeof cwd !== "string") throw new SessionError("input", `${path} is not a session file of Pi's.`);
 		const models = await loadModels(getAgentDir());

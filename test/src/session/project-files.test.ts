@@ -16,7 +16,7 @@ const header = (id, cwd, day) => JSON.stringify({ type: "session", id, cwd, time
 test("lists the sessions of one project, oldest first", async () => {
 	const directory = folder({
 		"a.jsonl": `${header("late", "/a/b", 3)}\n`,
-		"b.jsonl": `\uFEFF${header("early", "/a/b/", 1)}\r\n`,
+		"b.jsonl": `\uFEFF\r\n${header("early", "/a/b/", 1)}\r\n`,
 		"c.jsonl": `${header("foreign", "/a-b", 2)}\n`,
 		"d.jsonl": "",
 		"e.jsonl": "not a session\n",
