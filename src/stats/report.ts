@@ -3,9 +3,7 @@ import { formatCost, formatCount, formatDuration } from "../text/format.ts";
 import { table } from "../text/table.ts";
 import type { Stats, Tally } from "./tally.ts";
 
-function counted(count: number, noun: string): string {
-	return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
-}
+const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;
 
 /** A figure that older compactions did not record. */
 function partly({ unrecorded }: Tally, known: number, text: string): string {

@@ -5,6 +5,8 @@ import type { Usage } from "@earendil-works/pi-ai";
 import type { SessionEntry } from "@earendil-works/pi-coding-agent";
 import { timeSlices } from "../kit/time-slices.ts";
 import { storedDetails } from "../pipeline/record.ts";
+import { draftEntry } from "../pipeline/stored-draft.ts";
+import { fateEntry } from "../schedule/drafts.ts";
 import { revisionOf } from "../session/checkpoints.ts";
 import { forEachLine, type ProjectFile, parseLine } from "../session/project-files.ts";
 import { fieldsOf } from "../text/fields.ts";
@@ -83,10 +85,6 @@ function countsOf(entry: SessionEntry, piAlone: PiAlone): Partial<Tally> {
 		counts.waitedMs = amount(waitedMs);
 		counts.unrecorded = Number(!!record && !Number.isFinite(waitedMs));
 	}
-	if (entry.type === "custom" && entry.customType === "pi-compaction-draft-fate") {
-		const { v, fate, cost } = fieldsOf(entry.data);
-		if (v === 1 && fate !== "used") Object.assign(counts, { unusedDrafts: 1, unusedDraftCost: amount(cost) });
-	}
 	return counts;
 }
 
@@ -95,6 +93,8 @@ export async function gatherStats({ session, files, catalogue, days, signal }: S
 	const stats = { version: 1, days, session: { ...NONE }, project: { ...NONE, sessions: 0 } } as const;
 	const project: Tally & { sessions: number } = stats.project;
 	const seen = new Set<string>();
+	/** By id. One that is stored counts until some session has used it: a session that is left never says its fate. */
+	const drafts = new Map<string, { cost: number; isUsed: boolean; tallies: readonly Tally[] }>();
 
 	async function read({ path, entries }: StatsRequest["session"], tallies: readonly Tally[]): Promise<void> {
 		const piAlone = new PiAlone(catalogue);
@@ -111,6 +111,10 @@ export async function gatherStats({ session, files, catalogue, days, signal }: S
 				isActive = true;
 				// A fork or a handoff copies entries with their ids and times.
 				const key = `${entry.id} ${entry.timestamp}`;
+				const [stored, ended] = [draftEntry.read(entry), fateEntry.read(entry)];
+				const id = stored?.id ?? ended?.draft ?? key;
+				const draft = { cost: amount(stored?.journal.usage.cost.total ?? ended?.cost), tallies, ...drafts.get(id) };
+				if (stored || ended) drafts.set(id, { ...draft, isUsed: draft.isUsed || ended?.fate === "used" });
 				if (counts.length === 0 || seen.has(key)) return;
 				seen.add(key);
 				for (const tally of tallies) for (const [name, count] of counts) tally[name as keyof Tally] += count;
@@ -134,5 +138,10 @@ export async function gatherStats({ session, files, catalogue, days, signal }: S
 
 	await read(session, [stats.session, project]);
 	for (const { path } of files) if (!session.path || path !== resolve(session.path)) await read({ path }, [project]);
+	for (const { cost, isUsed, tallies } of drafts.values())
+		for (const tally of isUsed ? [] : tallies) {
+			tally.unusedDrafts++;
+			tally.unusedDraftCost += cost;
+		}
 	return stats;
 }

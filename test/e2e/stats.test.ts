@@ -112,6 +112,20 @@ test("waits and drafts are added up, and older ones are unknown", async () => {
 	expect(await shown(session, "soon")).toContain("not a number of days");
 });
 
+test("a draft that forks share counts once, and not at all if one of them used it", async () => {
+	const bed = await createBed();
+	const stored = (id) => ({ v: 1, id, draft: { text: "Draft." }, journal: { usage: { cost: { total: 0.25 } } } });
+	const shared = () =>
+		["a", "b", "c"].reduce(
+			(session, id) => session.custom("pi-compaction-draft", stored(id)),
+			bed.session().user("Go."),
+		);
+	const ended = (session, draft, fate) => session.custom("pi-compaction-draft-fate", { v: 1, fate, cost: 0.25, draft });
+	bed.write("s/one.jsonl", ended(ended(shared(), "a", "outdated"), "b", "outdated").toJsonl(bed.cwd));
+	bed.write("s/two.jsonl", ended(ended(shared().user("Other."), "a", "used"), "b", "outdated").toJsonl(bed.cwd));
+	expect((await statsOf(bed, "s/one.jsonl")).project).toMatchObject({ unusedDrafts: 2, unusedDraftCost: 0.5 });
+});
+
 test("damage is skipped and counted, and another project's sessions are left out", async () => {
 	const { bed, pi } = await worked({});
 	const { project: whole } = await statsOf(bed, pi.sessionFile, "1");
