@@ -3,7 +3,7 @@ import type { ImageContent, TextContent } from "@earendil-works/pi-ai";
 import type { ExtensionContext, SessionEntry } from "@earendil-works/pi-coding-agent";
 import type { Host } from "../../pipeline/host.ts";
 import { refusesQuotedThinking } from "../../providers/quoted-thinking.ts";
-import { handoffOf, withInherited } from "../../session/checkpoints.ts";
+import { handoffOf } from "../../session/checkpoints.ts";
 import { headerOf, projectFiles } from "../../session/project-files.ts";
 import { messageOf } from "../../text/format.ts";
 import { shortLine } from "../../text/plain-text.ts";
@@ -73,7 +73,7 @@ export class History implements Answerer {
 		if (id && wanted.session) {
 			const other = (await project()).find(({ header }) => header.id === wanted.session);
 			if (!other) throw new Error(`This project has no session "${shortLine(wanted.session, 40)}".`);
-			start = withInherited((await storedBranch(other, (entry) => entry, signal)).branch);
+			start = (await storedBranch(other, (entry) => entry, signal)).branch;
 		}
 		const notes: string[] = [];
 		const branch = await this.#throughHandoffs(start, directory, notes, signal);

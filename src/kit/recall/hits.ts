@@ -66,7 +66,7 @@ function* distinct(hits: readonly Hit[]): Generator<Hit> {
 	for (const hit of hits) {
 		const { entry, part } = hit.passage;
 		const text = excerptOf(hit, 200) + tail(part.result?.text ?? "", 200);
-		const ids = [entry.id, part.result?.id].map((id) => id && `id ${id}`);
+		const ids = [entry.id, part.result?.id].map((id) => id && `id ${entry.session} ${id}`);
 		const keys = [...ids, part.file && `file ${part.file}`, `text ${text}`];
 		if (keys.some((key) => key && seen.has(key))) continue;
 		for (const key of keys) if (key) seen.add(key);

@@ -187,10 +187,10 @@ export async function searchSessions(
 			unreadable(session),
 		);
 		damaged += read?.damaged ?? 0;
-		// A fork repeats the entries of the session in which they were said.
-		const known = new Set(candidates.map(({ id, shown }) => `${id} ${shown.bytes}`));
+		// A fork or a handoff repeats the entries of the session in which they were said.
+		const known = new Set(candidates.flatMap(({ id, shown }) => [id, shown.id]));
 		const found = candidatesIn(session, read?.branch ?? [], counts);
-		const fresh = found.filter(({ id, shown }) => !session.header.parentSession || !known.has(`${id} ${shown.bytes}`));
+		const fresh = found.filter(({ shown }) => !session.header.parentSession || !known.has(shown.id));
 		candidates = counts.shortlist([...candidates, ...fresh]);
 	}
 

@@ -1,7 +1,7 @@
 /** Reads a branch from a session file that Pi does not have open. */
 import { basename, join } from "node:path";
 import type { SessionEntry } from "@earendil-works/pi-coding-agent";
-import type { Handoff } from "../../session/checkpoints.ts";
+import { type Handoff, withInherited } from "../../session/checkpoints.ts";
 import { entryProblem } from "../../session/entry-shape.ts";
 import { forEachLine, headerOf, type ProjectFile, parseLine } from "../../session/project-files.ts";
 import { fieldsOf } from "../../text/fields.ts";
@@ -20,7 +20,7 @@ interface Node<Kept> {
 export function entryAt(value: unknown, position: number): SessionEntry | undefined {
 	if (entryProblem(value, 1)) return undefined;
 	const entry = value as SessionEntry;
-	return typeof entry.id === "string" ? entry : { ...entry, id: `at-${position}` };
+	return typeof entry.id === "string" ? withInherited([entry])[0] : { ...entry, id: `at-${position}` };
 }
 
 /** What `keep` makes of each entry of the branch. It is empty if the file lacks the leaf. */

@@ -55,6 +55,18 @@ test("the command names each hit's session and date, counts damage, and calls no
 	expect(bed.provider.requests).toEqual([]);
 });
 
+test("sessions in the first format, which has no ids, do not hide each other's hits", async () => {
+	const bed = await createBed();
+	const oldest = (text) => text.replace('"version":3,', "").replace(/"id":"\w+","parentId":[^,]*,/g, "");
+	for (const id of ["one", "two"]) {
+		const text = bed.session().user(`The quoll of ${id}.`).toJsonl(bed.cwd);
+		bed.write(`s/${id}.jsonl`, oldest(text).replace(/"id":"[^"]*"/, `"id":"${id}"`));
+	}
+	const env = { ...bed.env, PI_CODING_AGENT_SESSION_DIR: join(bed.cwd, "s") };
+	const { stdout } = await cli({ cwd: bed.cwd, env }, "recall", "--all", "quoll");
+	expect(stdout.match(/quoll of \w+/g).sort()).toEqual(["quoll of one", "quoll of two"]);
+});
+
 test("the agent sees other sessions only with the option", async () => {
 	const narrow = await project();
 	const pi = await narrow.rpc();
