@@ -65,7 +65,7 @@ export function viewSession(pi: ExtensionAPI, ctx: ExtensionContext, sizes: Size
 		mark: sessionManager.getLeafId(),
 		branch,
 		context,
-		actual: { branch, context, entries: sessionManager.getEntries() },
+		actual: { branch, context, entries: withInherited(sessionManager.getEntries()) },
 		...sizes,
 		...target,
 		model: asServed(target.model, learned),

@@ -29,11 +29,6 @@ export function handoffOf(entry: SessionEntry | undefined): Handoff | undefined 
 	return data.v === 1 && isWhole ? (data as unknown as Handoff) : undefined;
 }
 
-/** Whether the checkpoint is the one that a handoff began this session with, or an edit of it. */
-export function isHandedOver(branch: Branch, { firstKeptEntryId }: CompactionEntry): boolean {
-	return !!handoffOf(branch.find(({ id }) => id === firstKeptEntryId));
-}
-
 /**
  * The branch with the earlier sessions' entries unwrapped, so that whatever is computed from a branch goes on after a
  * handoff. Pi sees only custom entries there: it neither shows them, nor counts them, nor lets `/tree` resume from them.

@@ -1,7 +1,7 @@
 /** A secret is recognised by its surroundings, but may also stand bare: in a reply, a summary or a list of facts. */
 
 import type { Api, Model } from "@earendil-works/pi-ai";
-import { type Item, isVirtual, type Run } from "../../../src/index.ts";
+import { defineEntry, type Item, isVirtual, type Run } from "../../../src/index.ts";
 import { isDistinctive, maskEach, maskerOf, requiredFacts } from "../../../src/kit/index.ts";
 import { exposureOf, otherItems } from "./exposure.ts";
 
@@ -12,6 +12,11 @@ export type Edit = (text: string, key?: string) => string;
 export type Spares = (secret: string) => boolean;
 
 export const NOTHING: Spares = () => false;
+
+/** A handoff lists the secrets that it carried over, since what gave them away may have stayed behind. */
+const handoffEntry = defineEntry<{ secrets: unknown[] }>("pi-compaction-handoff", 1, ({ secrets }) =>
+	Array.isArray(secrets),
+);
 
 export function editJson<Value>(value: Value, edit: Edit, key?: string): Value {
 	if (typeof value === "string") return edit(value, key) as Value;
@@ -81,12 +86,14 @@ class Masker {
 	async read(run: Run, skipped: ReadonlySet<string> = new Set()): Promise<void> {
 		if (this.#hasRead) return;
 		this.#facts = await requiredFacts(run, undefined);
-		await this.#secretsIn(otherItems(run, skipped));
+		await this.#secretsIn(otherItems(run, skipped), run);
 		this.#hasRead = true;
 	}
 
-	async #secretsIn(items: readonly Item[]): Promise<Set<string>> {
-		const secrets = new Set<string>();
+	/** With `run`, also those that its session was handed. */
+	async #secretsIn(items: readonly Item[], run?: Run): Promise<Set<string>> {
+		const handoffs = run ? handoffEntry.readAll((run.session.actual ?? run.session).branch) : [];
+		const secrets = new Set(handoffs.flatMap((handoff) => handoff.secrets.map(String)));
 		await maskEach(
 			textsOf((edit) => editItems(items, edit)),
 			secrets,
@@ -99,7 +106,7 @@ class Masker {
 	async #findSpared(model: Model<Api>, run: Run): Promise<Spares | undefined> {
 		const { known, isWhole, items } = exposureOf(model, run);
 		const isOwn = !isForeign(model, run);
-		const doubtful = isOwn && !isWhole ? [...(await this.#secretsIn(otherItems(run, known)))] : [];
+		const doubtful = isOwn && !isWhole ? [...(await this.#secretsIn(otherItems(run, known), run))] : [];
 		if (isOwn && doubtful.length === 0) return undefined;
 		const seen = items();
 		const text = seen.map((item) => item.text).join("\n");

@@ -1,8 +1,8 @@
 /** `/smart-compaction handoff`. */
 import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
-import { mkdir, rename, rm, writeFile } from "node:fs/promises";
-import { type ExtensionCommandContext, type SessionEntry, SessionManager } from "@earendil-works/pi-coding-agent";
+import { mkdir, rename, rm, utimes, writeFile } from "node:fs/promises";
+import { type CustomEntry, type ExtensionCommandContext, SessionManager } from "@earendil-works/pi-coding-agent";
 import { liveSession } from "../../pi/live-session.ts";
 import { respond } from "../../pi/notices.ts";
 import type { Checkpoint } from "../../pipeline/data.ts";
@@ -10,24 +10,30 @@ import { HANDOFF_ENTRY, withInherited } from "../../session/checkpoints.ts";
 import { contextOf, conversationOf } from "../../session/messages.ts";
 import { modelName } from "../../session/models.ts";
 import { formatCount, messageOf } from "../../text/format.ts";
+import { plainText } from "../../text/plain-text.ts";
 import type { Runtime } from "../runtime.ts";
-import { inheritedEntries } from "./handoff/inherited.ts";
+import { inheritedEntries, secretsKept } from "./handoff/inherited.ts";
 import { requireIdle, writeCheckpoint } from "./revise.ts";
 
 /** Pi's `newSession` would start on the default model, and write no file before the first message. */
 async function writeSuccessor(
 	{ pi }: Runtime,
 	{ sessionManager: old, cwd, model }: ExtensionCommandContext,
-	cut: SessionEntry,
+	cut: CustomEntry<object>,
 	{ summary, tokensBefore, details }: Checkpoint,
 ): Promise<string> {
 	const empty = SessionManager.create(cwd, old.getSessionDir(), { parentSession: old.getSessionFile() });
-	const entries = [...inheritedEntries(withInherited(old.getBranch()), cwd), cut];
+	const inherited = inheritedEntries(withInherited(old.getBranch()), cwd);
+	const secrets = await secretsKept(old.getEntries(), [inherited, summary, details]);
+	const entries = [...inherited, { ...cut, data: { ...cut.data, secrets } }];
 	const chained = entries.map((entry, at) => ({ ...entry, parentId: entries[at - 1]?.id ?? null }));
 	const next = SessionManager.inMemory(cwd, undefined, chained);
 	const name = old.getSessionName();
 	if (name) next.appendSessionInfo(name);
-	if (model) next.appendModelChange(model.provider, model.id);
+	// Choosing a model anew would forget what its server has taught.
+	const chosen = next.buildSessionContext().model;
+	if (model && (chosen?.provider !== model.provider || chosen.modelId !== model.id))
+		next.appendModelChange(model.provider, model.id);
 	next.appendThinkingLevelChange(pi.getThinkingLevel());
 	next.appendCompaction(summary, cut.id, tokensBefore, details, true);
 
@@ -59,7 +65,7 @@ export async function handoff(
 		throw new Error("This session has no file, so it cannot be handed off. Use /compact.");
 	requireIdle(ctx);
 
-	const cut: SessionEntry = {
+	const cut: CustomEntry<object> = {
 		type: "custom",
 		customType: HANDOFF_ENTRY,
 		id: randomUUID(),
@@ -81,6 +87,8 @@ export async function handoff(
 	const { cancelled } = await ctx.switchSession(path, {
 		// The terminal quits if this throws.
 		async withSession(next) {
+			// `pi --continue` opens the file that changed last, and a session writes to its own as it ends.
+			await utimes(path, new Date(), new Date()).catch(() => {});
 			try {
 				// Pi's `--model` and `--thinking` win over what a session file says.
 				const session = liveSession(next);
@@ -89,7 +97,7 @@ export async function handoff(
 			} catch (error) {
 				respond(next, `The model could not be kept: ${messageOf(error)}`, "warning");
 			}
-			if (goal) next.ui.setEditorText(goal);
+			if (goal) next.ui.setEditorText(plainText(goal));
 			const sizes = `${formatCount(checkpoint.tokensBefore)} tokens are now a checkpoint`;
 			const tell = (): void =>
 				respond(next, `Handed off: ${sizes} in a new session.${next.mode === "tui" ? "" : `\n${path}`}`);

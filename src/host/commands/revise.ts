@@ -7,7 +7,7 @@ import type { Checkpoint } from "../../pipeline/data.ts";
 import type { Environment } from "../../pipeline/job.ts";
 import type { LastResort } from "../../pipeline/pipeline.ts";
 import type { Trigger } from "../../pipeline/run.ts";
-import { isHandedOver, type Standing, standingCheckpoints } from "../../session/checkpoints.ts";
+import { handoffOf, type Standing, standingCheckpoints } from "../../session/checkpoints.ts";
 import type { SessionView } from "../../session/view.ts";
 import type { Runtime } from "../runtime.ts";
 
@@ -25,8 +25,9 @@ export function requireUnchanged(latest: Standing, ctx: ExtensionCommandContext)
 	if (latestCheckpoint(ctx).entry.id !== latest.entry.id) throw new Error("The session was compacted meanwhile.");
 }
 
-export function requireOwn(checkpoint: CompactionEntry, { sessionManager }: ExtensionCommandContext): void {
-	if (!isHandedOver(sessionManager.getBranch(), checkpoint)) return;
+/** Refuses the checkpoint that a handoff began this session with, and any edit of it. */
+export function requireOwn({ firstKeptEntryId }: CompactionEntry, { sessionManager }: ExtensionCommandContext): void {
+	if (!handoffOf(sessionManager.getEntry(firstKeptEntryId))) return;
 	throw new Error(
 		"This checkpoint came with a handoff, and its messages are in the earlier session. Edit it, or /resume that one.",
 	);

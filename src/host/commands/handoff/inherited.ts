@@ -4,6 +4,9 @@
  */
 import type { CompactionEntry, SessionEntry } from "@earendil-works/pi-coding-agent";
 import { isExtractive, sourceOf } from "../../../kit/extract/sources.ts";
+import { isDistinctive } from "../../../kit/secrets/literals.ts";
+import { maskEach } from "../../../kit/secrets/secrets.ts";
+import { timeSlices } from "../../../kit/time-slices.ts";
 import { isLookup, pathOf, RECALL_TOOL } from "../../../kit/tools/calls.ts";
 import { checksOf } from "../../../kit/tools/command-outcome.ts";
 import { editedPaths } from "../../../kit/tools/edits.ts";
@@ -25,6 +28,8 @@ const LATEST_TURNS = 5;
 const FILE_TOOLS: readonly unknown[] = ["edit", "write"];
 /** The fields of `details` that count in every checkpoint. Of any other, only the latest is read. */
 const CUMULATIVE = ["log", "revision", "pipeline"];
+const SCANNED_AT_ONCE = 50;
+const NOT_TEXT = /^(?:data|type|role|id|timestamp)$|(?:Id|Signature)$/;
 const NOTHING = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
 const NO_USAGE = { ...NOTHING, totalTokens: 0, cost: { ...NOTHING, total: 0 } };
 
@@ -102,10 +107,24 @@ function checkpointsOf(branch: Branch): Map<SessionEntry, object> {
 	);
 }
 
+/** The credentials that stand somewhere in `kept`. What gives them away, such as a file that was read, may stay behind. */
+export async function secretsKept(entries: Branch, kept: unknown): Promise<string[]> {
+	const [found, pause] = [new Set<string>(), timeSlices()];
+	for (let at = 0; at < entries.length; at += SCANNED_AT_ONCE) {
+		const strings = [...stringsIn(entries.slice(at, at + SCANNED_AT_ONCE))];
+		const texts = strings.flatMap(([key, text]) => (NOT_TEXT.test(key) ? [] : text));
+		await maskEach(texts, found);
+		await pause();
+	}
+	const json = JSON.stringify(kept);
+	return [...found].filter((secret) => isDistinctive(secret) && json.includes(JSON.stringify(secret).slice(1, -1)));
+}
+
 /** Context edits are applied, and `!!` commands, reasoning and images are left out. Ids and times stay. */
 export function inheritedEntries(branch: Branch, cwd: string): SessionEntry[] {
 	const checkpoints = checkpointsOf(branch);
-	const isState = (entry: SessionEntry): boolean => entry.type === "custom" && !OF_OLD_CONTEXT.test(entry.customType);
+	const isState = (entry: SessionEntry): boolean =>
+		entry.type === "model_change" || (entry.type === "custom" && !OF_OLD_CONTEXT.test(entry.customType));
 	const records = [...branch.filter(isState), ...checkpoints.values()];
 	// Whatever a record points to stays, such as a checkpoint's cut or a call that the user answered.
 	const named = new Set([...stringsIn(records)].map(([, text]) => text));
