@@ -90,8 +90,7 @@ function countsOf(entry: SessionEntry, piAlone: PiAlone): Partial<Tally> {
 
 export async function gatherStats({ session, files, catalogue, days, signal }: StatsRequest): Promise<Stats> {
 	const since = days === undefined ? -Infinity : Date.now() - days * DAY_MS;
-	const stats = { version: 1, days, session: { ...NONE }, project: { ...NONE, sessions: 0 } } as const;
-	const project: Tally & { sessions: number } = stats.project;
+	const [own, project] = [{ ...NONE }, { ...NONE, sessions: 0 }];
 	const seen = new Set<string>();
 	/** By id. One that is stored counts until some session has used it: a session that is left never says its fate. */
 	const drafts = new Map<string, { cost: number; isUsed: boolean; tallies: readonly Tally[] }>();
@@ -136,12 +135,12 @@ export async function gatherStats({ session, files, catalogue, days, signal }: S
 		if (isActive) project.sessions++;
 	}
 
-	await read(session, [stats.session, project]);
+	await read(session, [own, project]);
 	for (const { path } of files) if (!session.path || path !== resolve(session.path)) await read({ path }, [project]);
 	for (const { cost, isUsed, tallies } of drafts.values())
 		for (const tally of isUsed ? [] : tallies) {
 			tally.unusedDrafts++;
 			tally.unusedDraftCost += cost;
 		}
-	return stats;
+	return { version: 1, days, session: own, project };
 }
