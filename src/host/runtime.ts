@@ -192,7 +192,10 @@ export class Runtime {
 				compactor.reportCancel(ctx, problem ?? "The session has ended.");
 			return { cancel: true };
 		}
+		const { model } = ctx;
 		const compaction = await connection.scheduler.answer(event, ctx);
+		// The user chose a model whose settings name another preset, and did not ask for a cancel.
+		if (connection.signal.aborted && !this.#ended && ctx.model !== model) return this.#answer(event, ctx);
 		if (compaction === "held") return { cancel: true };
 		if (compaction) return { compaction };
 		return handsOver && !signal.aborted && !connection.signal.aborted ? undefined : { cancel: true };

@@ -26,7 +26,7 @@ async function writableTarget(path: string): Promise<string> {
 export class JsonFile<T extends object> {
 	readonly path: string;
 	readonly #schema: object;
-	#checked: { readonly text: string; readonly own: Values; readonly value: T } | undefined;
+	#checked: { readonly text: string; readonly own: Values } | undefined;
 
 	constructor(path: string, schema: object) {
 		this.path = path;
@@ -40,20 +40,14 @@ export class JsonFile<T extends object> {
 
 	/** The checked values with defaults filled in. Throws with the path and every cause. */
 	async read(): Promise<T> {
-		return (await this.#readChecked()).value;
+		return { ...schemaDefaults(this.#schema), ...(await this.readOwn()) } as T;
 	}
 
 	/** Like `read`, without the defaults. */
 	async readOwn(): Promise<Partial<T>> {
-		return (await this.#readChecked()).own as Partial<T>;
-	}
-
-	async #readChecked(): Promise<{ own: Values; value: T }> {
 		const text = this.#readText();
-		if (this.#checked?.text === text) return this.#checked;
-		const own = this.#parse(text);
-		this.#checked = { text, own, value: await this.#check(own) };
-		return this.#checked;
+		if (this.#checked?.text !== text) this.#checked = { text, own: await this.#check(this.#parse(text)) };
+		return this.#checked.own as Partial<T>;
 	}
 
 	/** Sets the given keys, removes those given as `undefined`, and leaves the rest. A broken file is left as it is. */
@@ -113,7 +107,7 @@ export class JsonFile<T extends object> {
 		return value;
 	}
 
-	async #check(values: Values): Promise<T> {
+	async #check(values: Values): Promise<Values> {
 		const defaults = schemaDefaults(this.#schema);
 		if (typeof values.version === "number" && values.version > Number(defaults.version)) {
 			const cause = `it is in version ${values.version} of its format, which is newer than this extension`;
@@ -122,7 +116,7 @@ export class JsonFile<T extends object> {
 		const complete = { ...defaults, ...values };
 		const problems = Object.keys(values).length > 0 ? await schemaProblems(this.#schema, complete) : [];
 		if (problems.length > 0) throw this.#broken(problems.join(" "));
-		return complete as T;
+		return values;
 	}
 
 	#broken(cause: string): Error {

@@ -11,11 +11,14 @@ export interface SettingsSource {
 	readonly values: Readonly<Record<string, unknown>>;
 }
 
-/** The general values, then those for `model`. */
+/** The general values, then those for `model`, in any letter case as with Pi's `--model`. */
 export function sourcesIn(name: string, stored: object, model: string | undefined): SettingsSource[] {
 	const { models, ...values } = fieldsOf(stored);
-	const forModel = model && fieldsOf(models)[model];
-	return [{ name, values }, ...(forModel ? [{ name: `${name}, models.${model}`, values: fieldsOf(forModel) }] : [])];
+	const forModel = Object.entries(fieldsOf(models)).filter(([key]) => key.toLowerCase() === model?.toLowerCase());
+	return [
+		{ name, values },
+		...forModel.map(([key, own]) => ({ name: `${name}, models.${key}`, values: fieldsOf(own) })),
+	];
 }
 
 export function merged(sources: readonly SettingsSource[]): Settings {

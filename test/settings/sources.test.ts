@@ -1,7 +1,7 @@
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { createBed, emit } from "../bed/index.ts";
+import { createBed, emit, hold } from "../bed/index.ts";
 import { cli } from "../cli/run-cli.ts";
 
 const PROJECT = ".pi/smart-compaction.json";
@@ -47,6 +47,19 @@ test("a change of model changes the preset at once, and back", async () => {
 	expect(hasRecall()).toBe(true);
 	await pi.setModel("loop", "main");
 	expect(hasRecall()).toBe(false);
+});
+
+test("a change of model during /compact finishes it in that model's preset, named in any letter case", async () => {
+	const bed = await createBed({ smartCompaction: { models: { "Other/Helper": { preset: "extractive" } } } });
+	const pi = await bed.sdk({ session: bed.generate({ tokens: 40_000 }), ui: true });
+	const held = hold("Too late.");
+	bed.provider.summary.queue(held);
+	const compacting = pi.compact();
+	await held.request;
+	await pi.setModel("other", "helper");
+	held.release();
+	expect((await compacting).details.pipeline.preset).toBe("extractive");
+	expect(pi.notifications.filter(({ level }) => level !== "info")).toEqual([]);
 });
 
 test("a model that is chosen during a run brings its threshold with it", async () => {
