@@ -90,10 +90,7 @@ export function outcomeLine({ tokensBefore, details }: Checkpoint): string {
 
 /** Shows the result of a command. Without a UI it goes to stderr: Pi keeps stdout for the model's answer. */
 export function respond(ctx: ExtensionContext, text: string, level: NoticeLevel = "info"): void {
-	unlessEnded(() => {
-		if (ctx.hasUI) notify(ctx, text, level);
-		else process.stderr.write(`${plainText(text)}\n`);
-	});
+	unlessEnded(() => notify(ctx, text, ctx.hasUI ? level : "warning"));
 }
 
 /** Pi tells its clients of a compaction's end after its extensions. The terminal then redraws, wiping what they showed. */

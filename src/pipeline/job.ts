@@ -20,7 +20,7 @@ import { Watchdog } from "./watchdog.ts";
 const CHARS_PER_TOKEN = 4;
 /** For sizing sections when the session has no model, or one that states no window. */
 const ASSUMED_WINDOW = 128_000;
-/** The kept messages show what the agent has done since. After longer, the user may have changed files too. */
+/** After longer, the user may have changed files, which no kept message shows. */
 const REUSE_MS = 30_000;
 
 /** What a compaction is busy with. */
@@ -69,6 +69,10 @@ function stillHolding({ ahead }: FirstHalf, session: SessionView): FirstHalf["ah
 	return modelsAreEqual(ahead.model, session.model) && !changeSince(ahead.mark, session) ? ahead : undefined;
 }
 
+function isOutcome(entry: SessionView["branch"][number]): boolean {
+	return entry.type === "message" && (entry.message.role === "toolResult" || entry.message.role === "bashExecution");
+}
+
 function invalid({ source }: Draft, { problems }: Verdict): Failure {
 	return { kind: "invalid", attempt: source, message: problems.join("; ") };
 }
@@ -93,6 +97,8 @@ export class Job {
 	/** The declared sections, once they are written. */
 	written: ReadonlyMap<SectionDeclaration, readonly Section[]> | undefined;
 	readonly reusable: Reusable;
+	/** A tool or a shell command has ended since `reusable` and `shared` were filled. */
+	readonly isBehind: boolean;
 	readonly shared: Journal["shared"];
 	/** No step moves the cut: `redo` replaces one checkpoint, and a stored draft is of what lay before it. */
 	holdsCut: boolean;
@@ -113,6 +119,8 @@ export class Job {
 		this.holdsCut = !!trigger.revises;
 		const ahead = earlier && stillHolding(earlier, environment.session);
 		this.reusable = new Map(ahead?.reusable);
+		const latest = environment.session.branch.findLast((entry) => entry.id === ahead?.mark || isOutcome(entry));
+		this.isBehind = !!ahead && latest?.id !== ahead.mark;
 		// A draft can be finished twice, and what the first try read of the worktree is stale by the second.
 		this.shared = earlier ? new Map((ahead ?? earlier.journal).shared) : this.journal.shared;
 		this.inheritedState = storedState(environment.session.branch);

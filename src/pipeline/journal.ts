@@ -43,14 +43,8 @@ export class Journal {
 
 	restore(stored: StoredJournal): void {
 		const { details, state, stages, usage, attempts, spentMs, steps } = structuredClone(stored);
-		Object.assign(this, {
-			details: { ...details },
-			state: { ...state },
-			stages: { ...stages },
-			usage,
-			attempts,
-			spentMs,
-		});
+		const records = { details: { ...details }, state: { ...state }, stages: { ...stages } };
+		Object.assign(this, records, { usage, attempts, spentMs });
 		this.#steps.clear();
 		for (const step of steps) this.#steps.set(step, step);
 	}

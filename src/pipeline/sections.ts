@@ -68,9 +68,10 @@ export async function writeSection(
 	step: SectionStep,
 	left: number,
 	run: Run,
-	reusable: Reusable,
+	{ reusable, isBehind }: { readonly reusable: Reusable; readonly isBehind: boolean },
 ): Promise<Section[]> {
-	const { id, title, least = 0, whole, carried } = declaration;
+	const { id, least = 0, whole, carried } = declaration;
+	const title = declaration.title + (declaration.reusable && isBehind ? " (from before the latest tool calls)" : "");
 	const room = Math.floor(Math.max(least, Math.min((declaration.needs ?? usualRoom)(run), left)));
 	const earlier = reusable.get(declaration);
 	const fits = earlier && Math.min(earlier.room, earlier.content.body?.length ?? 0) <= room;

@@ -210,7 +210,7 @@ export class Taps {
 		const info = { hook: "annotate", plugin: instance.name };
 		this.steps.push(info);
 		this.#sections.set(declaration, (left, job) =>
-			intercept(instance, info, (_, run) => writeSection(declaration, step, left, run, job.reusable), [], job),
+			intercept(instance, info, (_, run) => writeSection(declaration, step, left, run, job), [], job),
 		);
 		this.#hookFor("annotate", "tap").tapPromise(instance.name, async (sections, job) => {
 			// The first to take its place has all of them written, since ranks need not follow the order of the plugins.

@@ -9,7 +9,6 @@ import type { Environment, FirstHalf } from "../pipeline/job.ts";
 import { draftEntry, type StoredDraft, setupOf, storedForm } from "../pipeline/stored-draft.ts";
 import { untilAborted } from "../pipeline/watchdog.ts";
 import { defineEntry } from "../session/entries.ts";
-import { contextOf } from "../session/messages.ts";
 import { changeSince, type SessionMark } from "../session/view.ts";
 import { messageOf } from "../text/format.ts";
 import { sharesServer } from "./background.ts";
@@ -19,6 +18,8 @@ import { keepsTooMuch } from "./outgrown.ts";
 
 /** A call that was cut off reports what it used a moment later. */
 const LAST_USAGE_MS = 30;
+/** Building a draft's request would hold up that of the agent, which is about to leave. */
+const AGENT_FIRST_MS = 20;
 
 /** What became of a background draft. */
 export interface DraftFate {
@@ -36,7 +37,7 @@ export interface DraftFate {
 export const fateEntry = defineEntry<DraftFate>("pi-compaction-draft-fate", 1);
 
 interface Held {
-	readonly mark: SessionMark;
+	mark: SessionMark;
 	readonly setup: string;
 	cost: number;
 	/** Set while it is being written. */
@@ -103,10 +104,13 @@ export class Drafts {
 				this.#compactor.environment(this.#active, ctx, signal, undefined, (cost) => {
 					held.cost += cost;
 				});
-			const half = await pipeline.draft({ reason: "background", firstKeptEntryId, signal }, environment());
+			if (!ctx.isIdle()) await sleep(AGENT_FIRST_MS, undefined, { signal });
+			held.mark = ctx.sessionManager.getLeafId();
+			const trigger = { reason: "background", firstKeptEntryId } as const;
+			const half = await pipeline.draft({ ...trigger, signal }, environment());
 			signal.throwIfAborted();
 			// The plugins that commit it would take an abort of its task for a cancel.
-			held.half = { ...half, trigger: { reason: "background", firstKeptEntryId } };
+			held.half = { ...half, trigger };
 			this.#store(held, held.half);
 			held.half = await pipeline.writeAhead(held.half, environment());
 		};
@@ -133,8 +137,8 @@ export class Drafts {
 			if (keptAt === undefined) this.#compactor.backOff.setBack("prepare", moment.tokens);
 		} else if (moment.tokens > (keptAt ?? Infinity) + moment.limits.keepRecentTokens) {
 			this.end("outdated");
-		} else if (cut && (keptAt === undefined || wasRefused)) {
-			if (keepsTooMuch(cut, contextOf(this.#ctx.sessionManager), moment, wasRefused)) this.end("outdated");
+		} else if (cut && (keptAt === undefined || wasRefused) && keepsTooMuch(cut, moment, wasRefused)) {
+			this.end("outdated");
 		}
 	}
 

@@ -21,6 +21,7 @@ export interface Measured extends Moment {
 	/** What has yet to join the context counts among what is kept. */
 	readonly keepTokens: number;
 	readonly incomingTokens: number;
+	context(): SessionView["context"];
 	cut(): string | undefined;
 	/** The user has just undone a compaction, which must not come straight back. */
 	isUndone(): boolean;
@@ -61,11 +62,12 @@ export function measure(
 	const tokensOf = (message: SpanMessage): number => meter.tokensOf(message);
 	const incomingTokens = Math.round(sum(incoming, (message) => tokensOf({ entryId: "", message })));
 	const keepTokens = Math.max(1, limits.keepRecentTokens - incomingTokens);
-	let context: SessionView["context"] | undefined;
-	const cut = (): string | undefined => {
-		context ??= contextOf(ctx.sessionManager);
-		return findCut(context, keepTokens, tokensOf);
+	let projected: SessionView["context"] | undefined;
+	const context = (): SessionView["context"] => {
+		projected ??= contextOf(ctx.sessionManager);
+		return projected;
 	};
+	const cut = (): string | undefined => findCut(context(), keepTokens, tokensOf);
 	return {
 		...given,
 		tokens: tokens + incomingTokens,
@@ -88,6 +90,7 @@ export function measure(
 			const bytes = messagesBytes([...newer.map(({ message }) => message), ...incoming]);
 			return { tokens: sum(newer, tokensOf) + incomingTokens, bytes };
 		},
+		context,
 		cut,
 		isUndone() {
 			const { wasUndone, entries = [] } = sinceCompaction(ctx) ?? {};
@@ -99,9 +102,7 @@ export function measure(
 		isMiscounted: !!meter.doubted && meter.doubted.count > tokens && tokens + incomingTokens < limits.full,
 		replaceable() {
 			const firstKept = cut();
-			return firstKept && context
-				? (shareBefore(context, firstKept, tokensOf) * tokens) / (tokens + incomingTokens)
-				: 0;
+			return firstKept ? (shareBefore(context(), firstKept, tokensOf) * tokens) / (tokens + incomingTokens) : 0;
 		},
 	};
 }

@@ -2,7 +2,6 @@
 import { messagesBytes } from "../providers/bytes.ts";
 import { shareBefore, splitAt } from "../session/cut.ts";
 import { type AgentMessage, conversationOf } from "../session/messages.ts";
-import type { SessionView } from "../session/view.ts";
 import type { Measured } from "./moment.ts";
 
 /** About the size of a checkpoint. A newer cut that frees less than this is not worth a second summary either. */
@@ -13,18 +12,13 @@ const OVERFLOW_SHARE = 0.6;
 const BYTES_SHARE = 0.8;
 
 /** True if so much came after the draft's cut that the context would still be too large, and a newer cut would help. */
-export function keepsTooMuch(
-	cut: string,
-	context: SessionView["context"],
-	moment: Measured,
-	wasRefused: boolean,
-): boolean {
-	const { tokens, incomingTokens, limits, byteLimit = Infinity } = moment;
-	const kept = (): AgentMessage[] => conversationOf(splitAt(context, cut).kept).map(({ message }) => message);
+export function keepsTooMuch(cut: string, moment: Measured, wasRefused: boolean): boolean {
+	const { tokens, incomingTokens, context, limits, byteLimit = Infinity } = moment;
+	const kept = (): AgentMessage[] => conversationOf(splitAt(context(), cut).kept).map(({ message }) => message);
 	if (byteLimit < Infinity && messagesBytes(kept()) > byteLimit * BYTES_SHARE) return true;
 
 	const leftBy = (firstKept: string): number =>
-		tokens - (tokens - incomingTokens) * shareBefore(context, firstKept, moment.tokensOf);
+		tokens - (tokens - incomingTokens) * shareBefore(context(), firstKept, moment.tokensOf);
 	const limit = Math.min(limits.full, wasRefused ? Math.min(tokens, limits.window) * OVERFLOW_SHARE : Infinity);
 	// The usual case, which spares the waiting agent a weighing of every message.
 	if (tokens + CHECKPOINT_TOKENS < limit) return false;

@@ -100,6 +100,7 @@ async function play(script: Exchange[], bed: Bed, clock: SimulatedClock, options
 	}
 	const pi = await bed.sdk({ tools: tools.definitions, ui: true });
 	const stored: number[] = [];
+	const drafting: number[] = [];
 	pi.session.subscribe((event) => {
 		// Pi also ends a compaction that was declined.
 		const isStored = event.type === "compaction_end" ? event.result : event.entry?.type === "compaction";
@@ -115,7 +116,10 @@ async function play(script: Exchange[], bed: Bed, clock: SimulatedClock, options
 		assert(turn, `${contender} asked for a turn that the recording does not have.`);
 		pause = undefined;
 		if (turns.length === 0) factsKept = countFacts(request.text);
-		const isDrafting = model.drafts.some(({ request }) => !request.endedAt);
+		// The footer shows a draft before its request has come.
+		const isShown = pi.statuses.findLast(({ key }) => key === "smart-compaction-draft")?.text?.startsWith("Drafting");
+		if (isShown) drafting.push(request.startedAt);
+		const isDrafting = isShown || model.drafts.some(({ request }) => !request.endedAt);
 		const delayMs = isDrafting ? summaryMs / TURNS_PER_SUMMARY : 0;
 		return { text: turn.text, thinking: turn.thinking, toolCalls: tools.issue(turn, pi.session), delayMs };
 	});
@@ -145,7 +149,7 @@ async function play(script: Exchange[], bed: Bed, clock: SimulatedClock, options
 	assert.deepEqual(pi.extensionErrors, []);
 	const warnings = pi.notifications.filter(({ level }) => level !== "info").map(({ message }) => message);
 	warnings.push(...pi.eventsOf("compaction_end").flatMap(({ errorMessage }) => errorMessage ?? []));
-	return { ...model, stats, checkpoints, batches, stored, pauses, endedAt, factsKept, warnings, warmings };
+	return { ...model, stats, checkpoints, batches, stored, drafting, pauses, endedAt, factsKept, warnings, warmings };
 }
 
 function figuresOf(played: Awaited<ReturnType<typeof play>>, { provider: { requests }, model }: Bed) {
@@ -158,7 +162,7 @@ function figuresOf(played: Awaited<ReturnType<typeof play>>, { provider: { reque
 	const calls = requests.filter((request) => request.kind !== "agent" && request !== cutOff);
 	const compacting = [
 		...calls.filter(isSummary).map((request) => ({ from: request.startedAt, to: request.endedAt })),
-		...stored.map((at) => ({ from: at, to: at })),
+		...[...stored, ...played.drafting].map((at) => ({ from: at, to: at })),
 	];
 	const each = (total: number) => (checkpoints.length > 0 ? total / checkpoints.length : Number.NaN);
 	const bill = (some: RecordedRequest[]) => sum(some.map(({ usage }) => dollars(model, usage)));

@@ -2,7 +2,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test, vi } from "vitest";
 import { spawnPi } from "../../bed/drivers/launch.ts";
-import { bill, createBed, emit, generateSession, hold, httpError, summaryText } from "../../bed/index.ts";
+import { bill, callTool, createBed, emit, generateSession, hold, httpError, summaryText } from "../../bed/index.ts";
 
 const PREPARED = `${summaryText({ goal: "PREPARED AHEAD" })}\n<log>\nTHE LOGGED LINE\n</log>`;
 const SETTINGS = { preset: "instant", prepareAtTokens: 50_000 };
@@ -187,6 +187,18 @@ describe("a stored draft", () => {
 	});
 });
 
+test("a draft does nothing until the agent's request has been handed to the provider", async () => {
+	const agentFiles = configWith(`
+		let requests = 0;
+		hooks.connect.tap((pi) => void pi.on("before_provider_request", () => void requests++));
+		hooks.collect.before((_span, run) => run.record({ requests }));`);
+	const { bed } = await open({ agentFiles });
+	const pi = await bed.sdk({ session: bed.generate({ tokens: 60_000 }), ui: true });
+	bed.provider.agent.queue(emit(100), () => isReady(pi).then(() => emit(100)));
+	await pi.prompt("Work");
+	expect(await pi.compactions()).toMatchObject([{ details: { requests: 2, cachedRequest: { used: true } } }]);
+});
+
 describe("the session records", () => {
 	test.each([
 		["aborted", { hang: true }, (pi) => pi.close()],
@@ -328,6 +340,18 @@ describe("a reusable section", () => {
 		const { summary } = await pi.compact();
 		for (const text of ["SLOW CALL 1", "QUICK CALL 1", "A LATE RULE", "worktree is clean"])
 			expect(summary).toContain(text);
+		expect(summary).not.toContain("from before");
+	});
+
+	test("says so if a tool has run since", async () => {
+		const { bed } = await open(options);
+		const pi = await bed.sdk({ session: bed.generate({ tokens: 60_000 }), ui: true });
+		const onceReady = () => isReady(pi).then(() => callTool("write", { path: "later.txt", content: "b\n" }));
+		bed.provider.agent.queue(emit(100), onceReady);
+		await pi.prompt("Work");
+		const [{ summary }] = await pi.compactions();
+		expect(summary).toMatch(/## Uncommitted files \(from before the latest tool calls\)\n.*worktree is clean/);
+		expect(summary).toContain("## Quick\n");
 	});
 
 	const later = (pi) => {
