@@ -27,6 +27,9 @@ function resultKey({ text, tool, details }: Item, { message }: SpanMessage): str
 /** How many of the latest stretches between compactions had no word of the user, and no new result but a few lookups. */
 function loopLength(branch: readonly SessionEntry[]): number {
 	const compactions = branch.flatMap(({ type }, at) => (type === "compaction" ? at : []));
+	// The usual case, which spares the waiting agent a hash of every result.
+	const latest = branch.slice(compactions.at(-LOOPING_STRETCHES - 1), compactions.at(-1));
+	if (latest.some((entry) => entry.type === "message" && entry.message.role === "user")) return 0;
 	const [first, ...ends] = [0, ...compactions].slice(-LOOPING_STRETCHES - 4);
 	const seen = new Set<string>();
 	let length = 0;
