@@ -251,6 +251,22 @@ describe("pi -p", () => {
 		expect(cost).toBeLessThan((await script(false)).cost);
 	});
 
+	test("gives way to a run that opens the session during its wait, whose turn stays on the branch", async () => {
+		const { bed } = await open();
+		const draft = hold(PREPARED);
+		bed.provider.summary.queue(draft);
+		const session = bed.sessionFile(bed.generate({ tokens: 60_000 }));
+		const first = bed.print(["One"], { session, json: true });
+		await draft.request;
+		bed.provider.agent.queue({ text: "THE SECOND ANSWER", delayMs: 1000 });
+		await bed.print(["Two"], { session, extension: false });
+		draft.release();
+		const { exitCode, stdout } = await first;
+		expect([exitCode, JSON.parse(stdout.trim().split("\n").at(-1)).type]).toEqual([0, expect.any(String)]);
+		await bed.print(["Three"], { session, extension: false });
+		expect(bed.provider.lastRequest("agent").text.includes("THE SECOND ANSWER")).toBe(true);
+	});
+
 	test("never waits on a new session", async () => {
 		const { bed } = await open();
 		bed.provider.summary.always({ hang: true });
