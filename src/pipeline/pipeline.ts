@@ -79,16 +79,14 @@ export class Pipeline {
 
 	/** Writes the `reusable` sections while nobody waits. Whatever goes wrong is left for the commit to meet and tell. */
 	async writeAhead(half: FirstHalf, environment: Environment): Promise<FirstHalf> {
-		let hasWarned = false;
-		const warn = (): void => {
-			hasWarned = true;
-		};
-		const { reporter, session } = environment;
-		const job = new Job(this.taps, half.trigger, { ...environment, reporter: { ...reporter, warn } }, half);
+		const problems: unknown[] = [];
+		const warn = (problem: unknown): void => void problems.push(problem);
+		const { mark, model } = environment.session;
+		const job = new Job(this.taps, half.trigger, { ...environment, reporter: { ...environment.reporter, warn } }, half);
 		const at = Date.now();
 		await this.taps.writeSections(job, ({ reusable }) => !!reusable).catch(warn);
 		const { shared, reusable } = job;
-		return hasWarned ? half : { ...half, ahead: { at, mark: session.mark, model: session.model, shared, reusable } };
+		return problems.length > 0 ? half : { ...half, ahead: { at, mark, model, shared, reusable } };
 	}
 
 	/** The quick half. It runs just before the commit, so that computed sections are fresh. */
@@ -112,8 +110,7 @@ export class Pipeline {
 
 	/** Lends `plugin` the services of a run outside any compaction. */
 	lend(plugin: string, environment: Environment): Run {
-		const job = new Job(this.taps, { reason: "background", firstKeptEntryId: "" }, environment);
-		return job.runFor(plugin);
+		return new Job(this.taps, { reason: "background", firstKeptEntryId: "" }, environment).runFor(plugin);
 	}
 
 	/** Pi stores whatever it is given, so the last checks are ours. */

@@ -27,11 +27,8 @@ export interface StoredDraft {
 
 export const draftEntry = defineEntry<StoredDraft>("pi-compaction-draft", 1, ({ draft, journal }) => {
 	const { text } = fieldsOf(draft);
-	return (
-		typeof text === "string" &&
-		!!text.trim() &&
-		typeof fieldsOf(fieldsOf(fieldsOf(journal).usage).cost).total === "number"
-	);
+	const { total } = fieldsOf(fieldsOf(fieldsOf(journal).usage).cost);
+	return typeof text === "string" && !!text.trim() && typeof total === "number";
 });
 
 /** Stands for what a draft was written under. A plugin that was added since would have had no say in it. */

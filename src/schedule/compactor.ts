@@ -114,11 +114,8 @@ export class Compactor {
 			const { hostFor: _live, ...live } = this.environment(active, ctx, signal, line);
 			const [session, firstKeptEntryId] = viewOfEntries(live.session, entries);
 			const environment = { ...live, session };
-			const half = await active.pipeline.draft(
-				{ reason: "branch", firstKeptEntryId, instructions, signal },
-				environment,
-			);
-			return await active.pipeline.finish(half, environment);
+			const trigger: Trigger = { reason: "branch", firstKeptEntryId, instructions, signal };
+			return await active.pipeline.finish(await active.pipeline.draft(trigger, environment), environment);
 		} finally {
 			line.clear();
 		}

@@ -18,8 +18,8 @@ import { keepsTooMuch } from "./outgrown.ts";
 
 /** A call that was cut off reports what it used a moment later. */
 const LAST_USAGE_MS = 30;
-/** Building a draft's request would hold up that of the agent, which is about to leave. */
-const AGENT_FIRST_MS = 20;
+/** Building a draft's request would hold up the agent's. That has left after this long, if not answered sooner. */
+const AGENT_FIRST_MS = 100;
 
 /** What became of a background draft. */
 export interface DraftFate {
@@ -104,7 +104,11 @@ export class Drafts {
 				this.#compactor.environment(this.#active, ctx, signal, undefined, (cost) => {
 					held.cost += cost;
 				});
-			if (!ctx.isIdle()) await sleep(AGENT_FIRST_MS, undefined, { signal });
+			if (!ctx.isIdle()) {
+				const answered = Promise.withResolvers<void>();
+				const stop = this.#pi.on("after_provider_response", () => answered.resolve());
+				await untilAborted(Promise.race([answered.promise, sleep(AGENT_FIRST_MS)]), signal).finally(stop);
+			}
 			held.mark = ctx.sessionManager.getLeafId();
 			const trigger = { reason: "background", firstKeptEntryId } as const;
 			const half = await pipeline.draft({ ...trigger, signal }, environment());

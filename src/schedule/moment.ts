@@ -32,7 +32,7 @@ export interface Measured extends Moment {
 	tokensOf(message: SpanMessage): number;
 }
 
-export interface Circumstances extends Pick<Moment, "at" | "settings" | "pendingCut"> {
+interface Circumstances extends Pick<Moment, "at" | "settings" | "pendingCut"> {
 	readonly gauge: Gauge;
 	/** Prompts that Pi has accepted and not yet stored. */
 	readonly incoming: readonly AgentMessage[];

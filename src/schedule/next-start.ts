@@ -9,13 +9,8 @@ export function nextStart({ pipeline: { taps }, hostFor }: Active, now: Moment):
 		const due = taps.due(undefined, { ...now, tokens, replaceable: () => 1, growth: () => undefined }, silent);
 		return due === "prepare" || due === "compact";
 	};
-	let [low, high] = [
-		0,
-		Math.min(
-			now.limits.isSmall && taps.hasTriggers ? now.limits.bound : now.limits.piThreshold,
-			Number.MAX_SAFE_INTEGER,
-		),
-	];
+	const { isSmall, bound, piThreshold } = now.limits;
+	let [low, high] = [0, Math.min(isSmall && taps.hasTriggers ? bound : piThreshold, Number.MAX_SAFE_INTEGER)];
 	while (high - low > 1) {
 		const middle = Math.floor((low + high) / 2);
 		if (startsAt(middle)) high = middle;

@@ -10,7 +10,7 @@ import type {
 	SessionShutdownEvent,
 } from "@earendil-works/pi-coding-agent";
 import { Boundary } from "../pi/boundary.ts";
-import { EarlyCompaction, ROUTE_FAILED } from "../pi/early-compaction.ts";
+import { EarlyCompaction, ROUTE_FAILED, type TokensToKeep } from "../pi/early-compaction.ts";
 import { notify, outcomeLine, ProgressLine, unlessEnded } from "../pi/notices.ts";
 import { requestEdits } from "../pi/request-edits.ts";
 import type { Checkpoint } from "../pipeline/data.ts";
@@ -62,13 +62,8 @@ export class Scheduler {
 		this.background = new Background(pi, active.signal);
 		if (active.pipeline.taps.hasTriggers && active.isEnabled) {
 			const forPi = (tokens: number): number => this.gauge.read(ctx.sessionManager).meter.forPi(tokens);
-			this.#early = new EarlyCompaction(
-				pi,
-				ctx,
-				active.signal,
-				(at) => this.#tokensToKeep(ctx, this.moment(ctx, at)),
-				forPi,
-			);
+			const toKeep: TokensToKeep = (at) => this.#tokensToKeep(ctx, this.moment(ctx, at));
+			this.#early = new EarlyCompaction(pi, ctx, active.signal, toKeep, forPi);
 			this.#printRun = ResumedPrintRun.of(ctx, compactor.backOff, active.signal);
 		}
 		if (active.isEnabled) watchCounts(pi, ctx, this.gauge, active.signal);
@@ -96,14 +91,8 @@ export class Scheduler {
 				timestamp: 0,
 			}),
 		);
-		const { pendingCut } = this.#boundary;
-		return measure(this.#pi, ctx, {
-			at,
-			incoming,
-			pendingCut,
-			gauge: this.gauge,
-			settings: this.#compactor.settings(),
-		});
+		const [{ pendingCut }, settings] = [this.#boundary, this.#compactor.settings()];
+		return measure(this.#pi, ctx, { at, incoming, pendingCut, gauge: this.gauge, settings });
 	}
 
 	/** For each compaction that Pi runs, whoever asked for it. `held` means that it is to be cancelled. */
