@@ -98,7 +98,7 @@ function contents(entry: CompactionEntry, session: SessionView): string {
 
 function ownLines(inForce: CompactionEntry, details: Recorded, record: PipelineRecord): string[] {
 	const { attempts } = details;
-	const { waitedMs }: PipelineRecord & { waitedMs?: number } = record;
+	const { waitedMs } = record;
 	const current: Recorded = storedDetails(inForce) ?? {};
 	return [
 		`Written by: ${oneLine(record.source)}, preset ${oneLine(record.preset)}${attempts ? `, ${counted(attempts, "request")}` : ""}`,

@@ -27,7 +27,7 @@ describe("/smart-compaction last", () => {
 		expect(report).toMatch(/^Left to recall: 4 messages/m);
 		expect(report).toContain("Carried verbatim: 1 of your 1 message");
 		expect(report).toContain(`Repaired: 1 identifier that the summary had dropped\n  - ${URL}`);
-		expect(report).toMatch(/^Time: [\d.]+ m?s$/m);
+		expect(report).toMatch(/^Time: [\d.]+ m?s; the agent waited [\d.]+ m?s$/m);
 		expect(details.pipeline.usage.cost.total).toBeGreaterThan(0);
 		expect(report).toContain(`Cost: $${details.pipeline.usage.cost.total.toFixed(4)}`);
 		expect(await (await pi.restart()).command(LAST)).toBe(report);
