@@ -7,7 +7,7 @@ import { maskEach } from "../secrets/secrets.ts";
 import { userSideItems } from "./authors.ts";
 import { inForceOf } from "./in-force.ts";
 import { type Quote, twoEnds } from "./selection.ts";
-import { asCarried, everyUserMessage, maskedTexts, type UserMessage, withoutRepeats } from "./user-messages.ts";
+import { asCarried, asSaid, maskedTexts, type UserMessage, withoutRepeats } from "./user-messages.ts";
 
 /** Older replies are neither shown nor offered to the summarizer, unless it has named them. */
 const LATEST_REPLIES = 40;
@@ -74,21 +74,42 @@ export function carriesReplies(): boolean {
 	return false;
 }
 
+interface Reading {
+	readonly cut: string;
+	readonly positions: ReadonlyMap<string, number>;
+	readonly own: readonly UserMessage[];
+	readonly others: readonly UserMessage[];
+}
+
+function readings(): WeakMap<Run["session"], Reading> {
+	return new WeakMap();
+}
+
+/** One compaction asks several times, and each would walk the whole history. */
+function readingOf(run: Run): Reading {
+	const { session, span } = run;
+	const cut = span.firstKeptEntryId;
+	const known = run.shared(readings).get(session);
+	if (known?.cut === cut) return known;
+	const positions = new Map(historyOf(session, cut).map(({ entryId }, at) => [entryId, at]));
+	const others = run.shared(carriesReplies) ? othersIn(positions, run) : [];
+	const reading = { cut, positions, own: asSaid(run, cut), others };
+	run.shared(readings).set(session, reading);
+	return reading;
+}
+
 /** The dialogue before the cut, oldest first, each text once. */
 export function dialogueOf(run: Run): UserMessage[] {
-	const { firstKeptEntryId } = run.span;
-	const positions = new Map(historyOf(run.session, firstKeptEntryId).map(({ entryId }, at) => [entryId, at]));
+	const { positions, own, others } = readingOf(run);
 	const inForce = new Set(inForceOf(run).ids);
-	const others = (run.shared(carriesReplies) ? othersIn(positions, run) : [])
+	const latest = others
 		.filter(({ entryId, text }) => positions.has(entryId) && text.trim())
 		.filter(
 			({ entryId, unanswered }, at, { length }) => at >= length - LATEST_REPLIES || unanswered || inForce.has(entryId),
 		)
 		.map((other) => ({ ...other, text: plainText(other.text).trim() }));
 	const placeOf = ({ entryId }: UserMessage): number => positions.get(entryId) ?? 0;
-	const all = [...everyUserMessage(run, firstKeptEntryId), ...asCarried(others, run)].sort(
-		(a, b) => placeOf(a) - placeOf(b),
-	);
+	const all = [...asCarried(own, run), ...asCarried(latest, run)].sort((a, b) => placeOf(a) - placeOf(b));
 	const messages = withoutRepeats(all, (_message, at) => exchangeOf(all, at));
 	// No request is under way on a branch that the user has left.
 	const closed = { unanswered: false, current: false, midRun: false };

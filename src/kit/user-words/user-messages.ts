@@ -118,21 +118,25 @@ export function asCarried(said: readonly UserMessage[], { session: { branch }, s
 		);
 }
 
-/** What the user said on the whole branch, oldest first; only before the cut if one is given. */
-export function everyUserMessage(run: Source, firstKeptEntryId?: string): UserMessage[] {
+/** What the user said on the whole branch, oldest first, uncorrected and unmasked; only before the cut if one is given. */
+export function asSaid(run: Source, firstKeptEntryId?: string): UserMessage[] {
 	const { branch } = run.session;
 	const history = historyOf(run.session);
 	const { unanswered, current, midRun } = openRequests(history);
 	const cut = branch.findLastIndex(({ id }) => id === firstKeptEntryId);
 	const keptIds = new Set(cut < 0 ? [] : branch.slice(cut).map(({ id }) => id));
-	const said = userSideItems(history, run).flatMap((item) => {
+	return userSideItems(history, run).flatMap((item) => {
 		const { entryId, timestamp, tool } = item;
 		const text = plainText(item.text.replace(SKILL_BLOCK, "/skill:$1 ")).trim();
 		if (item.kind !== "user" || keptIds.has(entryId) || !text.replaceAll("[image]", "").trim()) return [];
 		const status = { unanswered: unanswered.has(entryId), current: current.has(entryId), midRun: midRun.has(entryId) };
 		return { entryId, timestamp, text, question: tool && questionOf(item), ...status, copies: [] };
 	});
-	return asCarried(said, run);
+}
+
+/** The same, as a checkpoint may copy it. */
+export function everyUserMessage(run: Source, firstKeptEntryId?: string): UserMessage[] {
+	return asCarried(asSaid(run, firstKeptEntryId), run);
 }
 
 /** Identical messages count once, at their last place, unless `contextOf` tells them apart. */
