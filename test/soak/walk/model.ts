@@ -70,8 +70,10 @@ export class Model {
 			const act = this.#acts.get(id);
 			const { marks = [], base = [] } = stack.at(-1) ?? {};
 			const own = marksIn(summary, "SE").filter((mark) => this.#origins.get(mark) === id);
+			// A line that the user typed into the log outlives a redo.
+			const typed = marks.filter((mark) => mark[0] === "E");
 			if (act?.kind === "undo") stack.pop();
-			else if (act?.kind === "redo") stack.push({ marks: [...base, ...own], base });
+			else if (act?.kind === "redo") stack.push({ marks: [...base, ...typed, ...own], base });
 			else if (act?.kind === "edit")
 				stack.push({ marks: [...marks.filter((mark) => mark !== act.removed), ...own], base });
 			else stack.push({ marks: [...marks, ...own], base: marks });
