@@ -98,6 +98,10 @@ export const ACTIONS: Record<string, Action> = {
 			let typed = "";
 			world.pi.answer(({ prefill }) => {
 				act.removed = fromEnd(marksIn(prefill, "SE"), back);
+				act.reworded = marksIn(
+					prefill.split("\n").filter((line) => line.includes(`~${act.removed}~`)),
+					"SE",
+				);
 				if (how === "replace" || !act.removed) typed = world.models.mark("E");
 				return act.removed ? prefill.replaceAll(written(act.removed), typed) : `${typed}\n${prefill}`;
 			});

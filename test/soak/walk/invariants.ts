@@ -23,9 +23,11 @@ export const OF_REQUEST: Record<string, (request: RecordedRequest, model: Model)
 	},
 	"a message is beyond reach": ({ text }, model) =>
 		without(model.said, marksIn(text, "UA")).filter((mark) => model.keepsReplies || mark[0] === "U"),
-	"a message is there twice": ({ text, messages }) => {
+	"a message is there twice": ({ text, messages }, { broughtAlong }) => {
 		const whole = messages.flatMap((message) => message.text.match(/^Please do ~U\d+~/gm) ?? []);
-		return whole.filter((start) => text.indexOf(start) !== text.lastIndexOf(start));
+		// The summary of a branch that was left may quote it, once the user is back on that branch.
+		const own = whole.filter((start) => !broughtAlong.includes(marksIn(start, "U")[0]));
+		return own.filter((start) => text.indexOf(start) !== text.lastIndexOf(start));
 	},
 	"a message was removed, or is from another branch": ({ text }, model) =>
 		without(marksIn(text, "UA"), model.said, model.broughtAlong),

@@ -6,12 +6,14 @@ export type Act =
 	| { kind: "pin"; mark: string }
 	| { kind: "unpin"; marks: string[] }
 	| { kind: "undo" | "redo" }
-	| { kind: "edit"; removed?: string };
+	| { kind: "edit"; removed?: string; reworded?: string[] };
 
 /** The marks of summaries and edits that a checkpoint may hold. */
 interface Checkpoint {
 	marks: string[];
 	base: string[];
+	/** Those on the lines that the user changed. Such a line is theirs, and outlives a redo. */
+	typed: string[];
 }
 
 export class Model {
@@ -68,15 +70,15 @@ export class Model {
 		const stack: Checkpoint[] = [];
 		for (const { id, summary } of this.branch.filter(({ type }) => type === "compaction")) {
 			const act = this.#acts.get(id);
-			const { marks = [], base = [] } = stack.at(-1) ?? {};
+			const { marks = [], base = [], typed = [] } = stack.at(-1) ?? {};
 			const own = marksIn(summary, "SE").filter((mark) => this.#origins.get(mark) === id);
-			// A line that the user typed into the log outlives a redo.
-			const typed = marks.filter((mark) => mark[0] === "E");
+			const stays = (mark: string) => act?.kind !== "edit" || mark !== act.removed;
 			if (act?.kind === "undo") stack.pop();
-			else if (act?.kind === "redo") stack.push({ marks: [...base, ...typed, ...own], base });
-			else if (act?.kind === "edit")
-				stack.push({ marks: [...marks.filter((mark) => mark !== act.removed), ...own], base });
-			else stack.push({ marks: [...marks, ...own], base: marks });
+			else if (act?.kind === "redo") stack.push({ marks: [...base, ...typed, ...own], base, typed });
+			else if (act?.kind === "edit") {
+				const theirs = [...typed, ...(act.reworded ?? []), ...own].filter(stays);
+				stack.push({ marks: [...marks.filter(stays), ...own], base, typed: theirs });
+			} else stack.push({ marks: [...marks, ...own], base: marks, typed: [] });
 		}
 		return stack.at(-1);
 	}
