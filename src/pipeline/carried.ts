@@ -84,13 +84,16 @@ export function carriedOf(entry: CompactionEntry): CarriedRecord {
 	return record?.v === 1 ? record : { v: 1, editable: {}, sections: [], tools: {} };
 }
 
+/** The ids of the sections that `entry` carries, and that none of the `declared` ones carries on. */
+export function orphansOf(entry: CompactionEntry, declared: Run["declared"]): string[] {
+	const { sections } = carriedOf(entry);
+	return sectionsIn(entry.summary)
+		.map(({ id }) => id)
+		.filter((id) => sections.includes(id) && !declared.some((one) => one.id === id));
+}
+
 /** The ids of the sections that the checkpoint in force carries, and that no plugin of this pipeline carries on. */
 export function orphanedSections({ session, declared }: Run): string[] {
 	const entry = session.context[0]?.sourceEntry;
-	if (entry?.type !== "compaction") return [];
-	const isOrphan = (id: string): boolean =>
-		carriedOf(entry).sections.includes(id) && !declared.some((one) => one.id === id);
-	return sectionsIn(entry.summary)
-		.map(({ id }) => id)
-		.filter(isOrphan);
+	return entry?.type === "compaction" ? orphansOf(entry, declared) : [];
 }

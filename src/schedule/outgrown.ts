@@ -22,5 +22,6 @@ export function keepsTooMuch(cut: string, moment: Measured, wasRefused: boolean)
 	const limit = Math.min(limits.full, wasRefused ? Math.min(tokens, limits.window) * OVERFLOW_SHARE : Infinity);
 	// The usual case, which spares the waiting agent a weighing of every message.
 	if (tokens + CHECKPOINT_TOKENS < limit) return false;
-	return leftBy(cut) + CHECKPOINT_TOKENS >= limit && leftBy(cut) - leftBy(moment.cut() ?? cut) > CHECKPOINT_TOKENS;
+	const left = leftBy(cut);
+	return left + CHECKPOINT_TOKENS >= limit && left - leftBy(moment.cut() ?? cut) > CHECKPOINT_TOKENS;
 }

@@ -24,7 +24,7 @@ function openingIn(answer: string): number {
 }
 
 /** Without repeated lines and further tags. Nothing is left of a log that loops in another way. */
-export function tidied(log: string): string {
+function tidied(log: string): string {
 	const lines = plainText(log)
 		.replace(/^[ \t]{0,8}<\/?log>[ \t]{0,8}$/gim, "")
 		.replace(/<(?=\/?log>)/gi, "&lt;")

@@ -120,7 +120,7 @@ function foreignLines({ fromHook, usage }: CompactionEntry): string[] {
 
 export function lastCompactionReport(pi: ExtensionAPI, session: SessionView): string {
 	const { branch } = session;
-	const [earlier, latest] = [-2, -1].map((at) => standingCompactions(branch).at(at));
+	const [latest, earlier] = standingCompactions(branch).reverse();
 	const wasCompacted = branch.some(({ type }) => type === "compaction");
 	if (!latest)
 		return wasCompacted ? "Every compaction on this branch was undone." : "Nothing has been compacted on this branch.";

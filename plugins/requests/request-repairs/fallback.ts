@@ -5,12 +5,11 @@
  */
 import type { Api, AssistantMessage, Model } from "@earendil-works/pi-ai";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { type AgentMessage, formatCount, type Host, shortLine } from "../../../src/index.ts";
+import { type AgentMessage, defineEntry, formatCount, type Host, shortLine } from "../../../src/index.ts";
 import { brokeOff, fieldsOf, learn, messagesBytes, modelName } from "../../../src/kit/index.ts";
 import { BULK, type Omission, suspectsIn, without } from "./omissions.ts";
 import { type Refusal, refusalIn } from "./refusals.ts";
 
-const ENTRY_TYPE = "pi-compaction-left-out";
 const GUESS_LASTS_MS = 3600_000;
 /** When nothing has helped, the same is not tried again for this long. */
 const REST_MS = 5 * 60_000;
@@ -25,6 +24,10 @@ interface Findings {
 	/** Set once the model has refused thinking whose past had changed: the time of the latest that is left out. */
 	readonly thinkingUpTo?: number;
 }
+
+const findingsEntry = defineEntry<Findings & { model: string }>("pi-compaction-left-out", 1, ({ leftOut }) =>
+	Array.isArray(leftOut),
+);
 
 interface Trial {
 	readonly omissions: Omission[];
@@ -69,10 +72,7 @@ export class Fallback {
 
 	read({ sessionManager }: ExtensionContext): void {
 		this.#findings.clear();
-		for (const entry of sessionManager.getBranch()) {
-			const data = fieldsOf(entry.type === "custom" && entry.customType === ENTRY_TYPE && entry.data);
-			if (data.v === 1 && Array.isArray(data.leftOut)) this.#findings.set(String(data.model), data as never);
-		}
+		for (const stored of findingsEntry.readAll(sessionManager.getBranch())) this.#findings.set(stored.model, stored);
 	}
 
 	/** What a compaction must do without too. It has its own excerpts, and its own rule on thinking. */
@@ -192,6 +192,6 @@ export class Fallback {
 	#store(model: Model<Api>, change: Partial<Findings>): void {
 		const findings = { ...this.#findingsFor(model), ...change };
 		this.#findings.set(modelName(model), findings);
-		this.#host.pi.appendEntry(ENTRY_TYPE, { v: 1, model: modelName(model), ...findings });
+		findingsEntry.append(this.#host.pi, { model: modelName(model), ...findings });
 	}
 }

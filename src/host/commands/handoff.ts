@@ -1,8 +1,9 @@
 /** `/smart-compaction handoff`. */
 import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
-import { mkdir, rename, rm, utimes, writeFile } from "node:fs/promises";
+import { mkdir, utimes } from "node:fs/promises";
 import { type CustomEntry, type ExtensionCommandContext, SessionManager } from "@earendil-works/pi-coding-agent";
+import writeFileAtomic from "write-file-atomic";
 import { liveSession } from "../../pi/live-session.ts";
 import { respond } from "../../pi/notices.ts";
 import type { Checkpoint } from "../../pipeline/data.ts";
@@ -39,15 +40,9 @@ async function writeSuccessor(
 
 	const path = empty.getSessionFile() as string;
 	const lines = [empty.getHeader(), ...next.getEntries()].map((entry) => `${JSON.stringify(entry)}\n`);
+	await mkdir(empty.getSessionDir(), { recursive: true });
 	// Half a file would be the session that `pi --continue` opens.
-	const unfinished = `${path}.tmp`;
-	try {
-		await mkdir(empty.getSessionDir(), { recursive: true });
-		await writeFile(unfinished, lines.join(""), { flag: "wx", mode: 0o600 });
-		await rename(unfinished, path);
-	} finally {
-		await rm(unfinished, { force: true });
-	}
+	await writeFileAtomic(path, lines.join(""), { mode: 0o600 });
 	return path;
 }
 

@@ -1,6 +1,6 @@
 /** Writes the six sections of a checkpoint without a model. */
 import type { CompactionEntry } from "@earendil-works/pi-coding-agent";
-import { carriedOf } from "../../pipeline/carried.ts";
+import { orphansOf } from "../../pipeline/carried.ts";
 import type { Draft, Stretch } from "../../pipeline/data.ts";
 import { storedDetails } from "../../pipeline/record.ts";
 import type { Run } from "../../pipeline/run.ts";
@@ -31,7 +31,7 @@ const NOTE =
 /** The last summary that was not extractive. It is read from its own entry each time, so it never wears down. */
 async function earlierSummary(run: Run, base: CompactionEntry | undefined, budget: number): Promise<string> {
 	const written = lineageOf(run.session.branch).findLast((entry) => !isExtractive(sourceOf(entry)));
-	const orphans = written ? carriedOf(written).sections.filter((id) => !run.declared.some((one) => one.id === id)) : [];
+	const orphans = written ? orphansOf(written, run.declared) : [];
 	const text = isExtractive(sourceOf(base)) ? written && writtenText(written, orphans) : run.span.previous;
 	if (!text?.trim()) return "";
 	const origin = sourceOf(written) === "edited" ? "as the user corrected it" : "written by a model";

@@ -5,7 +5,7 @@ import { fieldsOf, stringsIn } from "../../text/fields.ts";
 import { head } from "../../text/plain-text.ts";
 import { isLookup, pathOf } from "./calls.ts";
 
-const PI_EDIT_TOOLS: readonly unknown[] = ["edit", "write"];
+export const PI_EDIT_TOOLS: readonly unknown[] = ["edit", "write"];
 const VERB =
 	"(?:edit|writ|wrote|rewr|overwr|patch|replac|insert|append|creat|delet|remov|mov|renam|appl|sav|updat|modif|chang)";
 const NAMED_FOR_CHANGE = new RegExp(`(?:^|[^a-z]|multi)${VERB}`, "i");

@@ -16,7 +16,7 @@ const QUOTING_SECTIONS: readonly unknown[] = [
 	"carried-messages",
 ];
 const FRESH_STEER_REPLIES = 3;
-export const SKILL_BLOCK = /^<skill name="([^"\n]{1,200})" location="[^"\n]{1,4096}">\n[\s\S]*?\n<\/skill>(?:\n\n|$)/;
+const SKILL_BLOCK = /^<skill name="([^"\n]{1,200})" location="[^"\n]{1,4096}">\n[\s\S]*?\n<\/skill>(?:\n\n|$)/;
 
 /** One message of the user, or one answer through a question tool. */
 export interface UserMessage {

@@ -9,7 +9,7 @@ import { maskEach } from "../../../kit/secrets/secrets.ts";
 import { timeSlices } from "../../../kit/time-slices.ts";
 import { isLookup, pathOf, RECALL_TOOL } from "../../../kit/tools/calls.ts";
 import { checksOf } from "../../../kit/tools/command-outcome.ts";
-import { editedPaths } from "../../../kit/tools/edits.ts";
+import { editedPaths, PI_EDIT_TOOLS } from "../../../kit/tools/edits.ts";
 import { mayAsk } from "../../../kit/user-words/answers.ts";
 import { INHERITED_ENTRY, lineageOf } from "../../../session/checkpoints.ts";
 import { type Item, itemsOf, SHELL_TOOLS } from "../../../session/items.ts";
@@ -25,7 +25,6 @@ const OF_OLD_CONTEXT = /^pi-compaction-(?:draft|responses|prune|redraw)/;
 const END_CHARS = 700;
 /** Whether a request is still open shows in the latest turns. */
 const LATEST_TURNS = 5;
-const FILE_TOOLS: readonly unknown[] = ["edit", "write"];
 /** The fields of `details` that count in every checkpoint. Of any other, only the latest is read. */
 const CUMULATIVE = ["log", "revision", "pipeline"];
 const SCANNED_AT_ONCE = 50;
@@ -42,7 +41,7 @@ function shortened<T>(value: T): T {
 
 /** Pi's tools for files: the path says all that is read of them later. */
 function isForFiles(name: string): boolean {
-	return isLookup({ tool: { name, arguments: {} } }) || FILE_TOOLS.includes(name) || name === RECALL_TOOL;
+	return isLookup({ tool: { name, arguments: {} } }) || PI_EDIT_TOOLS.includes(name) || name === RECALL_TOOL;
 }
 
 /** Of results with one subject, only the latest counts. What another extension's tool did may count each time. */
