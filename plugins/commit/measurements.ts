@@ -12,11 +12,13 @@ export default definePlugin({
 		hooks.dedupe.before((items, run) => {
 			run.record({ sourceChars: sum(items.map(({ text }) => text.length)), stretches: 1 });
 		});
+		hooks.summarize.before((_stretches, run) => {
+			run.record({ serializedChars: sum(run.stretches.map(({ items }) => renderTranscript(items).length)) });
+		});
 		hooks.commit.after((checkpoint, run) => ({
 			...checkpoint,
 			details: {
 				...checkpoint.details,
-				serializedChars: sum(run.stretches.map(({ items }) => renderTranscript(items).length)),
 				summaryChars: checkpoint.summary.length,
 				attempts: run.attempts,
 				durationMs: run.elapsedMs,

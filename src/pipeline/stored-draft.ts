@@ -1,8 +1,8 @@
 /** A finished first half as the session holds it. The messages are not in it: they are collected again. */
 import { hash } from "node:crypto";
 import { inspect } from "node:util";
-import { buildSessionProjection } from "@earendil-works/pi-coding-agent";
 import { defineEntry } from "../session/entries.ts";
+import { contextIn } from "../session/messages.ts";
 import type { SessionMark, SessionView } from "../session/view.ts";
 import { type Fields, fieldsOf, isRecord } from "../text/fields.ts";
 import type { Draft } from "./data.ts";
@@ -67,5 +67,5 @@ export function draftIn(stored: StoredDraft): Draft {
 /** The session as it was when the draft began. */
 export function sessionAt(mark: SessionMark, session: SessionView): SessionView {
 	const branch = session.branch.slice(0, session.branch.findLastIndex(({ id }) => id === mark) + 1);
-	return { ...session, mark, branch, context: buildSessionProjection(branch).entries };
+	return { ...session, mark, branch, context: contextIn(branch.toReversed()) };
 }

@@ -38,7 +38,8 @@ export const fateEntry = defineEntry<DraftFate>("pi-compaction-draft-fate", 1);
 
 interface Held {
 	mark: SessionMark;
-	readonly setup: string;
+	/** Missing until the agent's request has left. */
+	setup?: string;
 	cost: number;
 	/** Set while it is being written. */
 	task?: Task<void>;
@@ -98,7 +99,7 @@ export class Drafts {
 
 	start(ctx: ExtensionContext, firstKeptEntryId: string): void {
 		const { pipeline, scheduler } = this.#active;
-		const held: Held = { mark: ctx.sessionManager.getLeafId(), setup: this.#setup, cost: 0 };
+		const held: Held = { mark: ctx.sessionManager.getLeafId(), cost: 0 };
 		const write = async (signal: AbortSignal): Promise<void> => {
 			const environment = (): Environment =>
 				this.#compactor.environment(this.#active, ctx, signal, undefined, (cost) => {
@@ -109,13 +110,14 @@ export class Drafts {
 				const stop = this.#pi.on("after_provider_response", () => answered.resolve());
 				await untilAborted(Promise.race([answered.promise, sleep(AGENT_FIRST_MS)]), signal).finally(stop);
 			}
-			held.mark = ctx.sessionManager.getLeafId();
+			const setup = this.#setup;
+			Object.assign(held, { mark: ctx.sessionManager.getLeafId(), setup });
 			const trigger = { reason: "background", firstKeptEntryId } as const;
 			const half = await pipeline.draft({ ...trigger, signal }, environment());
 			signal.throwIfAborted();
 			// The plugins that commit it would take an abort of its task for a cancel.
 			held.half = { ...half, trigger };
-			this.#store(held, held.half);
+			this.#store(held, held.half, setup);
 			held.half = await pipeline.writeAhead(held.half, environment());
 		};
 		const task = scheduler.background.start(ctx, write, sharesServer(ctx, this.#compactor.settings()));
@@ -194,15 +196,15 @@ export class Drafts {
 		return held;
 	}
 
-	#isOutdated({ mark, setup, stored }: Held): boolean {
+	#isOutdated({ mark, setup = this.#setup, stored }: Held): boolean {
 		const branch = this.#ctx.sessionManager.getBranch();
 		const lacksCut = stored && !branch.some(({ id }) => id === stored.firstKeptEntryId);
 		return lacksCut || setup !== this.#setup || !!changeSince(mark, { branch });
 	}
 
-	#store(held: Held, half: FirstHalf): void {
+	#store(held: Held, half: FirstHalf, setup: string): void {
 		try {
-			const stored = storedForm(half, randomUUID(), held.setup);
+			const stored = storedForm(half, randomUUID(), setup);
 			draftEntry.append(this.#pi, stored);
 			held.stored = stored;
 		} catch (error) {

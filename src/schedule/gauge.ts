@@ -3,6 +3,7 @@ import type { AssistantMessage } from "@earendil-works/pi-ai";
 import type { ExtensionContext, SessionEntry } from "@earendil-works/pi-coding-agent";
 import { type Counted, ceilingOf } from "../providers/ceiling.ts";
 import { changesLearned, type Learned, learnedOf } from "../providers/learned.ts";
+import { revisionOf } from "../session/checkpoints.ts";
 import { type AgentMessage, contextOf, isSent, newestFirst, projectionOf } from "../session/messages.ts";
 import { Meter } from "../session/meter.ts";
 import { inputTokensOf, reportedTokens, sum, thinkingIn, weightOfAll } from "../session/size.ts";
@@ -14,9 +15,21 @@ type Sessions = ExtensionContext["sessionManager"];
 const PRUNED_BODY = 0.8;
 const LOW_COUNT = 0.95;
 
+/** What came after the latest compaction or `undo`. `edit` and `redo` only change a checkpoint's text. */
+export function sinceCompaction(sessions: Sessions): { wasUndone: boolean; entries: SessionEntry[] } | undefined {
+	const entries = [];
+	for (const entry of newestFirst(sessions)) {
+		const revision = revisionOf(entry);
+		if (entry.type !== "compaction") entries.push(entry);
+		else if (!revision || revision === "undo") return { wasUndone: !!revision, entries };
+	}
+	return undefined;
+}
+
 export class Gauge {
-	/** Kept here because it changes only with the entries that the gauge reads anyway. */
+	/** These two are kept here because they change only with the entries that the gauge reads anyway. */
 	learned: Learned = learnedOf([]);
+	wasUndone = false;
 	#meter = new Meter();
 	#messages: AgentMessage[] = [];
 	#mark: SessionMark | undefined;
@@ -62,13 +75,16 @@ export class Gauge {
 
 	#catchUp(sessions: Sessions): void {
 		const newer = this.#entriesSinceMark(sessions);
-		if (newer) this.#meter.read(newer, () => sessions.getBranch());
+		if (newer) this.#meter.read(newer, (entry) => newestFirst(sessions, entry));
 		else this.#meter = Meter.of(sessions.getBranch());
 		const hasGrown = newer?.every(({ type }) => type !== "compaction" && type !== "context_edit");
 		const entries = newer && hasGrown ? projectionOf(newer) : contextOf(sessions);
 		const messages = entries.flatMap((entry) => entry.messages).filter(isSent);
 		if (messages.length > 0 || !hasGrown) this.#messages = hasGrown ? this.#messages.concat(messages) : messages;
-		if (!hasGrown) this.#prunedLate = 0;
+		if (!hasGrown) {
+			this.#prunedLate = 0;
+			this.wasUndone = !!sinceCompaction(sessions)?.wasUndone;
+		}
 		if (!hasGrown || newer?.some(({ type }) => type === "model_change")) this.#requests = [];
 		if (!newer || newer.some(changesLearned) || this.learned.until < Date.now())
 			this.learned = learnedOf(sessions.getBranch());

@@ -1,18 +1,17 @@
 /** Measures the session for the triggers. */
-import type { ExtensionAPI, ExtensionContext, SessionEntry } from "@earendil-works/pi-coding-agent";
+import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { sessionTarget } from "../pi/snapshot.ts";
 import type { Moment } from "../pipeline/due.ts";
 import { messagesBytes } from "../providers/bytes.ts";
 import { cutNotice, isTooSmall } from "../providers/ceiling.ts";
 import { asServed, lessonFor } from "../providers/learned.ts";
-import { revisionOf } from "../session/checkpoints.ts";
 import { findCut, shareBefore } from "../session/cut.ts";
 import { isNearlyFull, limitsOf } from "../session/limits.ts";
-import { type AgentMessage, contextOf, historyOf, newestFirst, type SpanMessage } from "../session/messages.ts";
+import { type AgentMessage, contextOf, historyOf, type SpanMessage } from "../session/messages.ts";
 import { modelName } from "../session/models.ts";
 import { sum } from "../session/size.ts";
 import type { SessionView } from "../session/view.ts";
-import type { Gauge } from "./gauge.ts";
+import { type Gauge, sinceCompaction } from "./gauge.ts";
 
 const AFTER_UNDO_TOKENS = 20_000;
 
@@ -36,17 +35,6 @@ interface Circumstances extends Pick<Moment, "at" | "settings" | "pendingCut"> {
 	readonly gauge: Gauge;
 	/** Prompts that Pi has accepted and not yet stored. */
 	readonly incoming: readonly AgentMessage[];
-}
-
-/** What came after the latest compaction or `undo`. `edit` and `redo` only change a checkpoint's text. */
-function sinceCompaction(ctx: ExtensionContext): { wasUndone: boolean; entries: SessionEntry[] } | undefined {
-	const entries = [];
-	for (const entry of newestFirst(ctx.sessionManager)) {
-		const revision = revisionOf(entry);
-		if (entry.type !== "compaction") entries.push(entry);
-		else if (!revision || revision === "undo") return { wasUndone: !!revision, entries };
-	}
-	return undefined;
 }
 
 export function measure(
@@ -84,7 +72,7 @@ export function measure(
 		tokensOf,
 		tokenRatio: () => meter.sizes.tokenRatio,
 		growth() {
-			const { wasUndone, entries } = sinceCompaction(ctx) ?? {};
+			const { wasUndone, entries } = sinceCompaction(ctx.sessionManager) ?? {};
 			if (!entries || wasUndone || entries.some(({ type }) => type === "model_change")) return undefined;
 			const newer = historyOf({ branch: entries });
 			const bytes = messagesBytes([...newer.map(({ message }) => message), ...incoming]);
@@ -93,8 +81,8 @@ export function measure(
 		context,
 		cut,
 		isUndone() {
-			const { wasUndone, entries = [] } = sinceCompaction(ctx) ?? {};
-			if (!wasUndone || isNearlyFull(tokens + incomingTokens, limits.window)) return false;
+			if (!gauge.wasUndone || isNearlyFull(tokens + incomingTokens, limits.window)) return false;
+			const { entries = [] } = sinceCompaction(ctx.sessionManager) ?? {};
 			return sum(historyOf({ branch: entries }), tokensOf) + incomingTokens < AFTER_UNDO_TOKENS;
 		},
 		tooSmall:

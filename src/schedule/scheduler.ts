@@ -154,7 +154,9 @@ export class Scheduler {
 		try {
 			const start = environment();
 			const half = (await drafts.take(start, check)) ?? (await pipeline.draft(trigger, start));
-			const checkpoint = await pipeline.finish(half, environment());
+			// What plugins have read of the history holds for as long as the snapshot does.
+			const hasMoved = ctx.sessionManager.getLeafId() !== start.session.mark;
+			const checkpoint = await pipeline.finish(half, hasMoved ? environment() : start);
 			compactor.backOff.succeeded();
 			if (!isFocused) drafts.keep(half, this.gauge.read(ctx.sessionManager).tokens);
 			return checkpoint;

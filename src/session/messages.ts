@@ -54,19 +54,27 @@ export function historyOf(
 }
 
 /** The branch from its last entry back, for a walk that soon ends. `getBranch` copies all of it. */
-export function* newestFirst(sessions: ExtensionContext["sessionManager"]): Generator<SessionEntry> {
-	let entry = sessions.getLeafEntry();
+export function* newestFirst(
+	sessions: ExtensionContext["sessionManager"],
+	last = sessions.getLeafEntry(),
+): Generator<SessionEntry> {
+	let entry = last;
 	while (entry) {
 		yield entry;
 		entry = entry.parentId ? sessions.getEntry(entry.parentId) : undefined;
 	}
 }
 
-/** What the model sees now. Pi's own projection would walk all of the compacted history three times. */
+/** What the model sees now. */
 export function contextOf(sessions: ExtensionContext["sessionManager"]): ProjectedSessionEntry[] {
+	return contextIn(newestFirst(sessions));
+}
+
+/** The context at the end of a branch. Pi's own projection would walk all of the compacted history three times. */
+export function contextIn(reversedBranch: Iterable<SessionEntry>): ProjectedSessionEntry[] {
 	const entries: SessionEntry[] = [];
 	let cut: string | undefined;
-	for (const entry of newestFirst(sessions)) {
+	for (const entry of reversedBranch) {
 		entries.push(entry);
 		if (entry.type === "compaction") cut ??= entry.firstKeptEntryId;
 		if (entry.id === cut) break;

@@ -4,7 +4,6 @@
  */
 import type { AssistantMessage } from "@earendil-works/pi-ai";
 import {
-	buildSessionProjection,
 	type CompactionEntry,
 	estimateTokens,
 	type ProjectedSessionEntry,
@@ -13,7 +12,7 @@ import {
 import { fieldsOf } from "../text/fields.ts";
 import { revisionOf, standingCheckpoints } from "./checkpoints.ts";
 import { defineEntry } from "./entries.ts";
-import { type AgentMessage, projectionOf, type SpanMessage } from "./messages.ts";
+import { type AgentMessage, contextIn, projectionOf, type SpanMessage } from "./messages.ts";
 import { inputTokensOf, readText, reportedTokens, sum, weightOf } from "./size.ts";
 
 /** The most that a provider adds around one message, and that its counts vary by for no reason. */
@@ -44,6 +43,7 @@ export interface Sizes {
 
 interface Part {
 	readonly entry: SessionEntry;
+	readonly message: AgentMessage;
 	readonly role: AgentMessage["role"];
 	/** Pi's estimate of the whole message. */
 	readonly estimate: number;
@@ -58,6 +58,11 @@ interface Part {
 }
 
 const tokensIn = ({ text, loose }: Part): number => text + loose;
+
+/** Only a compaction holds two messages, and one of them is the system's. */
+function keyOf(entryId: string, { role }: AgentMessage): string {
+	return role === "system" ? `${entryId} system` : entryId;
+}
 
 function imagesIn(message: AgentMessage): number {
 	const blocks = "content" in message && Array.isArray(message.content) ? message.content : [];
@@ -100,7 +105,8 @@ export class Meter {
 	static of(branch: readonly SessionEntry[]): Meter {
 		const meter = new Meter();
 		const start = standingCheckpoints(branch).at(-1)?.base;
-		meter.read(branch.slice(start ? branch.indexOf(start) : 0), () => branch);
+		const backFrom = (entry: SessionEntry): SessionEntry[] => branch.slice(0, branch.lastIndexOf(entry) + 1).reverse();
+		meter.read(branch.slice(start ? branch.lastIndexOf(start) : 0), backFrom);
 		return meter;
 	}
 
@@ -127,8 +133,8 @@ export class Meter {
 	}
 
 	tokensOf({ entryId, message }: SpanMessage): number {
-		const part = this.#known.get(`${entryId} ${message.role}`);
-		if (part?.estimate === estimateTokens(message)) return tokensIn(part);
+		const part = this.#knownPart(entryId, message);
+		if (part) return tokensIn(part);
 		return weightOf(readText(message)) * this.#densityFor(message) + imagesIn(message) * IMAGE_TOKENS;
 	}
 
@@ -144,11 +150,11 @@ export class Meter {
 		return Math.ceil(estimate + left);
 	}
 
-	/** Takes in the entries that follow those it has read. */
-	read(entries: readonly SessionEntry[], branch: () => readonly SessionEntry[]): void {
+	/** Takes in the entries that follow those it has read. `backFrom` walks from one of them to the root. */
+	read(entries: readonly SessionEntry[], backFrom: (entry: SessionEntry) => Iterable<SessionEntry>): void {
 		for (const entry of entries) {
 			if (entry.type === "compaction") {
-				this.#restart(entry, buildSessionProjection([...branch()], entry.id).entries);
+				this.#restart(entry, contextIn(backFrom(entry)));
 			} else if (entry.type === "context_edit") {
 				const edited = (part: Part): Part[] =>
 					part.entry.id === entry.targetId ? this.#partsOf(projectionOf([part.entry, entry])) : [part];
@@ -196,25 +202,30 @@ export class Meter {
 		return sum(system, ({ text }) => text) / sum(system, ({ weight }) => weight) || this.#density;
 	}
 
+	/** Nothing for a message that is new, or has been edited. Pi builds some messages anew for each projection. */
+	#knownPart(entryId: string, message: AgentMessage): Part | undefined {
+		const part = this.#known.get(keyOf(entryId, message));
+		return part && (part.message === message || part.estimate === estimateTokens(message)) ? part : undefined;
+	}
+
 	#partOf(entry: SessionEntry, message: AgentMessage): Part {
-		const { role } = message;
-		const estimate = estimateTokens(message);
-		const known = this.#known.get(`${entry.id} ${role}`);
-		if (known?.estimate === estimate) return known;
+		const known = this.#knownPart(entry.id, message);
+		if (known) return known;
 		const text = readText(message);
 		const [weight, images] = [weightOf(text), imagesIn(message)];
 		const tokens = { text: weight * this.#densityFor(message), loose: images * IMAGE_TOKENS };
 		const part = {
 			entry,
-			role,
-			estimate,
+			message,
+			role: message.role,
+			estimate: estimateTokens(message),
 			chars: text.length,
 			bytes: Buffer.byteLength(text),
 			weight,
 			images,
 			...tokens,
 		};
-		this.#known.set(`${entry.id} ${role}`, part);
+		this.#known.set(keyOf(entry.id, message), part);
 		this.#fresh.push(part);
 		return part;
 	}

@@ -1,12 +1,12 @@
 /** Which text of a session a provider has, and where else a secret can have been introduced. */
 import type { Api, Model } from "@earendil-works/pi-ai";
 import { sessionEntryToContextMessages } from "@earendil-works/pi-coding-agent";
-import { historyOf, type Item, itemsOf, type Run } from "../../../src/index.ts";
+import { historyOf, type Item, itemsOf, type Run, type SpanMessage } from "../../../src/index.ts";
 import { entriesKnownTo } from "../../../src/kit/index.ts";
 
 interface Exposure {
 	/** The ids of the conversation's messages and checkpoints that the provider has. */
-	readonly known: ReadonlySet<string>;
+	known(): ReadonlySet<string>;
 	/** It has all that this run could quote. */
 	readonly isWhole: boolean;
 	items(): Item[];
@@ -16,15 +16,15 @@ export function exposureOf(model: Model<Api>, run: Run): Exposure {
 	const { session } = run;
 	const ids = entriesKnownTo(model, run);
 	const { branch } = session.actual ?? session;
-	const messages = historyOf({ branch }).filter(({ entryId }) => ids.has(entryId));
+	const messages = (): SpanMessage[] => historyOf({ branch }).filter(({ entryId }) => ids.has(entryId));
 	const checkpoints = branch.flatMap((entry) => (entry.type === "compaction" && ids.has(entry.id) ? entry : []));
 	const first = session.context[0]?.sourceEntry;
 	return {
-		known: new Set([...messages.map(({ entryId }) => entryId), ...checkpoints.map(({ id }) => id)]),
+		known: () => new Set([...messages().map(({ entryId }) => entryId), ...checkpoints.map(({ id }) => id)]),
 		isWhole:
 			historyOf(session).every(({ entryId }) => ids.has(entryId)) &&
 			(first?.type !== "compaction" || ids.has(first.id)),
-		items: () => [...itemsOf(messages), ...checkpoints.map(({ id, summary }) => summaryItem(id, summary))],
+		items: () => [...itemsOf(messages()), ...checkpoints.map(({ id, summary }) => summaryItem(id, summary))],
 	};
 }
 

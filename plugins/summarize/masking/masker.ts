@@ -106,7 +106,7 @@ class Masker {
 	async #findSpared(model: Model<Api>, run: Run): Promise<Spares | undefined> {
 		const { known, isWhole, items } = exposureOf(model, run);
 		const isOwn = !isForeign(model, run);
-		const doubtful = isOwn && !isWhole ? [...(await this.#secretsIn(otherItems(run, known), run))] : [];
+		const doubtful = isOwn && !isWhole ? [...(await this.#secretsIn(otherItems(run, known()), run))] : [];
 		if (isOwn && doubtful.length === 0) return undefined;
 		const seen = items();
 		const text = seen.map((item) => item.text).join("\n");

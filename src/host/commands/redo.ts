@@ -1,7 +1,8 @@
 /** `/smart-compaction redo`. */
-import { buildSessionProjection, type ExtensionCommandContext } from "@earendil-works/pi-coding-agent";
+import type { ExtensionCommandContext } from "@earendil-works/pi-coding-agent";
 import { replaceCheckpoint } from "../../pi/replace-checkpoint.ts";
 import { uncompactedSince } from "../../session/checkpoints.ts";
+import { contextIn } from "../../session/messages.ts";
 import type { Runtime } from "../runtime.ts";
 import { latestCheckpoint, requireIdle, requireOwn, requireUnchanged, writeCheckpoint } from "./revise.ts";
 
@@ -13,7 +14,7 @@ export async function redo(runtime: Runtime, ctx: ExtensionCommandContext, instr
 	const { firstKeptEntryId, tokensBefore } = latest.entry;
 	const rewritten = await writeCheckpoint(runtime, ctx, { firstKeptEntryId, instructions, revises: true }, (live) => {
 		const branch = uncompactedSince(live.branch, latest.base);
-		return { ...live, branch, context: buildSessionProjection(branch).entries, tokens: tokensBefore };
+		return { ...live, branch, context: contextIn(branch.toReversed()), tokens: tokensBefore };
 	});
 	if (!rewritten) return "Cancelled. The checkpoint is unchanged.";
 	requireUnchanged(latest, ctx);

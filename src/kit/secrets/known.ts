@@ -11,14 +11,16 @@ export function entriesKnownTo(model: Model<Api>, { session, trigger }: Pick<Run
 	let unanswered: string[] = [];
 	for (const [at, entry] of branch.entries()) {
 		if (entry.type === "compaction") {
-			const cut = branch.findLastIndex(({ id }) => id === entry.firstKeptEntryId);
+			let cut = at;
+			while (cut >= 0 && branch[cut]?.id !== entry.firstKeptEntryId) cut--;
 			unanswered = branch.slice(cut < 0 ? at : cut, at).flatMap(({ type, id }) => (type === "compaction" ? [] : id));
 		}
 		unanswered.push(entry.id);
 		if (entry.type !== "message" || entry.message.role !== "assistant") continue;
 		// A request that failed may never have left the machine.
 		if (entry.message.provider !== model.provider || brokeOff(entry.message)) continue;
-		for (const id of unanswered.splice(0)) known.add(id);
+		for (const id of unanswered) known.add(id);
+		unanswered = [];
 	}
 	const sendsContext = model.provider === session.model?.provider && trigger.reason !== "branch";
 	if (sendsContext) for (const { sourceEntry } of context) known.add(sourceEntry.id);

@@ -35,9 +35,15 @@ export function markAnswered(pi: ExtensionAPI, toolCallId: string): void {
 	pi.appendEntry(SOURCE_ENTRY, { v: 1, source: "user", toolCallId });
 }
 
+/** Several plugins ask about the branch of one snapshot. */
+const markings = new WeakMap<readonly SessionEntry[], ReadonlySet<unknown>>();
+
 /** The ids of the entries that extensions sent, and of the calls and results that a dialog has answered. */
-function markedIds(branch: readonly SessionEntry[]): Set<unknown> {
+function markedIds(branch: readonly SessionEntry[]): ReadonlySet<unknown> {
+	const known = markings.get(branch);
+	if (known) return known;
 	const ids = new Set<unknown>();
+	markings.set(branch, ids);
 	const answered = new Set<unknown>();
 	let markedAt: unknown;
 	for (const entry of branch) {

@@ -1,5 +1,6 @@
 /** The user's messages with what they answer: the agent's closing replies, and the requests that extensions sent. */
 import type { Run } from "../../pipeline/run.ts";
+import type { Item } from "../../session/items.ts";
 import { type AgentMessage, brokeOff, historyOf, type SpanMessage, textOf } from "../../session/messages.ts";
 import { plainText } from "../../text/plain-text.ts";
 import { isDistinctive, maskerOf } from "../secrets/literals.ts";
@@ -22,14 +23,14 @@ function isClosing(message: AgentMessage): boolean {
 }
 
 /** The messages of the dialogue that are not the user's. A request counts as unanswered if it was so at the cut. */
-function othersIn(beforeCut: ReadonlyMap<string, unknown>, run: Run): UserMessage[] {
-	const history = historyOf(run.session);
-	const userSide = new Map(userSideItems(history, run).map((item) => [item.entryId, item]));
-	const others: UserMessage[] = [];
-	const add = ({ entryId, message }: SpanMessage, author: UserMessage["author"]): void => {
-		const status = { unanswered: false, current: false, midRun: false };
-		others.push({ entryId, timestamp: message.timestamp, text: textOf(message), author, ...status, copies: [] });
-	};
+function othersIn(
+	history: readonly SpanMessage[],
+	userItems: readonly Item[],
+	beforeCut: ReadonlyMap<string, unknown>,
+): UserMessage[] {
+	const userSide = new Map(userItems.map((item) => [item.entryId, item]));
+	const others: { entry: SpanMessage; author: UserMessage["author"] }[] = [];
+	const add = (entry: SpanMessage, author: UserMessage["author"]): void => void others.push({ entry, author });
 	/** What extensions sent while the agent stood still. It is the request, unless the user has made one too. */
 	let waiting: SpanMessage[] | undefined = [];
 	let lastReply: SpanMessage | undefined;
@@ -56,9 +57,10 @@ function othersIn(beforeCut: ReadonlyMap<string, unknown>, run: Run): UserMessag
 		}
 	}
 	for (const sent of waiting ?? []) add(sent, "extension");
-	return others.map((other, at) => {
-		const unanswered = other.author === "extension" && at >= answered;
-		return { ...other, unanswered, current: unanswered && at >= overtaken };
+	return others.map(({ entry: { entryId, message }, author }, at) => {
+		const [unanswered, { timestamp }] = [author === "extension" && at >= answered, message];
+		const current = unanswered && at >= overtaken;
+		return { entryId, timestamp, text: textOf(message), author, unanswered, current, midRun: false, copies: [] };
 	});
 }
 
@@ -92,24 +94,31 @@ function readingOf(run: Run): Reading {
 	const known = run.shared(readings).get(session);
 	if (known?.cut === cut) return known;
 	const positions = new Map(historyOf(session, cut).map(({ entryId }, at) => [entryId, at]));
-	const others = run.shared(carriesReplies) ? othersIn(positions, run) : [];
-	const reading = { cut, positions, own: asSaid(run, cut), others };
-	run.shared(readings).set(session, reading);
-	return reading;
-}
-
-/** The dialogue before the cut, oldest first, each text once. */
-export function dialogueOf(run: Run): UserMessage[] {
-	const { positions, own, others } = readingOf(run);
+	const history = historyOf(session);
+	const userSide = userSideItems(history, run);
 	const inForce = new Set(inForceOf(run).ids);
-	const latest = others
+	const others = (run.shared(carriesReplies) ? othersIn(history, userSide, positions) : [])
 		.filter(({ entryId, text }) => positions.has(entryId) && text.trim())
 		.filter(
 			({ entryId, unanswered }, at, { length }) => at >= length - LATEST_REPLIES || unanswered || inForce.has(entryId),
 		)
 		.map((other) => ({ ...other, text: plainText(other.text).trim() }));
+	const reading = { cut, positions, own: asSaid(run, cut, userSide), others };
+	run.shared(readings).set(session, reading);
+	return reading;
+}
+
+/** Each text that it meets is noted for {@link maskMessages}. */
+function carriedMessages(run: Run): UserMessage[] {
+	const { own, others } = readingOf(run);
+	return asCarried(own, run).concat(asCarried(others, run));
+}
+
+/** The dialogue before the cut, oldest first, each text once. */
+export function dialogueOf(run: Run): UserMessage[] {
+	const { positions } = readingOf(run);
 	const placeOf = ({ entryId }: UserMessage): number => positions.get(entryId) ?? 0;
-	const all = [...asCarried(own, run), ...asCarried(latest, run)].sort((a, b) => placeOf(a) - placeOf(b));
+	const all = carriedMessages(run).sort((a, b) => placeOf(a) - placeOf(b));
 	const messages = withoutRepeats(all, (_message, at) => exchangeOf(all, at));
 	// No request is under way on a branch that the user has left.
 	const closed = { unanswered: false, current: false, midRun: false };
@@ -123,7 +132,7 @@ function foundSecrets(): Set<string> {
 /** From now on, this compaction's copies of messages have their credentials masked. */
 export async function maskMessages(run: Run): Promise<void> {
 	const masked = run.shared(maskedTexts);
-	dialogueOf(run);
+	carriedMessages(run);
 	const texts = [...masked].flatMap(([text, done]) => (done === undefined ? text : []));
 	if (texts.length === 0) return;
 	// A reply may repeat bare what the user gave with its name.

@@ -119,13 +119,16 @@ export function asCarried(said: readonly UserMessage[], { session: { branch }, s
 }
 
 /** What the user said on the whole branch, oldest first, uncorrected and unmasked; only before the cut if one is given. */
-export function asSaid(run: Source, firstKeptEntryId?: string): UserMessage[] {
+export function asSaid(
+	run: Source,
+	firstKeptEntryId?: string,
+	userSide = userSideItems(historyOf(run.session), run),
+): UserMessage[] {
 	const { branch } = run.session;
-	const history = historyOf(run.session);
-	const { unanswered, current, midRun } = openRequests(history);
+	const { unanswered, current, midRun } = openRequests(historyOf(run.session));
 	const cut = branch.findLastIndex(({ id }) => id === firstKeptEntryId);
 	const keptIds = new Set(cut < 0 ? [] : branch.slice(cut).map(({ id }) => id));
-	return userSideItems(history, run).flatMap((item) => {
+	return userSide.flatMap((item) => {
 		const { entryId, timestamp, tool } = item;
 		const text = plainText(item.text.replace(SKILL_BLOCK, "/skill:$1 ")).trim();
 		if (item.kind !== "user" || keptIds.has(entryId) || !text.replaceAll("[image]", "").trim()) return [];
