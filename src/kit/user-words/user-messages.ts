@@ -111,11 +111,14 @@ export function asCarried(said: readonly UserMessage[], { session: { branch }, s
 			for (const one of before) one.text = corrected(masked(corrected(one.text)));
 		}
 	}
-	return messages
-		.filter(({ text, entryId }) => text && !shared(unquotableEntries).has(entryId))
-		.map((one) =>
-			one.current ? one : { ...one, text: masked(one.text), question: one.question && masked(one.question) },
-		);
+	const unquotable = shared(unquotableEntries);
+	const quoted = messages.filter(({ text, entryId }) => text && !unquotable.has(entryId));
+	for (const one of quoted) {
+		if (one.current) continue;
+		one.text = masked(one.text);
+		if (one.question) one.question = masked(one.question);
+	}
+	return quoted;
 }
 
 /** What the user said on the whole branch, oldest first, uncorrected and unmasked; only before the cut if one is given. */
