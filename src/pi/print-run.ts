@@ -1,27 +1,11 @@
 /** `pi -p`, which ends before a draft does unless it is held. */
-import { statSync } from "node:fs";
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { liveSession } from "./live-session.ts";
-import { unlessEnded } from "./notices.ts";
-
-const POLL_MS = 50;
 
 /** A session of the SDK calls itself `print` too, but only Pi's own modes give commands their actions. */
 export function isPrintRun(ctx: ExtensionContext): boolean {
 	if (ctx.mode !== "print" && ctx.mode !== "json") return false;
 	return Reflect.get(liveSession(ctx) ?? {}, "_extensionCommandContextActions") !== undefined;
-}
-
-/** Calls `act` when the session's file changes though this Pi has added nothing to it. */
-export function onOtherWriter({ sessionManager }: ExtensionContext, act: () => void): NodeJS.Timeout {
-	const sizeOf = (): unknown => statSync(sessionManager.getSessionFile() ?? "", { throwIfNoEntry: false })?.size;
-	let [size, leaf] = [sizeOf(), sessionManager.getLeafId()];
-	const look = (): void => {
-		const [sizeBefore, leafBefore] = [size, leaf];
-		[size, leaf] = [sizeOf(), sessionManager.getLeafId()];
-		if (size !== sizeBefore && leaf === leafBefore) act();
-	};
-	return setInterval(() => unlessEnded(look), POLL_MS);
 }
 
 /** Aborts when the process is told to end. Pi answers that with an ordinary shutdown, and waits for its handlers. */

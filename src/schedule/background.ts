@@ -3,6 +3,7 @@
 import { modelsAreEqual } from "@earendil-works/pi-ai";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { hasLocalAddress, LocalServers, untilSlotIsFree } from "../pi/local-servers.ts";
+import { otherWriter } from "../pi/other-writer.ts";
 import type { Task } from "../pipeline/host.ts";
 import type { ModelRequest } from "../pipeline/run.ts";
 import { brokeOff } from "../session/messages.ts";
@@ -17,7 +18,7 @@ const MID_RUN_PATIENCE_MS = 3000;
 const LONGEST_USUAL_WAIT_MS = 5000;
 /** Of two requests sent closer together than this, either may have reached the server first. */
 const HEAD_START_MS = 50;
-const LIVENESS_CHECK_MS = 200;
+const CHECK_MS = 50;
 /** For how many of the agent's replies a server is taken to be serial. Each repeat makes it four times as many. */
 const SERIAL_REPLIES = { refused: 1, slow: 32 };
 
@@ -108,7 +109,6 @@ export class Background {
 	start<T>(ctx: ExtensionContext, work: (signal: AbortSignal) => Promise<T>, competes = true): Task<T> {
 		const controller = new AbortController();
 		const signal = AbortSignal.any([controller.signal, this.#until]);
-		const liveness = setInterval(() => isAlive(ctx) || controller.abort(), LIVENESS_CHECK_MS).unref();
 		if (competes) this.#competing.add(controller);
 		controller.signal.addEventListener("abort", () => {
 			if (!this.#competing.has(controller) || this.#rivalSentAt === Infinity) return;
@@ -116,13 +116,18 @@ export class Background {
 		});
 		let error: unknown;
 		const run = async (): Promise<T | undefined> => {
+			let check: NodeJS.Timeout | undefined;
 			try {
+				const hasOtherWritten = otherWriter(ctx);
+				// What the work stores after another Pi's turn would take that turn off the branch.
+				const mayGoOn = (): boolean => isAlive(ctx) && !(hasOtherWritten() && ctx.isIdle());
+				check = setInterval(() => mayGoOn() || controller.abort(), CHECK_MS).unref();
 				return await work(signal);
 			} catch (cause) {
 				if (!signal.aborted) error = cause;
 				return undefined;
 			} finally {
-				clearInterval(liveness);
+				clearInterval(check);
 				this.#competing.delete(controller);
 				if (competes) this.#rivalSentAt = Infinity;
 			}

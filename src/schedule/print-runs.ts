@@ -1,7 +1,7 @@
 /** A script may call `pi -p` on one session again and again. Each run is over before its draft is. */
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { respond } from "../pi/notices.ts";
-import { isPrintRun, onOtherWriter, terminationSignal } from "../pi/print-run.ts";
+import { isPrintRun, terminationSignal } from "../pi/print-run.ts";
 import { untilAborted } from "../pipeline/watchdog.ts";
 import type { BackOff } from "./back-off.ts";
 import { type Drafts, fateEntry } from "./drafts.ts";
@@ -41,10 +41,7 @@ export class ResumedPrintRun {
 			respond(ctx, GAVE_UP);
 			void drafts.close({ timedOut: true });
 		}, LONGEST_WAIT_MS);
-		// Pi resumes at a file's last line. A late one of ours would take the next run's turn off the branch.
-		const watch = onOtherWriter(ctx, () => void drafts.close());
 		await untilAborted(drafts.written, this.#terminated).catch(() => {});
 		clearTimeout(timer);
-		clearInterval(watch);
 	}
 }
