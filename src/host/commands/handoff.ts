@@ -13,7 +13,8 @@ import { modelName } from "../../session/models.ts";
 import { formatCount, messageOf } from "../../text/format.ts";
 import { plainText } from "../../text/plain-text.ts";
 import type { Runtime } from "../runtime.ts";
-import { inheritedEntries, secretsKept } from "./handoff/inherited.ts";
+import { inheritedEntries } from "./handoff/inherited.ts";
+import { SecretScan } from "./handoff/secrets.ts";
 import { requireIdle, writeCheckpoint } from "./revise.ts";
 
 /** Pi's `newSession` would start on the default model, and write no file before the first message. */
@@ -22,10 +23,11 @@ async function writeSuccessor(
 	{ sessionManager: old, cwd, model }: ExtensionCommandContext,
 	cut: CustomEntry<object>,
 	{ summary, tokensBefore, details }: Checkpoint,
+	scan: SecretScan,
 ): Promise<string> {
 	const empty = SessionManager.create(cwd, old.getSessionDir(), { parentSession: old.getSessionFile() });
 	const inherited = inheritedEntries(withInherited(old.getBranch()), cwd);
-	const secrets = await secretsKept(old.getEntries(), [inherited, summary, details]);
+	const secrets = await scan.within([inherited, summary, details]);
 	const entries = [...inherited, { ...cut, data: { ...cut.data, secrets } }];
 	const chained = entries.map((entry, at) => ({ ...entry, parentId: entries[at - 1]?.id ?? null }));
 	const next = SessionManager.inMemory(cwd, undefined, chained);
@@ -69,12 +71,18 @@ export async function handoff(
 		data: { v: 1, file, sessionId: sessions.getSessionId(), leafId },
 	};
 	const wanted = { firstKeptEntryId: cut.id, instructions: goal, handsOff: true };
-	const checkpoint = await writeCheckpoint(runtime, ctx, wanted, (live) => {
-		if (lastSaid() !== said) throw new Error("Not handed off: the conversation changed meanwhile.");
-		return { ...live, branch: [...live.branch, cut], context: [...live.context, { sourceEntry: cut, messages: [] }] };
-	});
+	const scan = new SecretScan(sessions);
+	let checkpoint: Checkpoint | undefined;
+	try {
+		checkpoint = await writeCheckpoint(runtime, ctx, wanted, (live) => {
+			if (lastSaid() !== said) throw new Error("Not handed off: the conversation changed meanwhile.");
+			return { ...live, branch: [...live.branch, cut], context: [...live.context, { sourceEntry: cut, messages: [] }] };
+		});
+	} finally {
+		if (!checkpoint) scan.stop();
+	}
 	if (!checkpoint) return "Cancelled. You are still in the same session.";
-	const path = await writeSuccessor(runtime, ctx, cut, checkpoint);
+	const path = await writeSuccessor(runtime, ctx, cut, checkpoint, scan);
 	if (lastSaid() !== said || !ctx.isIdle())
 		return `The conversation went on, so you are still in it. The handoff is in ${path}`;
 

@@ -1,28 +1,47 @@
-/** The slash commands, the CLI and the library, on a small and on a large session. */
+/** The slash commands, the CLI and the library, on a session and on one of ten times its size. */
 import assert from "node:assert/strict";
 import { compactSession, inspectSession, planCompaction } from "../../../src/library/index.ts";
-import { Bed, generateSession } from "../../bed/standalone.ts";
+import { Bed } from "../../bed/standalone.ts";
 import { CLI, inNewProcess, inRounds, timed, timeNode } from "../processes.ts";
+import { installForgetfulModel } from "../replay/forgetful-model.ts";
 import { figure, median, type Report } from "../report.ts";
 import { longSession } from "../sessions.ts";
 
 const ROUNDS = 3;
-const SESSIONS = { "40,000 tokens": () => generateSession({ tokens: 40_000 }), "20 MB": () => longSession(20) };
+const OPTIONS = { git: true, emitTool: false, smartCompaction: { preset: "instant" } };
+const SUMMARY_MS = 1500;
+const MEGABYTES = [2, 20];
 const SLASH_COMMANDS = [
 	"/smart-compaction",
 	"/smart-compaction pipeline",
 	"/smart-compaction last",
+	"/smart-compaction show",
+	"/smart-compaction stats",
 	"/smart-compaction percent 90",
 	"/smart-compaction pins",
 	"/smart-compaction recall limiter timeout",
 	"/compaction-model inherit",
 ];
 
-/** The time of each entry point's first use, and the median of the next ones. */
-export async function commandTimes(size: string): Promise<Record<string, string>> {
-	const bed = await Bed.open({ git: true, emitTool: false, smartCompaction: { preset: "instant" } });
+/** In a new Pi, without the time that the summarizer takes. */
+async function handoffMs(session: string): Promise<number> {
+	const bed = await Bed.open(OPTIONS);
 	try {
-		const file = bed.sessionFile(SESSIONS[size]());
+		installForgetfulModel(bed.provider, SUMMARY_MS);
+		const pi = await bed.rpc({ session });
+		await pi.command("/smart-compaction");
+		const ms = await timed(async () => assert.match(await pi.command("/smart-compaction handoff"), /^Handed off/));
+		return ms - SUMMARY_MS * bed.provider.requestsOf("summary").length;
+	} finally {
+		await bed.close();
+	}
+}
+
+/** The time of each entry point's first use, and the median of the next ones. */
+export async function commandTimes(megabytes: number): Promise<Record<string, string>> {
+	const bed = await Bed.open(OPTIONS);
+	try {
+		const file = bed.sessionFile(longSession(megabytes));
 		const pi = await bed.sdk({ session: file, inMemory: true, ui: true });
 		await pi.compact();
 		const slash = (line: string) => () => timed(async () => assert(await pi.command(line), `${line} said nothing.`));
@@ -33,9 +52,13 @@ export async function commandTimes(size: string): Promise<Record<string, string>
 		const library = (call) => () => timed(() => call(file, { agentDir: bed.agentDir }));
 		const entryPoints = {
 			...Object.fromEntries(SLASH_COMMANDS.map((line) => [line, slash(line)])),
+			"/smart-compaction handoff": () => handoffMs(file),
 			"pi-compaction --help": cli("--help"),
 			"pi-compaction config": cli("config"),
 			"pi-compaction inspect": cli("inspect", file),
+			"pi-compaction show": cli("show", file),
+			"pi-compaction stats": cli("stats", "--session", file),
+			"pi-compaction recall": cli("recall", "--session", file, "limiter timeout"),
 			"pi-compaction compact --dry-run": cli("compact", file, "--dry-run"),
 			"pi-compaction compact": cli("compact", file),
 			"inspectSession()": library(inspectSession),
@@ -56,8 +79,8 @@ export async function commandTimes(size: string): Promise<Record<string, string>
 
 export async function benchCommands(): Promise<Report> {
 	const columns = [];
-	for (const size of Object.keys(SESSIONS)) {
-		columns.push([size, await inNewProcess(import.meta.filename, commandTimes, size)]);
+	for (const size of MEGABYTES) {
+		columns.push([`${size} MB`, await inNewProcess(import.meta.filename, commandTimes, size)]);
 	}
 	const rows = Object.keys(columns[0][1]).map((name) => ({
 		"": `\`${name}\``,

@@ -4,9 +4,6 @@
  */
 import type { CompactionEntry, SessionEntry } from "@earendil-works/pi-coding-agent";
 import { isExtractive, sourceOf } from "../../../kit/extract/sources.ts";
-import { isDistinctive } from "../../../kit/secrets/literals.ts";
-import { maskEach } from "../../../kit/secrets/secrets.ts";
-import { timeSlices } from "../../../kit/time-slices.ts";
 import { isLookup, pathOf, RECALL_TOOL } from "../../../kit/tools/calls.ts";
 import { checksOf } from "../../../kit/tools/command-outcome.ts";
 import { editedPaths, PI_EDIT_TOOLS } from "../../../kit/tools/edits.ts";
@@ -27,8 +24,6 @@ const END_CHARS = 700;
 const LATEST_TURNS = 5;
 /** The fields of `details` that count in every checkpoint. Of any other, only the latest is read. */
 const CUMULATIVE = ["log", "revision", "pipeline"];
-const SCANNED_AT_ONCE = 50;
-const NOT_TEXT = /^(?:data|type|role|id|timestamp)$|(?:Id|Signature)$/;
 const NOTHING = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
 const NO_USAGE = { ...NOTHING, totalTokens: 0, cost: { ...NOTHING, total: 0 } };
 
@@ -104,19 +99,6 @@ function checkpointsOf(branch: Branch): Map<SessionEntry, object> {
 			return [entry, { type, summary, firstKeptEntryId, tokensBefore, fromHook, details }];
 		}),
 	);
-}
-
-/** The credentials that stand somewhere in `kept`. What gives them away, such as a file that was read, may stay behind. */
-export async function secretsKept(entries: Branch, kept: unknown): Promise<string[]> {
-	const [found, pause] = [new Set<string>(), timeSlices()];
-	for (let at = 0; at < entries.length; at += SCANNED_AT_ONCE) {
-		const strings = [...stringsIn(entries.slice(at, at + SCANNED_AT_ONCE))];
-		const texts = strings.flatMap(([key, text]) => (NOT_TEXT.test(key) ? [] : text));
-		await maskEach(texts, found);
-		await pause();
-	}
-	const json = JSON.stringify(kept);
-	return [...found].filter((secret) => isDistinctive(secret) && json.includes(JSON.stringify(secret).slice(1, -1)));
 }
 
 /** Context edits are applied, and `!!` commands, reasoning and images are left out. Ids and times stay. */
