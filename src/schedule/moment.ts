@@ -55,7 +55,11 @@ export function measure(
 		projected ??= contextOf(ctx.sessionManager);
 		return projected;
 	};
-	const cut = (): string | undefined => findCut(context(), keepTokens, tokensOf);
+	let found: string | undefined;
+	const cut = (): string | undefined => {
+		found ??= findCut(context(), keepTokens, tokensOf);
+		return found;
+	};
 	return {
 		...given,
 		tokens: tokens + incomingTokens,

@@ -2,8 +2,8 @@
 import { basename, join } from "node:path";
 import { scriptOf } from "../../../src/eval/script.ts";
 import { generateSession } from "../../bed/standalone.ts";
-import { CONTENDERS, PI_ALONE, WITH_PRUNE } from "../contenders.ts";
-import { inNewProcess } from "../processes.ts";
+import { CONTENDERS, FIXED_TEXT, PI_ALONE, WITH_PRUNE } from "../contenders.ts";
+import { inNewProcess, inRounds } from "../processes.ts";
 import { atLeast, atMost, figure, type Report, type Target } from "../report.ts";
 import { defaultModel } from "./catalogue.ts";
 import { contextChart } from "./chart.ts";
@@ -18,6 +18,8 @@ interface Scenario {
 	/** A table each. */
 	settings: Setting[];
 	contenders: string[];
+	/** Of several replays, the one with the median wait counts. */
+	rounds?: number;
 	/** The size of the session that is generated when none is given. */
 	tokens: number;
 	/** A shorter recording is lengthened to that size. */
@@ -114,7 +116,8 @@ export const MANY_COMPACTIONS: Scenario = {
 
 export const BLOCKED: Scenario = {
 	settings: [false, true].map((withoutGit) => ({ contextWindow: 128_000, skipsPauses: true, withoutGit })),
-	contenders: CONTENDERS,
+	contenders: [...CONTENDERS, FIXED_TEXT],
+	rounds: 5,
 	tokens: 125_000,
 	lengthens: true,
 	columns: ({ blockedMs }) => ({ "Blocked, ms": blockedMs }),
@@ -140,9 +143,12 @@ export async function benchReplay(scenario: Scenario, files: string[]): Promise<
 		for (const setting of settings) {
 			const results: Results = {};
 			const played = scenario.clipsTo ? clip(script, setting.contextWindow * scenario.clipsTo) : script;
-			for (const contender of contenders) {
-				const args = [scenario.plantsFacts ? plantFacts(played) : played, { ...setting, contender }];
-				results[contender] = await inNewProcess(join(import.meta.dirname, "replay.ts"), replay, ...args);
+			const given = scenario.plantsFacts ? plantFacts(played) : played;
+			const play = (contender: string) => (): Promise<Figures> =>
+				inNewProcess(join(import.meta.dirname, "replay.ts"), replay, given, { ...setting, contender });
+			const samples = await inRounds(scenario.rounds ?? 1, contenders.map(play));
+			for (const [at, contender] of contenders.entries()) {
+				results[contender] = samples[at].sort((a, b) => a.blockedMs - b.blockedMs)[samples[at].length >> 1];
 				for (const warning of new Set(results[contender].warnings)) console.error(`${contender} warned: ${warning}`);
 			}
 			const pi = results[PI_ALONE];
