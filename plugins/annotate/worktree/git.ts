@@ -1,6 +1,6 @@
 /** Runs git read-only, in bounded time and memory, and without any program that the repository's config names. */
 import { existsSync, realpathSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import type { Readable } from "node:stream";
 
 /** One slow command still leaves time, within the 30 seconds of a pipeline step, to say so. */
@@ -35,6 +35,11 @@ function safeDirectories({ env } = process): string[] {
 	return settings.filter((setting) => /^safe\.directory=/i.test(setting));
 }
 
+function environment(): NodeJS.ProcessEnv {
+	const names = Object.keys(process.env).filter((name) => INHERITED.test(name) || GIT_VARIABLES.includes(name));
+	return { ...Object.fromEntries(names.map((name) => [name, process.env[name]])), ...FIXED };
+}
+
 /** Hands git's output to `onText`, which returns false to stop it. */
 export async function streamGit(
 	{ root, filters, signal }: Repository,
@@ -54,9 +59,6 @@ export async function streamGit(
 		...["core.fsmonitor=", "core.quotePath=false", "core.bigFileThreshold=16m", "diff.suppressBlankEmpty=false"],
 		...filters.flatMap((name) => ["clean=", "process=", "required=false"].map((off) => `filter.${name}.${off}`)),
 	];
-	const inherited = Object.entries(process.env).filter(
-		([name]) => INHERITED.test(name) || GIT_VARIABLES.includes(name),
-	);
 	const git = simpleGit({
 		baseDir: root,
 		abort,
@@ -70,7 +72,7 @@ export async function streamGit(
 		input: () => input,
 		errors: (error, { exitCode }) => error ?? (exitCode === 0 ? undefined : new Error(`git ${args[0]} failed`)),
 	})
-		.env({ ...Object.fromEntries(inherited), ...FIXED })
+		.env(environment())
 		.outputHandler((_command, stdout, stderr) => {
 			// simple-git's own listener would keep all output in memory.
 			stdout.removeAllListeners("data");
@@ -114,21 +116,40 @@ function ownFilters(listing: string): string[] {
 	return [...new Set(names)];
 }
 
+/** Whether git would find anything to examine in this folder or above it. */
+function mayBeRepository(folder: string): boolean {
+	if (existsSync(join(folder, ".git")) || existsSync(join(folder, "HEAD"))) return true;
+	return dirname(folder) !== folder && mayBeRepository(dirname(folder));
+}
+
+/** Git's last answer that there is no repository. It stands until git has something new to examine. */
+let refusal: { readonly question: string; readonly error: unknown } | undefined;
+
+async function askRoot(here: Repository): Promise<string> {
+	const folder = realpathSync(here.root);
+	const question = mayBeRepository(folder) ? undefined : JSON.stringify([folder, environment()]);
+	if (refusal && refusal.question === question) throw refusal.error;
+	try {
+		return (await readGit(here, ["rev-parse", "--show-toplevel"])).text.replace(/\n$/, "");
+	} catch (error) {
+		if (question && String(error).includes("not a git repository")) refusal = { question, error };
+		throw error;
+	}
+}
+
 /** The repository that `cwd` lies in. Throws git's reason if there is none. */
 export async function openRepository(cwd: string, signal: AbortSignal): Promise<Repository> {
 	if (!existsSync(cwd)) throw new Error("the working directory does not exist");
 	const here = { root: cwd, filters: [], signal };
 	const configAt = (root: string): Promise<Output> =>
 		readGit({ ...here, root }, ["config", "--list", "--show-scope", "-z"]);
-	const askRoot = async (): Promise<string> =>
-		(await readGit(here, ["rev-parse", "--show-toplevel"])).text.replace(/\n$/, "");
 	// Starting a process costs more than git's work here, and Pi mostly runs in the root.
-	const [top, configHere] = await Promise.all([!existsSync(join(cwd, ".git/HEAD")) && askRoot(), configAt(cwd)]);
-	const isPlain =
-		/\0local\0core\.bare\nfalse\0/.test(configHere.text) && !configHere.text.includes("\0core.worktree\n");
-	const root = top || (isPlain ? realpathSync(cwd) : await askRoot());
+	const configHere = existsSync(join(cwd, ".git/HEAD")) ? await configAt(cwd) : undefined;
+	const listing = configHere?.text ?? "";
+	const isPlain = /\0local\0core\.bare\nfalse\0/.test(listing) && !listing.includes("\0core.worktree\n");
+	const root = isPlain ? realpathSync(cwd) : await askRoot(here);
 	// Git runs in the root from here on, and `core.worktree` can put that in another repository.
-	const config = root === cwd ? configHere : await configAt(root);
+	const config = configHere && root === cwd ? configHere : await configAt(root);
 	if (!config.isComplete) throw new Error("git's config is too large to check");
 	return { root, filters: ownFilters(config.text), signal };
 }

@@ -17,6 +17,21 @@ describe("states of a repository", () => {
 		expect((await repo.record()).status).toContain("unavailable: git is not installed");
 	});
 
+	test("git is asked once where there is no repository, and again when one appears above", async () => {
+		const repo = repository();
+		rmSync(repo.path(".git"), { recursive: true });
+		repo.write({ "inner/a.ts": "a\n" });
+		const trace = join(repo.home, "trace");
+		writeFileSync(join(repo.home, "gitconfig"), `[trace2]\nnormalTarget = ${trace}\n`);
+		const status = async () => (await repo.record({ cwd: repo.path("inner") })).status;
+		expect(await status()).toContain("unavailable: not a git repository.");
+		expect(await status()).toContain("unavailable: not a git repository.");
+		expect(readFileSync(trace, "utf8").match(/ start /g)).toHaveLength(1);
+
+		repo.git("init", "--quiet");
+		expect(await status()).toContain("inner/a.ts");
+	});
+
 	test("a broken index is not taken for a clean tree", async () => {
 		const repo = repository({ "a.ts": "a\n" });
 		repo.write({ ".git/index": "broken" });
