@@ -1,4 +1,5 @@
 import { defineConfig } from "vitest/config";
+import { SHORT_RUN_FLAGS } from "./test/bed/node-flags.ts";
 
 /** In a process that has run for long, V8 stops optimising patterns, and greedy ones then overflow its stack sooner. */
 const HUGE_INPUTS = ["test/properties/linear-time.test.ts"];
@@ -18,11 +19,12 @@ export default defineConfig({
 		globalSetup: "scripts/bundle.js",
 		setupFiles: "test/bed/between-files.ts",
 		// Starting git costs more the more memory the worker holds, and V8 would let garbage grow to a gigabyte.
-		execArgv: ["--heap-growing-percent=50"],
+		execArgv: [...SHORT_RUN_FLAGS, "--heap-growing-percent=100"],
 		// End-to-end tests start the real Pi, which is slow on a busy machine.
 		testTimeout: 90_000,
 		hookTimeout: 90_000,
-		env: { PI_OFFLINE: "1" },
+		// On Linux, huge pages halve what it costs the worker to start a process.
+		env: { PI_OFFLINE: "1", GLIBC_TUNABLES: "glibc.malloc.hugetlb=1" },
 		projects: [
 			{
 				extends: true,

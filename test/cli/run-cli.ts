@@ -5,11 +5,12 @@ import { text } from "node:stream/consumers";
 import { main } from "../../src/cli/main.ts";
 import { borrowEnvironment } from "../bed/drivers/sdk.ts";
 import type { Bed } from "../bed/index.ts";
+import { CHILD_FLAGS } from "../bed/node-flags.ts";
 
 export const BIN = join(import.meta.dirname, "../../bin/pi-compaction.js");
 
 export function startCli(bed: Bed, args: string[]) {
-	return spawn(process.execPath, [BIN, ...args], { cwd: bed.cwd, env: bed.env });
+	return spawn(process.execPath, [...CHILD_FLAGS, BIN, ...args], { cwd: bed.cwd, env: bed.env });
 }
 
 export async function finished(child: ReturnType<typeof startCli>) {

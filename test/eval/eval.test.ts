@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { presets } from "../../presets/index.ts";
 import { type BedOptions, bill, httpError, summaryText } from "../bed/index.ts";
+import { CHILD_FLAGS } from "../bed/node-flags.ts";
 import { BIN, cli, cliProcess, finished, startCli } from "../cli/run-cli.ts";
 import { examiner, faithful, forgetful, question, rowsOf, setUp } from "./models.ts";
 
@@ -174,7 +175,7 @@ test.skipIf(!hasUtilLinuxScript).for([
 	["\x03", 130],
 ] as const)("in a terminal, typing %j at the question exits %i", async ([typed, expected]) => {
 	const { bed, args } = await withProvider();
-	const command = `exec ${[process.execPath, BIN, ...args].map((word) => `'${word}'`).join(" ")}`;
+	const command = `exec ${[process.execPath, ...CHILD_FLAGS, BIN, ...args].map((word) => `'${word}'`).join(" ")}`;
 	const child = spawn("script", ["-qec", command, "/dev/null"], { cwd: bed.cwd, env: bed.env });
 	let shown = "";
 	child.stdout.on("data", (data) => {

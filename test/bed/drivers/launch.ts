@@ -1,6 +1,7 @@
 import { spawn } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
+import { CHILD_FLAGS } from "../node-flags.ts";
 import type { SessionBuilder } from "../sessions/builder.ts";
 
 export const PI_DIR = resolve(
@@ -12,7 +13,7 @@ export const PI_LIBRARY = join(PI_DIR, manifest.main);
 /** With `BUN_UNDER_TEST` set to a Bun binary, a spawned Pi runs under it. Bun would fetch a missing package unasked. */
 const [RUNTIME, ...RUNTIME_FLAGS] = process.env.BUN_UNDER_TEST
 	? [resolve(process.env.BUN_UNDER_TEST), "--no-install"]
-	: [process.execPath];
+	: [process.execPath, ...CHILD_FLAGS];
 
 export interface StartOptions {
 	/** Default: a new session. */
