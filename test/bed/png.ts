@@ -8,6 +8,9 @@ function chunk(type: string, data: Buffer): Buffer {
 	return framed;
 }
 
+/** Settings for a test with many images. Pi would start a thread for each, only to find that it needs no resizing. */
+export const NO_RESIZING = { images: { autoResize: false } };
+
 /** An image block of about `bytes` bytes before base64. It is a real PNG of noise, because Pi decodes images. */
 export function image(bytes = 300, seed = "") {
 	const side = Math.max(1, Math.round(Math.sqrt(bytes / 3)));

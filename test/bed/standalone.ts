@@ -2,7 +2,7 @@
 export { Bed, type BedOptions } from "./bed.ts";
 export { cliArguments, PI_DIR, PI_VERSION } from "./drivers/launch.ts";
 export { bill, PRICES } from "./models.ts";
-export { image } from "./png.ts";
+export { image, NO_RESIZING } from "./png.ts";
 export { callTool, emit, hold, httpError, logIfAsked, summaryText } from "./provider/replies.ts";
 export { APIS, type Api, type RecordedRequest, type Reply } from "./provider/types.ts";
 export { readEntries, SessionBuilder } from "./sessions/builder.ts";

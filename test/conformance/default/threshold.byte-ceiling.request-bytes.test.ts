@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { limitsOf } from "../../../src/session/limits.ts";
-import { APIS, callTool, createBed, emit, hold, httpError, image, summaryText } from "../../bed/index.ts";
+import { APIS, callTool, createBed, emit, hold, httpError, image, NO_RESIZING, summaryText } from "../../bed/index.ts";
 
 const hard = (hardLimitTokens) => ({ thresholdMode: "hard", hardLimitTokens });
 const continues = (entries) => entries.filter(({ content }) => content === "Continue.");
@@ -231,7 +231,7 @@ describe("resuming", () => {
 
 describe("maxRequestBytes", () => {
 	test("starts a compaction, and moves the cut until the kept messages fit half of it", async () => {
-		const { bed, pi, agent, turns } = await start({ maxRequestBytes: 1_000_000 });
+		const { bed, pi, agent, turns } = await start({ maxRequestBytes: 1_000_000 }, { settings: NO_RESIZING });
 		agent.queue(...Array(4).fill(emit(50, { imageBytes: 180_000 })));
 		await pi.prompt("Take screenshots");
 
@@ -265,7 +265,11 @@ describe("maxRequestBytes", () => {
 	});
 
 	test("when off, is learned from a 413, and the run recovers", async () => {
-		const { pi, agent } = await start(undefined, { tokens: 0, provider: { maxBodyBytes: 500_000 } });
+		const { pi, agent } = await start(undefined, {
+			tokens: 0,
+			provider: { maxBodyBytes: 500_000 },
+			settings: NO_RESIZING,
+		});
 		agent.queue(...Array(5).fill(emit(50, { imageBytes: 100_000 })));
 		expect(await pi.prompt("Take screenshots")).toBe("Done.");
 		expect(await pi.command("/smart-compaction")).toContain("Learned request limit");

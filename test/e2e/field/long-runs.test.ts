@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { APIS, createBed, emit, generateSession, image } from "../../bed/index.ts";
+import { APIS, createBed, emit, generateSession, image, NO_RESIZING } from "../../bed/index.ts";
 
 describe.each(["default", "instant"])("%s", (preset) => {
 	// earendil-works/pi#4274
@@ -60,7 +60,7 @@ describe.each(["default", "instant"])("%s", (preset) => {
 		});
 
 		test("already in a long session, which remembers the limit after a restart", async () => {
-			const bed = await createBed(options);
+			const bed = await createBed({ ...options, settings: NO_RESIZING });
 			const screenshots = Array.from({ length: 10 }, (_, n) => image(1_000_000, `${n}`));
 			const pi = await bed.sdk({
 				session: bed.generate({ tokens: 40_000 }).user("Look", screenshots).assistant("Hm."),

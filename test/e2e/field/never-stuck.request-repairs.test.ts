@@ -1,6 +1,6 @@
 // Sessions that a provider would refuse for good. The next answer comes without a manual step.
 import { describe, expect, test } from "vitest";
-import { createBed, emit, httpError } from "../../bed/index.ts";
+import { createBed, emit, httpError, NO_RESIZING } from "../../bed/index.ts";
 
 const warnings = (pi) => pi.notifications.filter(({ level }) => level !== "info").map(({ message }) => message);
 const imagesIn = ({ messages }) => messages.flatMap(({ images }) => images).length;
@@ -10,7 +10,7 @@ describe.each(["default", "instant"])("%s", (preset) => {
 
 	// anomalyco/opencode#47493
 	test("a limit on images is learned from its refusal, and remembered after a restart", async () => {
-		const bed = await open({ api: "openai-responses" });
+		const bed = await open({ api: "openai-responses", settings: NO_RESIZING });
 		let shots = 0;
 		bed.provider.agent.always((request) => {
 			if (imagesIn(request) > 10) return httpError(400, `Got ${imagesIn(request)} images, the maximum is 10`);
@@ -88,7 +88,7 @@ test.each([
 	[429, "Rate limit reached on input-images per min: Limit 250"],
 	[400, "Image size exceeds the limit of 20MB"],
 ])("a %d that says %j teaches no limit on images", async (status, message) => {
-	const bed = await createBed();
+	const bed = await createBed({ settings: NO_RESIZING });
 	bed.provider.agent.queue(...Array(4).fill(emit(40, { imageBytes: 600 })), httpError(status, message));
 	const pi = await bed.sdk();
 	await pi.prompt("Look.");

@@ -1,6 +1,6 @@
 // More refusals that would come back with every request. Pi alone stays stuck in them.
 import { expect, test } from "vitest";
-import { createBed, emit, httpError } from "../../bed/index.ts";
+import { createBed, emit, httpError, NO_RESIZING } from "../../bed/index.ts";
 
 const open = (options = {}) => createBed({ api: "openai-completions", ...options });
 const imagesIn = ({ messages }) => messages.flatMap(({ images }) => images).length;
@@ -63,7 +63,7 @@ test.each([
 	"messages.3.content.1.image.source.base64.data: At least one of the image dimensions exceed max allowed size for many-image requests: 2000 pixels",
 	"Provider returned error: Too many images in request: 21, maximum allowed: 20",
 ])("a limit on images is learned from %j", async (message) => {
-	const bed = await open();
+	const bed = await open({ settings: NO_RESIZING });
 	bed.provider.agent.queue(...Array(21).fill(emit(40, { imageBytes: 600 })));
 	bed.provider.agent.always((request) => (imagesIn(request) > 20 ? httpError(400, message) : "Done."));
 	expect(await (await bed.sdk()).prompt("Look.")).toBe("Done.");

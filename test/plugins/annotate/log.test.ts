@@ -4,7 +4,9 @@ import { compact, conversation, failedCompaction, sixSections, withLiveSession }
 
 const logged = (log: string) => `${sixSections()}\n\n<log>\n${log}\n</log>`;
 const instant = (reply, more = {}) => ({ preset: "instant", replies: [reply], ...more });
-const work = (chat = conversation()) => chat.user("Go on.").tool("read", { path: "a.ts" }, "code").assistant("Done.");
+/** Anywhere else, each of some 300 compactions would run git. */
+const start = () => conversation({ cwd: "/no/such/project" });
+const work = (chat = start()) => chat.user("Go on.").tool("read", { path: "a.ts" }, "code").assistant("Done.");
 const longLog = (name, lines = 60) =>
 	[
 		`Topics of ${name}`,
@@ -66,7 +68,7 @@ test.each([
 
 test("a part that still has none is read again with the next, but not over and over", async () => {
 	const miss = (chat) => compact(work(chat), instant(sixSections()));
-	const early = () => conversation().user("Which?").tool("read", { path: "db.md" }, "EARLY FACT");
+	const early = () => start().user("Which?").tool("read", { path: "db.md" }, "EARLY FACT");
 	const first = await miss(early());
 	expect(first.warnings).toEqual([expect.stringContaining("no log")]);
 	const second = await compact(work(first.commit()), instant(logged("BOTH PARTS")));
@@ -93,7 +95,7 @@ test("a log can neither close a frame nor forge a section", async () => {
 });
 
 test("a span that takes several requests has the log of each", async () => {
-	const chat = conversation();
+	const chat = start();
 	for (let n = 0; n < 30; n++) chat.user(`Task ${n}`).assistant(`Answer ${n} `.repeat(300));
 	let calls = 0;
 	const { details, requests } = await compact(
@@ -113,7 +115,7 @@ test("a log that catches up on a stand-in takes its place", async () => {
 describe("past its share of the window", () => {
 	async function rounds(count: number, contextWindow: number) {
 		const config = { plugins: { log: { options: { maxChars: 28_000 } } } };
-		const chat = conversation();
+		const chat = start();
 		const sizes = [];
 		let log = "";
 		for (let n = 1; n <= count; n++) {
@@ -157,7 +159,7 @@ describe("past its share of the window", () => {
 });
 
 test("an answer that only repeats what the prompt asks of each section is rejected", async () => {
-	const chat = () => conversation().user("Go").tool("read", { path: "a.ts" }, "code\n".repeat(6000));
+	const chat = () => start().user("Go").tool("read", { path: "a.ts" }, "code\n".repeat(6000));
 	const [request] = (await compact(chat(), { preset: "instant" })).requests;
 	const echo = request?.text.match(/^## \d\. .*\n.*/gm)?.join("\n\n") ?? "";
 	const { error } = await failedCompaction(chat(), { preset: "instant", replies: [echo] });
@@ -165,7 +167,7 @@ test("an answer that only repeats what the prompt asks of each section is reject
 });
 
 test("a part that holds only an extension's message has that message's time", () => {
-	const chat = conversation().customMessage("notice", "Hello").compaction("A summary");
+	const chat = start().customMessage("notice", "Hello").compaction("A summary");
 	const [part] = loggedParts(chat.session.getBranch());
 	expect(part?.to).toBe(part?.from);
 });
@@ -173,7 +175,7 @@ test("a part that holds only an extension's message has that message's time", ()
 describe("with marks", () => {
 	const marked = (name) => longLog(name).replace(/^(?=.*file \d*[036] )/gm, "! ");
 	async function shown(count, setup) {
-		const chat = conversation();
+		const chat = start();
 		const logs = [];
 		for (let n = 1; n <= count; n++) {
 			const last = await compact(work(chat), instant(logged(marked(`part${n}`)), setup));
@@ -199,7 +201,7 @@ describe("with marks", () => {
 	test("an old line that alone says something outlives newer ones that repeat each other", async () => {
 		const ALONE = "gateway timeout is 4750 ms, set in relay.toml";
 		const setup = { config: { plugins: { log: { options: { maxChars: 9000 } } } } };
-		const chat = conversation();
+		const chat = start();
 		let log = "";
 		for (const text of [`${marked("part1")}\n${ALONE}`, marked("part2"), marked("part3")]) {
 			const last = await compact(work(chat), instant(logged(text), setup));
