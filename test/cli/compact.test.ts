@@ -16,7 +16,8 @@ async function setUp(options?: BedOptions, session = new SessionBuilder()) {
 test.for(Object.keys(presets))("the %s preset compacts a file and leaves it as it was", async (preset) => {
 	const { bed, file } = await setUp();
 	const before = readFileSync(file, "utf8");
-	const { code, stdout, stderr } = await cliProcess(bed, "compact", file, "--preset", preset, "--json");
+	const run = preset === "default" ? cliProcess : cli;
+	const { code, stdout, stderr } = await run(bed, "compact", file, "--preset", preset, "--json");
 	expect(code, stderr).toBe(0);
 	const result = JSON.parse(stdout);
 	expect(result.writtenBy).toBe(preset === "native" ? "pi" : preset);

@@ -83,7 +83,7 @@ test("terminal codes in a session reach neither stream, and JSON keeps them esca
 		[...compact, "--preset=extractive"],
 		[...compact, "--dry-run", "--model=loop/main"],
 	]) {
-		const { code, stdout, stderr } = await cliProcess(bed, ...args);
+		const { code, stdout, stderr } = await cli(bed, ...args);
 		expect(code).toBe(0);
 		expect(stdout + stderr).not.toMatch(/[^\P{Cc}\n\t]|\u202e/u);
 	}
