@@ -1,14 +1,8 @@
-/**
- * V8 is tuned for code that runs for long, on spare cores. Tests load Pi and the extension afresh and drop them within a
- * second, so optimising that code and collecting garbage early or in parallel cost more CPU than they save.
- */
-export const SHORT_RUN_FLAGS = [
-	"--no-opt",
-	"--no-maglev",
-	"--initial-old-space-size=512",
-	"--single-threaded-gc",
-	"--no-incremental-marking",
-];
+/** Collecting garbage early, in steps or in parallel shortens pauses, and costs CPU. */
+export const LAZY_GC_FLAGS = ["--initial-old-space-size=512", "--single-threaded-gc", "--no-incremental-marking"];
+
+/** Most tests load Pi or the extension afresh and drop it within a second, before optimised code has paid for itself. */
+export const NO_OPTIMISER_FLAGS = ["--no-opt", "--no-maglev", "--no-wasm-dynamic-tiering", "--no-wasm-tier-up"];
 
 /** For a Node that the bed starts. Scripts such as the benchmark get Node as users have it. */
-export const CHILD_FLAGS = process.env.VITEST ? SHORT_RUN_FLAGS : [];
+export const CHILD_FLAGS = process.env.VITEST ? [...LAZY_GC_FLAGS, ...NO_OPTIMISER_FLAGS] : [];

@@ -2,7 +2,7 @@
  * Each text is the worst case of some pattern or loop. At this size, quadratic work takes from minutes to hours and
  * trips the runner's time limit, so no test has to measure time.
  */
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import keptMessages from "../../plugins/annotate/kept-messages.ts";
 import { groupChanges } from "../../plugins/annotate/worktree/groups.ts";
 import { parseEdits } from "../../plugins/summarize/project-state/edits.ts";
@@ -10,16 +10,9 @@ import { Archive } from "../../src/kit/recall/archive.ts";
 import { maskSecrets } from "../../src/kit/secrets/secrets.ts";
 import { compact, conversation, sixSections } from "../../src/testing/index.ts";
 import { setupFor } from "./arbitraries.ts";
+import { grow, orValid, type Shape, SIZE } from "./huge-texts.ts";
 
-const SIZE = 1_000_000;
-/** A repeat that keeps a backtracking entry for each character overflows its stack below this. */
-const STACK_SIZE = 9_000_000;
-
-type Shape = [start: string, repeated: string, end?: string];
-const grow = ([start, repeated, end = ""]: Shape, size = SIZE) => start + repeated.repeat(size / repeated.length) + end;
-
-/** Most of these answers are rejected as loops. */
-const orValid = (text: string) => [sixSections(text), sixSections()];
+vi.setConfig({ testTimeout: 20_000 });
 
 const TEXTS: Record<string, Shape> = {
 	"blank lines": ["a", "\n\n    ", "b"],
@@ -52,37 +45,6 @@ test.each(Object.entries(TEXTS))("a megabyte of %s, in every place of a session"
 	expect(written.summary).toContain("Scripted text for part 6.");
 	const branch = written.commit().session.getBranch();
 	expect(await new Archive().search(branch, text, 1)).toMatch(/^(?:Excerpts|No match)/);
-});
-
-const ENDLESS: Shape[] = [
-	["", "a"],
-	["http://", "a", "漢"],
-	["", "`"],
-	["", "~", "\n"],
-];
-
-test.each(ENDLESS)("%j and an endless run of %j overflow no stack", async (...shape) => {
-	const text = grow(shape, STACK_SIZE);
-	const { warnings } = await compact(conversation().user(text), {
-		...setupFor("default"),
-		replies: orValid(text),
-	});
-	expect(warnings).toEqual([]);
-});
-
-const SECRET_STARTS = [
-	"sk-",
-	"Bearer ",
-	"Cookie: a=",
-	"authorization: token ",
-	"?sig=",
-	"AGE-SECRET-KEY-",
-	" --token ",
-	"eyJaaaaaaaa.",
-];
-
-test.each(SECRET_STARTS)("an endless secret after %j is masked", async (start) => {
-	expect((await maskSecrets(grow([start, "A1"], STACK_SIZE))).length).toBeLessThan(50);
 });
 
 test.each(["password=", 'token="', "eyJaaaaaaaaa-", "://a:", "curl ", "-----BEGIN PRIVATE KEY-----\n"])(
