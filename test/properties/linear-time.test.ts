@@ -12,6 +12,7 @@ import { compact, conversation, sixSections } from "../../src/testing/index.ts";
 import { setupFor } from "./arbitraries.ts";
 import { grow, orValid, type Shape, SIZE } from "./huge-texts.ts";
 
+// No case needs much more than a second.
 vi.setConfig({ testTimeout: 20_000 });
 
 const TEXTS: Record<string, Shape> = {
