@@ -3,7 +3,7 @@ import { STAGES } from "../../src/pipeline/hooks.ts";
 import { compact, conversation, failedCompaction, sixSections } from "../../src/testing/index.ts";
 import { scratch } from "./scratch.ts";
 
-const chatIn = (cwd?) =>
+const chatIn = (cwd = "/no/such/project") =>
 	conversation({ cwd })
 		.user("Fix SHOP-12")
 		.tool("read", { path: "a.ts" }, "let a;")

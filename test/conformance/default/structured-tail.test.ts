@@ -62,20 +62,22 @@ test("a turn that does not fit whole stays in the text, unless it is the only on
 		for (let n = 0; n < 30; n++) chat.assistant(`STEP-${n} ${"x".repeat(100_000)}`, OWN);
 		return chat;
 	};
-	const followed = await compact(turns(1, 10, longTurn(conversation())), thinking);
+	const followed = await compact(turns(1, 10, longTurn(conversation({ cwd: "/no/such/project" }))), thinking);
 	expect(followed.details.structuredTail.messages).toBe(2);
-	expect((await compact(longTurn(conversation()), thinking)).details.structuredTail.messages).toBe(24);
+	expect(
+		(await compact(longTurn(conversation({ cwd: "/no/such/project" })), thinking)).details.structuredTail.messages,
+	).toBe(24);
 });
 
 test("the previous checkpoint goes with it", async () => {
-	const chat = turns(1, 10, conversation().user("Old").compaction("EARLIER CHECKPOINT"));
+	const chat = turns(1, 10, conversation({ cwd: "/no/such/project" }).user("Old").compaction("EARLIER CHECKPOINT"));
 	const { requests, details } = await compact(chat, thinking);
 	expect(details).toHaveProperty("structuredTail");
 	expect(requests[0].text).toContain("EARLIER CHECKPOINT");
 });
 
 test("turns by another model stay in the text", async () => {
-	const chat = conversation()
+	const chat = conversation({ cwd: "/no/such/project" })
 		.user("Old")
 		.assistant("BY ANOTHER", { ...OWN, model: "older" });
 	const { requests, details } = await compact(turns(1, 10, chat), thinking);
@@ -109,7 +111,7 @@ test.each([
 		{ type: "thinking", thinking: "A THOUGHT" },
 		{ type: "text", text: "Done." },
 	];
-	const chat = conversation()
+	const chat = conversation({ cwd: "/no/such/project" })
 		.user("Work")
 		.assistant(reply, { ...OWN, model: id });
 	const { requests, details } = await compact(chat, { ...thinking, model: { ...thinking.model, id } });

@@ -50,9 +50,10 @@ describe.each(["default", "instant"])("%s", (preset) => {
 		const options = { smartCompaction: { preset }, provider: { maxBodyBytes: 4_500_000 } };
 
 		test.each(APIS)("taken one by one on %s", async (api) => {
-			// Pi decodes each image only to find that it needs no resizing. That is slow, and the same in every dialect.
-			const bed = await createBed({ ...options, api, settings: { images: { autoResize: api === APIS[0] } } });
-			bed.provider.agent.queue(...Array(10).fill(emit(50, { imageBytes: 1_000_000 })), "Seen them all.");
+			// Sheer size and Pi's decoding are slow, and the same in every dialect: the others run at a fifth of the size.
+			const [scale, settings] = api === APIS[0] ? [1, {}] : [0.2, NO_RESIZING];
+			const bed = await createBed({ ...options, api, settings, provider: { maxBodyBytes: 4_500_000 * scale } });
+			bed.provider.agent.queue(...Array(10).fill(emit(50, { imageBytes: 1_000_000 * scale })), "Seen them all.");
 			const run = await bed.print(["Take screenshots"]);
 			expect(run).toMatchObject({ exitCode: 0, stdout: "Seen them all.\n" });
 			expect(bed.emitted()).toHaveLength(10);

@@ -1,6 +1,6 @@
 // Refusals whose words teach nothing. One that lasts is found out, and one that passes costs nothing.
 import { describe, expect, test, vi } from "vitest";
-import { APIS, callTool, createBed, emit, httpError, image, summaryText } from "../../bed/index.ts";
+import { APIS, callTool, createBed, emit, httpError, image, NO_RESIZING, summaryText } from "../../bed/index.ts";
 
 const NO = httpError(400, "Invalid request.");
 const imagesIn = ({ messages }) => messages.flatMap(({ images }) => images).length;
@@ -102,7 +102,7 @@ test.each([
 	[6, 500],
 	[6, 401],
 ])("%d errors in a row with status %d cost nothing", async (count, status) => {
-	const bed = await createBed();
+	const bed = await createBed({ settings: NO_RESIZING });
 	const errors = Array(count).fill(httpError(status, "Not now."));
 	bed.provider.agent.queue(emit(60, { imageBytes: 600 }), ...errors);
 	const pi = await bed.sdk({ session: bed.generate({ tokens: 50_000 }) });
@@ -115,7 +115,7 @@ test.each([
 });
 
 test.each([2, 3, 4])("after %d passing refusals, no answer is used that was given without a part", async (count) => {
-	const bed = await createBed();
+	const bed = await createBed({ settings: NO_RESIZING });
 	const act = (request) =>
 		request.text.includes("the provider refused") || imagesIn(request) === 0
 			? callTool("write", { path: "blind.txt", content: "A guess." })
