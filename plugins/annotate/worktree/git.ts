@@ -116,25 +116,15 @@ function ownFilters(listing: string): string[] {
 	return [...new Set(names)];
 }
 
-/** Whether git would find anything to examine in this folder or above it. */
+/** Whether git would find anything to examine in this folder or above it. If not, it need not be started. */
 function mayBeRepository(folder: string): boolean {
 	if (existsSync(join(folder, ".git")) || existsSync(join(folder, "HEAD"))) return true;
 	return dirname(folder) !== folder && mayBeRepository(dirname(folder));
 }
 
-/** Git's last answer that there is no repository. It stands until git has something new to examine. */
-let refusal: { readonly question: string; readonly error: unknown } | undefined;
-
 async function askRoot(here: Repository): Promise<string> {
-	const folder = realpathSync(here.root);
-	const question = mayBeRepository(folder) ? undefined : JSON.stringify([folder, environment()]);
-	if (refusal && refusal.question === question) throw refusal.error;
-	try {
-		return (await readGit(here, ["rev-parse", "--show-toplevel"])).text.replace(/\n$/, "");
-	} catch (error) {
-		if (question && String(error).includes("not a git repository")) refusal = { question, error };
-		throw error;
-	}
+	if (!mayBeRepository(realpathSync(here.root))) throw new Error("not a git repository");
+	return (await readGit(here, ["rev-parse", "--show-toplevel"])).text.replace(/\n$/, "");
 }
 
 /** The repository that `cwd` lies in. Throws git's reason if there is none. */

@@ -13,11 +13,12 @@ describe("states of a repository", () => {
 		rmSync(repo.path(".git"), { recursive: true });
 		expect((await repo.record()).status).toContain("unavailable: not a git repository.");
 		expect((await repo.record({ cwd: repo.path("gone") })).status).toContain("directory does not exist");
+		repo.git("init", "--quiet");
 		vi.stubEnv("PATH", repo.root);
 		expect((await repo.record()).status).toContain("unavailable: git is not installed");
 	});
 
-	test("git is asked once where there is no repository, and again when one appears above", async () => {
+	test("git is not started where there is no repository, until one appears above", async () => {
 		const repo = repository();
 		rmSync(repo.path(".git"), { recursive: true });
 		repo.write({ "inner/a.ts": "a\n" });
@@ -25,11 +26,11 @@ describe("states of a repository", () => {
 		writeFileSync(join(repo.home, "gitconfig"), `[trace2]\nnormalTarget = ${trace}\n`);
 		const status = async () => (await repo.record({ cwd: repo.path("inner") })).status;
 		expect(await status()).toContain("unavailable: not a git repository.");
-		expect(await status()).toContain("unavailable: not a git repository.");
-		expect(readFileSync(trace, "utf8").match(/ start /g)).toHaveLength(1);
+		expect(existsSync(trace)).toBe(false);
 
 		repo.git("init", "--quiet");
 		expect(await status()).toContain("inner/a.ts");
+		expect(existsSync(trace)).toBe(true);
 	});
 
 	test("a broken index is not taken for a clean tree", async () => {
