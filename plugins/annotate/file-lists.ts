@@ -1,5 +1,5 @@
 import { Type } from "typebox";
-import { definePlugin, fitLines, type Item, oneLine, type Run } from "../../src/index.ts";
+import { definePlugin, fitLines, oneLine, type Run } from "../../src/index.ts";
 import { displayPath, editedPaths, pathOf } from "../../src/kit/index.ts";
 import { changedOnDisk } from "./file-lists/on-disk.ts";
 
@@ -35,10 +35,13 @@ async function touchedFiles(run: Run): Promise<Record<"read" | "changed" | "gone
 	if (onDisk.length > 0) run.setState({ v: 1, data: onDisk.slice(0, MOST_STORED) });
 
 	const results = items.filter(({ kind, failed }) => kind === "result" && !failed);
-	const touches = (pathsOf: (item: Item) => readonly string[]): Touch[] =>
-		results.flatMap((item) => pathsOf(item).map((path): Touch => [path, item.timestamp]));
-	const changed = new Map(newestFirst([...onDisk, ...touches(editedPaths)], session.cwd));
-	const reads = touches((item) => (item.tool?.name === "read" ? [pathOf(item) ?? []].flat() : []));
+	const [edits, reads]: [Touch[], Touch[]] = [[...onDisk], []];
+	for (const item of results) {
+		for (const path of editedPaths(item)) edits.push([path, item.timestamp]);
+		const path = item.tool?.name === "read" ? pathOf(item) : undefined;
+		if (path !== undefined) reads.push([path, item.timestamp]);
+	}
+	const changed = new Map(newestFirst(edits, session.cwd));
 	const read = newestFirst(reads, session.cwd).flatMap(([path]) => (changed.has(path) ? [] : path));
 	const ordered = (paths: string[]): string[] => paths.sort((a, b) => +INSTRUCTIONS.test(b) - +INSTRUCTIONS.test(a));
 	return {

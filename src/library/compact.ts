@@ -6,7 +6,6 @@ import { manualFailureOf } from "../pi/manual-compaction.ts";
 import { NoDraftError } from "../pipeline/errors.ts";
 import { storedDetails } from "../pipeline/record.ts";
 import { piCompaction } from "../session/cut.ts";
-import { Meter } from "../session/meter.ts";
 import { formatCount, messageOf } from "../text/format.ts";
 import type { Damage } from "./damage.ts";
 import { SessionError } from "./errors.ts";
@@ -105,7 +104,7 @@ async function compact(path: string, options: CompactOptions): Promise<Compacted
 			summary: result.summary,
 			firstKeptEntryId: result.firstKeptEntryId,
 			tokensBefore: result.tokensBefore,
-			tokensAfter: Meter.of(manager.getBranch()).tokens,
+			tokensAfter: pi.runtime.requireConnection().scheduler.gauge.read(manager).tokens,
 			durationMs: Math.round(performance.now() - startedAt),
 			cost: costOf(added),
 			details: result.details,

@@ -75,8 +75,11 @@ export class Gauge {
 
 	#catchUp(sessions: Sessions): void {
 		const newer = this.#entriesSinceMark(sessions);
+		const readsAll = !newer || newer.some(changesLearned) || this.learned.until < Date.now();
+		const branch = readsAll ? sessions.getBranch() : [];
+		if (readsAll) this.learned = learnedOf(branch);
 		if (newer) this.#meter.read(newer, (entry) => newestFirst(sessions, entry));
-		else this.#meter = Meter.of(sessions.getBranch());
+		else this.#meter = Meter.of(branch);
 		const hasGrown = newer?.every(({ type }) => type !== "compaction" && type !== "context_edit");
 		const entries = newer && hasGrown ? projectionOf(newer) : contextOf(sessions);
 		const messages = entries.flatMap((entry) => entry.messages).filter(isSent);
@@ -86,8 +89,6 @@ export class Gauge {
 			this.wasUndone = !!sinceCompaction(sessions)?.wasUndone;
 		}
 		if (!hasGrown || newer?.some(({ type }) => type === "model_change")) this.#requests = [];
-		if (!newer || newer.some(changesLearned) || this.learned.until < Date.now())
-			this.learned = learnedOf(sessions.getBranch());
 		this.#mark = sessions.getLeafId();
 	}
 

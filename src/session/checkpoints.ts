@@ -113,13 +113,13 @@ export function latestIn<T>(branch: Branch, read: (entry: CompactionEntry) => T 
 export function correctionsOf(branch: Branch): (Correction & { readonly at: number })[] {
 	const standing = new Set<SessionEntry>(standingCheckpoints(branch).map(({ entry }) => entry));
 	const corrections: (Correction & { at: number })[] = [];
-	branch.forEach((entry, at) => {
+	for (const [at, entry] of branch.entries()) {
 		const isSetAside = entry.type === "custom" && entry.customType === SET_ASIDE;
-		if (!isSetAside && !(entry.type === "compaction" && standing.has(entry))) return;
+		if (!isSetAside && !standing.has(entry)) continue;
 		const revision = fieldsOf(fieldsOf(isSetAside ? entry.data : (entry as CompactionEntry).details).revision);
-		if (revision.v !== 1 || !Array.isArray(revision.corrections)) return;
+		if (revision.v !== 1 || !Array.isArray(revision.corrections)) continue;
 		for (const correction of revision.corrections as Correction[]) corrections.push({ ...correction, at });
-	});
+	}
 	return corrections;
 }
 

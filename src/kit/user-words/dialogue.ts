@@ -1,5 +1,6 @@
 /** The user's messages with what they answer: the agent's closing replies, and the requests that extensions sent. */
 import type { Run } from "../../pipeline/run.ts";
+import { correctionsOf } from "../../session/checkpoints.ts";
 import type { Item } from "../../session/items.ts";
 import { type AgentMessage, brokeOff, historyOf, type SpanMessage, textOf } from "../../session/messages.ts";
 import { plainText } from "../../text/plain-text.ts";
@@ -81,6 +82,7 @@ interface Reading {
 	readonly positions: ReadonlyMap<string, number>;
 	readonly own: readonly UserMessage[];
 	readonly others: readonly UserMessage[];
+	readonly corrections: ReturnType<typeof correctionsOf>;
 }
 
 function readings(): WeakMap<Run["session"], Reading> {
@@ -103,15 +105,21 @@ function readingOf(run: Run): Reading {
 			({ entryId, unanswered }, at, { length }) => at >= length - LATEST_REPLIES || unanswered || inForce.has(entryId),
 		)
 		.map((other) => ({ ...other, text: plainText(other.text).trim() }));
-	const reading = { cut, positions, own: asSaid(run, cut, userSide), others };
+	const reading = {
+		cut,
+		positions,
+		own: asSaid(run, cut, userSide),
+		others,
+		corrections: correctionsOf(session.branch),
+	};
 	run.shared(readings).set(session, reading);
 	return reading;
 }
 
 /** Each text that it meets is noted for {@link maskMessages}. */
 function carriedMessages(run: Run): UserMessage[] {
-	const { own, others } = readingOf(run);
-	return asCarried(own, run).concat(asCarried(others, run));
+	const { own, others, corrections } = readingOf(run);
+	return asCarried(own, run, corrections).concat(asCarried(others, run, corrections));
 }
 
 /** The dialogue before the cut, oldest first, each text once. */

@@ -91,11 +91,15 @@ function editedText(text: string, { was, now }: Correction): string {
 }
 
 /** Messages as a checkpoint may copy them: as the user has corrected them, and masked but for the request under way. */
-export function asCarried(said: readonly UserMessage[], { session: { branch }, shared }: Source): UserMessage[] {
+export function asCarried(
+	said: readonly UserMessage[],
+	{ session: { branch }, shared }: Source,
+	all = correctionsOf(branch),
+): UserMessage[] {
 	const texts = shared(maskedTexts);
 	const masked = (text: string): string => texts.get(text) ?? (texts.set(text, undefined) && text);
 	const messages = said.map((message) => ({ ...message }));
-	const corrections = correctionsOf(branch).filter(({ section }) => QUOTING_SECTIONS.includes(section));
+	const corrections = all.filter(({ section }) => QUOTING_SECTIONS.includes(section));
 	const places = new Map(corrections.length > 0 ? branch.map(({ id }, at) => [id, at]) : []);
 	for (const correction of corrections) {
 		const before = messages.filter(({ entryId }) => (places.get(entryId) ?? 0) < correction.at);
