@@ -9,9 +9,15 @@ function timeOf(timestamp: number): string | undefined {
 }
 
 function attribute(name: string, value: string | number | undefined): string {
-	if (value === undefined) return "";
-	const text = head(oneLine(head(String(value), 200)), 80);
-	return ` ${name}="${text.replaceAll('"', "'").replaceAll("<", "&lt;")}"`;
+	return value === undefined ? "" : ` ${name}="${value}"`;
+}
+
+/** A value from a tool or an extension, which must not end its attribute. */
+function quoted(value: string | undefined): string | undefined {
+	if (value === undefined) return undefined;
+	return head(oneLine(head(String(value), 200)), 80)
+		.replaceAll('"', "'")
+		.replaceAll("<", "&lt;");
 }
 
 function render(item: Item): string {
@@ -19,10 +25,10 @@ function render(item: Item): string {
 	const isOutput = kind === "result" || kind === "shell";
 	const attributes = [
 		attribute("kind", kind),
-		attribute("tool", kind === "shell" ? undefined : tool?.name),
-		attribute("type", item.customType),
+		attribute("tool", kind === "shell" ? undefined : quoted(tool?.name)),
+		attribute("type", quoted(item.customType)),
 		// Its call may have been folded into an earlier copy.
-		attribute("of", kind === "result" ? (pathOf(item) ?? commandOf(item)) : undefined),
+		attribute("of", kind === "result" ? quoted(pathOf(item) ?? commandOf(item)) : undefined),
 		attribute("status", failed ? "FAILED" : undefined),
 		// Times let the reader place the last copy of a repeated entry among the others.
 		attribute("at", kind === "user" || isOutput ? timeOf(item.timestamp) : undefined),

@@ -11,7 +11,11 @@ const PATH_ARGUMENTS = ["path", "file_path", "filePath", "file", "filename", "ta
 const LOOKUP_TOOLS: ReadonlySet<string | undefined> = new Set(["read", "grep", "find", "ls"]);
 
 function stringArgument({ tool }: Item, names: readonly string[]): string | undefined {
-	return names.map((name) => tool?.arguments[name]).find((value) => typeof value === "string");
+	for (const name of names) {
+		const value = tool?.arguments[name];
+		if (typeof value === "string") return value;
+	}
+	return undefined;
 }
 
 /** Reading and searching: output that the agent can simply fetch again. */
