@@ -1,16 +1,25 @@
 /** Two Pis on one session file. The next Pi resumes at its last line, whichever of them wrote that. */
-import { existsSync, statSync } from "node:fs";
+import { statSync } from "node:fs";
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type { SessionMark } from "../session/view.ts";
 
-/** Gives a test for whether the file has changed since it was last asked, though this Pi has added nothing. */
-export function otherWriter({ sessionManager }: ExtensionContext): () => boolean {
-	const file = sessionManager.getSessionFile() ?? "";
-	// It is asked from a timer, where an error would end Pi.
-	const sizeOf = (): unknown => existsSync(file) && statSync(file, { throwIfNoEntry: false })?.size;
-	let [size, leaf] = [sizeOf(), sessionManager.getLeafId()];
-	return () => {
-		const [sizeBefore, leafBefore] = [size, leaf];
-		[size, leaf] = [sizeOf(), sessionManager.getLeafId()];
-		return size !== sizeBefore && leaf === leafBefore;
-	};
+export class OtherWriter {
+	#seen: { readonly leaf: SessionMark; readonly size: number } | undefined;
+
+	/**
+	 * Whether the file has changed since this idle Pi last added to it, so that one more entry would take the other's off
+	 * the branch. It knows only of changes since it was first asked at this leaf. It never throws.
+	 */
+	hasLastLine(ctx: ExtensionContext): boolean {
+		try {
+			const [file, leaf] = [ctx.sessionManager.getSessionFile(), ctx.sessionManager.getLeafId()];
+			if (!file) return false;
+			const { size } = statSync(file);
+			if (this.#seen?.leaf !== leaf || !ctx.isIdle()) this.#seen = { leaf, size };
+			return size !== this.#seen.size;
+		} catch {
+			// The session has ended, or its file is gone.
+			return false;
+		}
+	}
 }

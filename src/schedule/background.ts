@@ -3,7 +3,7 @@
 import { modelsAreEqual } from "@earendil-works/pi-ai";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { hasLocalAddress, LocalServers, untilSlotIsFree } from "../pi/local-servers.ts";
-import { otherWriter } from "../pi/other-writer.ts";
+import { OtherWriter } from "../pi/other-writer.ts";
 import type { Task } from "../pipeline/host.ts";
 import type { ModelRequest } from "../pipeline/run.ts";
 import { brokeOff } from "../session/messages.ts";
@@ -51,6 +51,8 @@ export class Background {
 	readonly #local: LocalServers;
 	/** The tasks under way that use the session's own server. */
 	readonly #competing = new Set<AbortController>();
+	readonly #running = new Set<AbortController>();
+	readonly #otherWriter = new OtherWriter();
 	readonly #takesSeveral = new Set<string>();
 	readonly #serial = new Map<string, { repliesLeft: number; strikes: number }>();
 	#usualWaitMs = 0;
@@ -109,6 +111,8 @@ export class Background {
 	start<T>(ctx: ExtensionContext, work: (signal: AbortSignal) => Promise<T>, competes = true): Task<T> {
 		const controller = new AbortController();
 		const signal = AbortSignal.any([controller.signal, this.#until]);
+		const check = setInterval(() => (isAlive(ctx) ? this.mayStore(ctx) : controller.abort()), CHECK_MS).unref();
+		this.#running.add(controller);
 		if (competes) this.#competing.add(controller);
 		controller.signal.addEventListener("abort", () => {
 			if (!this.#competing.has(controller) || this.#rivalSentAt === Infinity) return;
@@ -116,18 +120,15 @@ export class Background {
 		});
 		let error: unknown;
 		const run = async (): Promise<T | undefined> => {
-			let check: NodeJS.Timeout | undefined;
 			try {
-				const hasOtherWritten = otherWriter(ctx);
-				// What the work stores after another Pi's turn would take that turn off the branch.
-				const mayGoOn = (): boolean => isAlive(ctx) && !(hasOtherWritten() && ctx.isIdle());
-				check = setInterval(() => mayGoOn() || controller.abort(), CHECK_MS).unref();
+				if (!this.mayStore(ctx)) return undefined;
 				return await work(signal);
 			} catch (cause) {
 				if (!signal.aborted) error = cause;
 				return undefined;
 			} finally {
 				clearInterval(check);
+				this.#running.delete(controller);
 				this.#competing.delete(controller);
 				if (competes) this.#rivalSentAt = Infinity;
 			}
@@ -140,6 +141,13 @@ export class Background {
 			},
 			abort: () => controller.abort(),
 		};
+	}
+
+	/** False while a second Pi has written the session's last line. All tasks then end, since they could store nothing. */
+	mayStore(ctx: ExtensionContext): boolean {
+		if (!this.#otherWriter.hasLastLine(ctx)) return true;
+		for (const controller of this.#running) controller.abort();
+		return false;
 	}
 
 	/** Notes when a task sends its request. A one-slot server caches one prefix, which a draft must not replace. */

@@ -96,6 +96,7 @@ export class Compactor {
 				// Billed call by call, not with the checkpoint, so that failed and unused drafts count too.
 				usage: ({ provider, id }, usage, note) => {
 					onDraftCost?.(usage.cost.total);
+					if (!line && !background.mayStore(ctx)) return;
 					unlessEnded(() => this.#pi.appendUsage({ kind: "compaction", provider, model: id, usage, note }));
 				},
 			},

@@ -175,7 +175,7 @@ export class Drafts {
 		const isCutOff = held.task && !held.half;
 		const append = (): void => {
 			const record = { fate: isCutOff ? "aborted" : fate, cost: held.cost, draft: held.stored?.id, ...about };
-			unlessEnded(() => fateEntry.append(this.#pi, record));
+			if (this.#active.scheduler.background.mayStore(this.#ctx)) unlessEnded(() => fateEntry.append(this.#pi, record));
 		};
 		if (isCutOff) this.#fateWritten = sleep(LAST_USAGE_MS).then(append);
 		else append();

@@ -202,7 +202,10 @@ export class Meter {
 		return sum(system, ({ text }) => text) / sum(system, ({ weight }) => weight) || this.#density;
 	}
 
-	/** Nothing for a message that is new, or has been edited. Pi builds some messages anew for each projection. */
+	/**
+	 * Nothing for a message that is new, or has been edited. Pi never changes a stored message in place, but builds some
+	 * anew for each projection.
+	 */
 	#knownPart(entryId: string, message: AgentMessage): Part | undefined {
 		const part = this.#known.get(keyOf(entryId, message));
 		return part && (part.message === message || part.estimate === estimateTokens(message)) ? part : undefined;

@@ -36,14 +36,14 @@ export function markAnswered(pi: ExtensionAPI, toolCallId: string): void {
 }
 
 /** Several plugins ask about the branch of one snapshot. */
-const markings = new WeakMap<readonly SessionEntry[], ReadonlySet<unknown>>();
+const markings = new WeakMap<readonly SessionEntry[], { length: number; ids: ReadonlySet<unknown> }>();
 
 /** The ids of the entries that extensions sent, and of the calls and results that a dialog has answered. */
 function markedIds(branch: readonly SessionEntry[]): ReadonlySet<unknown> {
 	const known = markings.get(branch);
-	if (known) return known;
+	if (known?.length === branch.length) return known.ids;
 	const ids = new Set<unknown>();
-	markings.set(branch, ids);
+	markings.set(branch, { length: branch.length, ids });
 	const answered = new Set<unknown>();
 	let markedAt: unknown;
 	for (const entry of branch) {
