@@ -8,8 +8,8 @@ import { PRESETS } from "../contenders.ts";
 import { inRounds } from "../processes.ts";
 import { atMost, figure, median, type Report } from "../report.ts";
 
-const ROUNDS = 15;
-const FIRST_ROUNDS = 5;
+const ROUNDS = 41;
+const FIRST_ROUNDS = 11;
 
 async function startMs(bed: Bed, options = {}): Promise<number> {
 	const startedAt = performance.now();
