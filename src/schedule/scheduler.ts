@@ -79,7 +79,7 @@ export class Scheduler {
 		pi.on("session_compact", (_event, endCtx) => this.#onCompacted(endCtx));
 		pi.on("session_compact_failed", ({ aborted }, endCtx) => this.#onStopped(aborted, endCtx));
 		pi.on("session_tree", () => this.#onReplaced("outdated"));
-		pi.on("cache_warming_decision", (_event, warmCtx) => (this.#isAboutToCompact(warmCtx) ? { action: "stop" } : {}));
+		pi.on("cache_warming_decision", (_event, warmCtx) => (this.#stopsWarming(warmCtx) ? { action: "stop" } : {}));
 		pi.on("agent_settled", (_event, idleCtx) => this.#onSettled(idleCtx));
 	}
 
@@ -119,6 +119,11 @@ export class Scheduler {
 		if (reason === "quit") await this.#printRun?.finishDraft(ctx, this.drafts, () => this.#whileIdle?.());
 		this.#whileIdle = undefined;
 		await this.drafts.close();
+	}
+
+	/** Pi stores a line for each refresh of the cache, which would take a second Pi's turn off the branch. */
+	#stopsWarming(ctx: ExtensionContext): boolean {
+		return (this.#active.isEnabled && !this.background.mayStore(ctx)) || this.#isAboutToCompact(ctx);
 	}
 
 	/** Whether the next request will start from a draft that is ready. */
