@@ -13,6 +13,15 @@ test.each([
 	expect(() => compare(ours, { stopReason: "stop", faults: [FAULT] })).toThrow("Pi alone finished");
 });
 
+test.each([
+	[{ faults: [FAULT] }, "hadTimedMessage"],
+	[{ faults: ["agent: overflow"] }, "hadNothingToCompact"],
+])("the control excuses an error after %j, which Pi met too, only with %s", (met, excuse) => {
+	const ending = (more: object) => compare({ stopReason: "error", ...met, ...more }, { stopReason: "stop", ...met });
+	expect(ending({ [excuse]: true })).toMatch(/^lost to/);
+	expect(() => ending({})).toThrow("Pi alone finished");
+});
+
 test("the control excuses an error after a fault that Pi did not meet", () => {
 	const ours = { stopReason: "error", faults: [FAULT, FAULT] };
 	expect(compare(ours, { stopReason: "stop", faults: [FAULT] })).toMatch(/did not meet/);

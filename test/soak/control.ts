@@ -6,6 +6,10 @@ export interface Ending {
 	stopReason: string | undefined;
 	error?: string;
 	faults: string[];
+	/** After the last answer, Pi found nothing to compact, and so asked no extension. */
+	hadNothingToCompact?: boolean;
+	/** A message was sent on a timer, so it meets each Pi's run at another point. */
+	hadTimedMessage?: boolean;
 }
 
 export interface Outcome {
@@ -22,6 +26,12 @@ const isFinished = ({ stopReason }: Ending) => stopReason === "stop";
 export function compare(ours: Ending, alone: Ending): string {
 	if (isFinished(ours)) return isFinished(alone) ? "finished by both" : "finished only by us";
 	if (!isFinished(alone)) return "finished by neither";
+	const endsInFault = ours.stopReason === "error" && ours.faults.some((fault) => fault.startsWith("agent:"));
+	// A message that is still queued starts the agent again after an error.
+	if (endsInFault && ours.hadTimedMessage) return "lost to a fault, with a message at another point";
+	// The random overflow also hits a context that is compacted already. Pi alone ends there too.
+	if (endsInFault && ours.faults.at(-1) === "agent: overflow" && ours.hadNothingToCompact)
+		return "lost to an overflow with nothing to compact";
 	const times = ({ faults }: Ending, fault: string) => faults.filter((one) => one === fault).length;
 	const hadWorseLuck = ours.faults.some((fault) => times(ours, fault) > times(alone, fault));
 	assert(

@@ -23,6 +23,7 @@ const INTERRUPTIONS = {
 };
 /** These stop a run on purpose, and whether one comes in time differs from one Pi to the next. */
 const STOPPING = ["abort", "compact", "kill"];
+const MESSAGES = ["steer", "follow-up", "extension message"];
 const SMALL = { contextWindow: 32_000, maxTokens: 4000 };
 /** Longer than the extension waits before it resumes an agent that a manual compaction stopped. */
 const QUIET_MS = 130;
@@ -89,6 +90,7 @@ export class Round {
 		const step = random.weighted(STEPS);
 		const isBusy = step === "prompt" || step === "compact";
 		let isComparable = isBusy;
+		let hadTimedMessage = false;
 		let interruption: Promise<unknown> | undefined;
 		let timer: Promise<void> | undefined;
 		this.#accepted = [];
@@ -99,6 +101,7 @@ export class Round {
 			const when = delayMs === undefined ? `while the ${side} waits` : "at any moment";
 			const kinds = Array.from({ length: random.between(1, 2) }, () => random.weighted(INTERRUPTIONS));
 			isComparable = !kinds.some((kind) => STOPPING.includes(kind));
+			hadTimedMessage = delayMs !== undefined && kinds.some((kind) => MESSAGES.includes(kind));
 			const act = () => {
 				interruption = Promise.all([...new Set(kinds)].map((kind) => this.#do(kind, when)));
 				interruption.catch(() => {});
@@ -112,7 +115,7 @@ export class Round {
 		await interruption;
 		if (this.#wasKilled) await this.#restart();
 		await this.#settle(interruption !== undefined);
-		const run = isComparable ? this.#endingSince(firstEvent) : undefined;
+		const run = isComparable ? { ...this.#endingSince(firstEvent), hadTimedMessage } : undefined;
 		if (step === "prompt" && !interruption) checkUnbroken(this.pi.events.slice(firstEvent));
 		const probe = !isBusy || interruption !== undefined ? await this.#probe() : undefined;
 		const compactions = this.#preset ? this.#check(probe !== undefined) : this.file.check().length;
@@ -120,10 +123,12 @@ export class Round {
 	}
 
 	#endingSince(firstEvent: number): Ending {
-		const messages = this.pi.events.slice(firstEvent).filter(({ type }) => type === "message_end");
-		const last = messages.findLast(({ message }) => message.role === "assistant")?.message;
+		const events = this.pi.events.slice(firstEvent);
+		const at = events.findLastIndex(({ type, message }) => type === "message_end" && message.role === "assistant");
+		const last = events[at]?.message;
+		const hadNothingToCompact = !events.slice(at).some(({ type }) => type === "compaction_start");
 		const faults = this.#model.isCalm ? [] : [...this.#model.faults];
-		return { stopReason: last?.stopReason, error: last?.errorMessage, faults };
+		return { stopReason: last?.stopReason, error: last?.errorMessage, faults, hadNothingToCompact };
 	}
 
 	async #do(action: string, when: string): Promise<void> {

@@ -98,6 +98,8 @@ export const ACTIONS: Record<string, Action> = {
 			let typed = "";
 			world.pi.answer(({ prefill }) => {
 				act.removed = fromEnd(marksIn(prefill, "SE"), back);
+				// Pi's own checkpoint shows no logs, and those of earlier ones come back unchanged.
+				act.isInHiddenLog = world.models.logged.has(act.removed) && !/^<log\b/m.test(prefill);
 				act.reworded = marksIn(
 					prefill.split("\n").filter((line) => line.includes(`~${act.removed}~`)),
 					"SE",

@@ -13,7 +13,8 @@ export const DRAFT_ACTIONS: Record<string, Action> = {
 		weight: 2,
 		async run(world) {
 			await world.command("prepare-at 8k");
-			await world.ask(emit(30_000));
+			const added = await world.added(() => world.ask(emit(30_000)));
+			world.model.wasCramped ||= added.some(({ type }) => type === "compaction");
 			await sleep(500);
 			const wasReady = await isReady(world);
 			await world.command("prepare-at auto");

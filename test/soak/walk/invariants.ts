@@ -21,8 +21,10 @@ export const OF_REQUEST: Record<string, (request: RecordedRequest, model: Model)
 		const others = without(marksIn(text, "P"), model.pins, model.broughtAlong);
 		return model.isEnabled ? others.filter((mark) => !isRetracted(mark)) : [];
 	},
-	"a message is beyond reach": ({ text }, model) =>
-		without(model.said, marksIn(text, "UA")).filter((mark) => model.keepsReplies || mark[0] === "U"),
+	"a message is beyond reach": ({ text }, model) => {
+		if (model.wasCramped && /^log-\d.*(?:left out|shortened)/m.test(text)) return [];
+		return without(model.said, marksIn(text, "UA")).filter((mark) => model.keepsReplies || mark[0] === "U");
+	},
 	"a message is there twice": ({ text, messages }, { broughtAlong }) => {
 		const whole = messages.flatMap((message) => message.text.match(/^Please do ~U\d+~/gm) ?? []);
 		// The summary of a branch that was left may quote it, once the user is back on that branch.

@@ -20,6 +20,8 @@ const FAULTS = [httpError(500), httpError(429, "Slow down"), { drop: true }, "I 
 export class FaithfulModels {
 	/** How many of the next summary requests fail. */
 	faults = 0;
+	/** The marks of summaries that stand in some log. */
+	readonly logged = new Set<string>();
 	#count = 0;
 
 	constructor(provider) {
@@ -40,6 +42,7 @@ export class FaithfulModels {
 		// What is new goes into the log alone, so it is lost if that is.
 		const earlier = keptIn(text);
 		const fresh = seen.filter((mark) => !earlier.includes(mark)).map(written);
+		for (const mark of marksIn([...fresh, own], "SE")) this.logged.add(mark);
 		return `${summaryText({ progress: `${kept(earlier)} ${own}` })}\n\n<log>\nThe work so far\n${[...fresh, own].join(" ")}\n</log>`;
 	}
 

@@ -6,7 +6,7 @@ export type Act =
 	| { kind: "pin"; mark: string }
 	| { kind: "unpin"; marks: string[] }
 	| { kind: "undo" | "redo" }
-	| { kind: "edit"; removed?: string; reworded?: string[] };
+	| { kind: "edit"; removed?: string; reworded?: string[]; isInHiddenLog?: boolean };
 
 /** The marks of summaries and edits that a checkpoint may hold. */
 interface Checkpoint {
@@ -20,6 +20,8 @@ export class Model {
 	isEnabled = true;
 	/** `extractive` keeps only some of the agent's replies. */
 	keepsReplies = true;
+	/** A checkpoint was written with too little room for its logs. */
+	wasCramped = false;
 	branch = [];
 	readonly #acts = new Map<string, Act>();
 	/** The entry in which each such mark was first stored. */
@@ -72,7 +74,7 @@ export class Model {
 			const act = this.#acts.get(id);
 			const { marks = [], base = [], typed = [] } = stack.at(-1) ?? {};
 			const own = marksIn(summary, "SE").filter((mark) => this.#origins.get(mark) === id);
-			const stays = (mark: string) => act?.kind !== "edit" || mark !== act.removed;
+			const stays = (mark: string) => act?.kind !== "edit" || mark !== act.removed || act.isInHiddenLog;
 			if (act?.kind === "undo") stack.pop();
 			else if (act?.kind === "redo") stack.push({ marks: [...base, ...typed, ...own], base, typed });
 			else if (act?.kind === "edit") {
