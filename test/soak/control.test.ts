@@ -16,6 +16,7 @@ test.each([
 test.each([
 	[{ faults: [FAULT] }, "hadTimedMessage"],
 	[{ faults: ["agent: overflow"] }, "hadNothingToCompact"],
+	[{ faults: ["agent: HTTP 413"] }, "hadNothingToCompact"],
 ])("the control excuses an error after %j, which Pi met too, only with %s", (met, excuse) => {
 	const ending = (more: object) => compare({ stopReason: "error", ...met, ...more }, { stopReason: "stop", ...met });
 	expect(ending({ [excuse]: true })).toMatch(/^lost to/);

@@ -20,17 +20,21 @@ export interface Outcome {
 	probe?: Ending;
 }
 
+/** Pi answers either with a compaction. */
+const OVERFLOWS = ["agent: overflow", "agent: HTTP 413"];
+
+const isAgents = (fault: string) => fault.startsWith("agent:");
 const isFinished = ({ stopReason }: Ending) => stopReason === "stop";
 
 /** Throws where Pi finished and we did not. Otherwise says how the two compare. */
 export function compare(ours: Ending, alone: Ending): string {
 	if (isFinished(ours)) return isFinished(alone) ? "finished by both" : "finished only by us";
 	if (!isFinished(alone)) return "finished by neither";
-	const endsInFault = ours.stopReason === "error" && ours.faults.some((fault) => fault.startsWith("agent:"));
+	const endsInFault = ours.stopReason === "error" && ours.faults.some(isAgents);
 	// A message that is still queued starts the agent again after an error.
 	if (endsInFault && ours.hadTimedMessage) return "lost to a fault, with a message at another point";
 	// The random overflow also hits a context that is compacted already. Pi alone ends there too.
-	if (endsInFault && ours.faults.at(-1) === "agent: overflow" && ours.hadNothingToCompact)
+	if (endsInFault && OVERFLOWS.includes(ours.faults.findLast(isAgents)) && ours.hadNothingToCompact)
 		return "lost to an overflow with nothing to compact";
 	const times = ({ faults }: Ending, fault: string) => faults.filter((one) => one === fault).length;
 	const hadWorseLuck = ours.faults.some((fault) => times(ours, fault) > times(alone, fault));

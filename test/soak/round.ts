@@ -126,7 +126,9 @@ export class Round {
 		const events = this.pi.events.slice(firstEvent);
 		const at = events.findLastIndex(({ type, message }) => type === "message_end" && message.role === "assistant");
 		const last = events[at]?.message;
-		const hadNothingToCompact = !events.slice(at).some(({ type }) => type === "compaction_start");
+		const hadNothingToCompact = !events
+			.slice(at)
+			.some(({ type, reason }) => type === "compaction_start" && reason === "overflow");
 		const faults = this.#model.isCalm ? [] : [...this.#model.faults];
 		return { stopReason: last?.stopReason, error: last?.errorMessage, faults, hadNothingToCompact };
 	}
