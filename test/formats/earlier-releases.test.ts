@@ -115,6 +115,15 @@ describe.each(content.releases())("written by %s", (release) => {
 			expect(bed.provider.lastRequest("agent").text).not.toContain(content.REFUSED);
 		});
 
+		test("a notice of a loop, which is not the user's word", async () => {
+			const { bed, pi, compactAgain } = await open("loop", "instant");
+			await pi.prompt("Go on.");
+			expect(bed.provider.lastRequest("agent").text).toContain(content.LOOP_NOTICE);
+			const { summary } = await compactAgain();
+			expect(summary).toContain(RULE);
+			expect(summary).not.toContain(content.LOOP_NOTICE);
+		});
+
 		test("what was pruned, and the size that was left", async () => {
 			const { bed, pi } = await open("pruned", "instant", content.PRUNING);
 			const { tokens } = (await pi.entries()).findLast(({ customType }) => /pruned-size/.test(customType)).data;

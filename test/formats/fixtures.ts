@@ -21,6 +21,7 @@ export const RELAYED = "The nightly build has failed.";
 export const ANSWERED = "Frankfurt only.";
 export const REFUSED = "Text that a filter refuses.";
 export const CLEARED = "Old output.";
+export const LOOP_NOTICE = "Stop rereading";
 export const ARTIFACT = "an-encrypted-artifact";
 /** When the session behind the calibration file was last changed, in seconds. */
 export const PAST_SESSION = { name: "sessions/past/past.jsonl", changedAt: 1_700_000_000 };

@@ -118,6 +118,18 @@ await record("pruned.session.jsonl", content.PRUNING, async (pi, { provider }) =
 	await pi.prompt("Work.");
 });
 
+const SMALL_WINDOW = {
+	...bedFor("default"),
+	model: { contextWindow: 16_000 },
+	files: { "a.txt": padded("").repeat(6) },
+};
+await record("loop.session.jsonl", SMALL_WINDOW, async (pi, { provider }) => {
+	provider.agent.always(({ text }) =>
+		text.includes(content.LOOP_NOTICE) ? WORK : callTool("read", { path: "a.txt" }),
+	);
+	await pi.prompt(RULE);
+});
+
 await record("draft.session.jsonl", content.DRAFTING, async (pi, { provider }) => {
 	const isStored = (event) => event.entry?.customType === "pi-compaction-draft";
 	// The first draft is used, and the second waits.
